@@ -1,0 +1,3 @@
+from ampelopsis.cli import main
+
+main()

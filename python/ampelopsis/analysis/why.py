@@ -1,0 +1,88 @@
+"""What became of a URL, or what would."""
+
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+from ampelopsis.db.session import Session
+from ampelopsis.model import Verdict
+from ampelopsis.policy import scope, traps
+from ampelopsis.settings import Rulebook, Settings
+from ampelopsis.stages.gate import stand_in
+from ampelopsis.web import robots
+from ampelopsis.web.urls import host_of, target_of
+
+MAX_TRAIL = 200
+
+
+@dataclass
+class Explanation:
+    url: str
+    # A state of the `urls` view, or "unseen".
+    state: str
+    reason: str | None = None
+    detail: str | None = None
+    status: int | None = None
+    depth: int | None = None
+    redirect_to: str | None = None
+    final_url: str | None = None
+    # From a seed: each URL, and whether it was a seed, link, redirect, sitemap or robots.txt that gave it.
+    trail: list[tuple[str, str]] = field(default_factory=list)
+    attempts: list[dict[str, Any]] = field(default_factory=list)
+    # For a queued URL, the earliest time of its request, unless its host is paused.
+    due_at: datetime | None = None
+    paused: bool = False
+
+
+def explain(session: Session, rules: Rulebook, url: str) -> Explanation:
+    host = next(iter(session.dicts("host_facts", host_of(url), url)), None)
+    settings = rules.for_host(host_of(url), host and host["seed_name"])
+    facts = next(iter(session.dicts("url_facts", url)), None)
+    if facts is None:
+        reason, detail = _refusal(settings, host, url, 0) or (
+            None,
+            "no rule refuses it, but no page so far links to it",
+        )
+        return Explanation(url, "unseen", reason, detail)
+
+    names = ("state", "reason", "detail", "status", "depth", "redirect_to", "final_url")
+    found = Explanation(url, **{name: facts[name] for name in names})
+    found.trail = [(step, via or "link") for step, via in session.rows("trail", url, MAX_TRAIL)]
+    found.attempts = session.dicts("attempts", url)
+    if found.state == "skipped" and not found.detail:
+        found.detail = _skip_detail(settings, host, facts)
+    if found.state == "queued" and host:
+        found.paused = host["paused"]
+        times = filter(None, (facts["due_at"], host["next_fetch_at"], datetime.now(UTC)))
+        found.due_at = None if found.paused else max(times)
+    return found
+
+
+def _refusal(settings: Settings, host: dict[str, Any] | None, url: str, depth: int) -> Verdict | None:
+    if not host or host["scope"] == "none":
+        return Verdict("off_scope", f"its host is not in the crawl; to add it, seed {url}")
+    if not host["in_scope"]:
+        return Verdict("off_scope", "it is under no seed's folder, and match_path is on")
+    if settings.cut_traps and (clean := traps.without_noise(url)) != url:
+        return Verdict("duplicate", f"without its session and tracking parameters it is {clean}")
+    if refusal := scope.refusal(settings, url, depth):
+        return refusal
+    text = stand_in(settings.robots_file) if settings.robots_file else host["robots"]
+    line = text and robots.parse(text).refusal(target_of(url))
+    return Verdict("robots", line) if line else None
+
+
+def _skip_detail(settings: Settings, host: dict[str, Any] | None, facts: dict[str, Any]) -> str | None:
+    """Most skipped URLs store only their reason. The rest is worked out again here."""
+    url, reason = facts["url"], facts["reason"]
+    for verdict in (
+        _refusal(settings, host, url, facts["depth"]),
+        scope.refusal(settings, url, facts["depth"], facts["role"]),
+    ):
+        if verdict and verdict.reason == reason:
+            return verdict.detail
+    return {
+        "page_limit": "the crawl had as many pages as page_limit allows",
+        "nofollow": "every link to it is nofollow, and obey_nofollow is on",
+        "trap": "it is the next in a long chain of pages that were all alike; cut_traps = false follows it",
+    }.get(reason)

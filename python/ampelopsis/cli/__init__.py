@@ -1,0 +1,54 @@
+"""The command line. Only this package prints."""
+
+import logging
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from ampelopsis.errors import AmpelopsisError
+
+
+class Terminated(KeyboardInterrupt):
+    """SIGTERM, which stops a command as Ctrl-C does."""
+
+
+def _terminate(*_: object) -> NoReturn:
+    raise Terminated
+
+
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    signal.signal(signal.SIGTERM, _terminate)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        status = _run(list(sys.argv[1:] if arguments is None else arguments))
+        sys.stdout.flush()
+    except KeyboardInterrupt as interrupt:
+        status = 143 if isinstance(interrupt, Terminated) else 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        status = 0
+    sys.exit(status)
+
+
+def _run(arguments: list[str]) -> int:
+    import click
+
+    from ampelopsis.cli import terminal
+    from ampelopsis.cli.commands import ampelopsis
+
+    logger = logging.getLogger("ampelopsis")
+    logger.addHandler(terminal.LogHandler())
+    logger.setLevel(logging.INFO)
+    try:
+        with ampelopsis.make_context(terminal.PROGRAM, arguments) as context:
+            return int(ampelopsis.invoke(context) or 0)
+    except click.exceptions.Exit as done:
+        return done.exit_code
+    except click.ClickException as error:
+        error.show()
+        return error.exit_code
+    except AmpelopsisError as error:
+        terminal.note(f"Error: {error}")
+        return error.exit_status

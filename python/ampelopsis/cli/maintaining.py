@@ -1,0 +1,80 @@
+"""Commands that look after the database."""
+
+import click
+
+from ampelopsis.cli import terminal
+from ampelopsis.cli.options import again, settings_options, with_crawl
+from ampelopsis.cli.terminal import counted, note, say
+from ampelopsis.crawl import Crawl
+from ampelopsis.db.embedded import EmbeddedServer
+from ampelopsis.errors import NoCrawlError, UsageError
+
+
+@click.command()
+@with_crawl
+def verify(crawl: Crawl) -> int:
+    """Check the stored bodies, and that no URL is stranded."""
+    found = crawl.verify(lambda bodies: terminal.live(f"{counted(bodies, 'body', 'bodies')} checked"))
+    terminal.live("")
+    for problem in found.problems:
+        say(f"{problem.times:,} × {problem.what}")
+        for example in problem.examples:
+            say(f"  {example}")
+    verdict = "the crawl is damaged" if found.problems else "all match their hashes, and no URL is stranded"
+    say(f"Checked {counted(found.bodies, 'body', 'bodies')}: {verdict}.")
+    return int(bool(found.problems))
+
+
+@click.group()
+@settings_options
+def db() -> None:
+    """Keep the embedded server up, print its address, or upgrade."""
+
+
+def _embedded(crawl: Crawl) -> EmbeddedServer:
+    if not crawl.database.server:
+        raise UsageError(f"This crawl uses {crawl.database.place}, which is yours to start and stop.")
+    return crawl.database.server
+
+
+@db.command()
+@with_crawl
+def start(crawl: Crawl) -> None:
+    """Start the embedded server, and keep it up until db stop."""
+    server = _embedded(crawl)
+    crawl.connect(create=True)
+    server.keep(True)
+    say(crawl.database.url())
+    note(f"The server stays up until: {again('db', 'stop')}")
+
+
+@db.command()
+@with_crawl
+def stop(crawl: Crawl) -> None:
+    """Stop the embedded server, once no command uses it."""
+    server = _embedded(crawl)
+    if not server.exists:
+        raise NoCrawlError(crawl.database.place)
+    server.keep(False)
+    if server.running:
+        server.enter()
+        crawl.close()
+    say("The server will stop when the commands that use it end." if server.running else "The server is stopped.")
+
+
+@db.command()
+@with_crawl
+def url(crawl: Crawl) -> None:
+    """Print the database's address for other tools, with no password."""
+    crawl.connect()
+    say(crawl.database.url())
+    if crawl.database.server and not crawl.database.server.kept:
+        note(f"The server runs only while a command does. To keep it up: {again('db', 'start')}")
+
+
+@db.command()
+@with_crawl
+def upgrade(crawl: Crawl) -> None:
+    """Bring the schema up to date, as any command by its owner does."""
+    migration, _ = crawl.connect().row("schema_version")
+    say(f"The schema is up to date, at migration {migration}.")

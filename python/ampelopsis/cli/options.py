@@ -1,0 +1,61 @@
+"""What every command shares: --config and --set, before or after its name."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+from ampelopsis.cli import terminal
+from ampelopsis.config import Config
+from ampelopsis.crawl import Crawl
+from ampelopsis.errors import UsageError
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def _remember(context: click.Context, parameter: click.Parameter, value: Any) -> None:
+    if parameter.name == "set":
+        context.meta["set"] = (*context.meta.get("set", ()), *value)
+    elif value:
+        context.meta["config"] = value
+
+
+def settings_options(function: F) -> F:
+    shared: dict[str, Any] = {"expose_value": False, "callback": _remember}
+    config = click.option("--config", metavar="FILE", help="The ini to read, in place of ampelopsis.ini.", **shared)
+    return config(
+        click.option("--set", multiple=True, metavar="NAME=VALUE", help="Give a setting.", **shared)(function)
+    )
+
+
+def overrides() -> dict[str, str]:
+    found: dict[str, str] = {}
+    for pair in click.get_current_context().meta.get("set", ()):
+        name, equals, value = pair.partition("=")
+        if not equals:
+            raise UsageError("--set takes NAME=VALUE, as in: --set delay=1")
+        found[name] = f"{found[name]}\n{value}" if name == "extra_header" and name in found else value
+    return found
+
+
+def with_crawl(function: Callable[..., int | None]) -> Callable[..., int | None]:
+    """Passes the command its crawl, which connects when it is first used."""
+
+    @settings_options
+    @functools.wraps(function)
+    def command(**arguments: Any) -> int | None:
+        with Crawl(Config.load(click.get_current_context().meta.get("config"), overrides())) as crawl:
+            return function(crawl, **arguments)
+
+    return command
+
+
+def again(*words: str) -> str:
+    """A command for the same crawl as this one."""
+    config = click.get_current_context().meta.get("config")
+    where = ["--config", config] if config else []
+    for name, value in overrides().items():
+        if name in ("dsn", "dbpass", "data_dir", "schema", "dbuser", "dbhost", "dbport", "dbname"):
+            where += ["--set", f"{name}={'...' if name in ('dsn', 'dbpass') else value}"]
+    return terminal.command(*words[:1], *where, *words[1:])

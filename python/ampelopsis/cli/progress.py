@@ -1,0 +1,36 @@
+"""One live line on a terminal; a plain line now and then in a log."""
+
+from collections import deque
+from time import monotonic
+
+from ampelopsis.cli import terminal
+from ampelopsis.model import Status
+
+LOG_SECONDS = 5.0
+
+
+class Progress:
+    def __init__(self, start: Status) -> None:
+        self._started = self._logged = monotonic()
+        self._recent = deque([(self._started, start.pages)], maxlen=20)
+        self._last = start
+
+    @property
+    def elapsed(self) -> float:
+        return monotonic() - self._started
+
+    def show(self, status: Status) -> None:
+        now = monotonic()
+        since, pages = self._recent[0]
+        self._recent.append((now, status.pages))
+        rate = (status.pages - pages) / (now - since)
+        line = (
+            f"{terminal.counted(status.pages, 'page')}  {rate:,.{rate < 10:d}f}/s  {status.queued:,} queued  "
+            f"{status.failed:,} failed  {status.skipped:,} skipped  {terminal.size(status.body_bytes)}"
+        )
+        if terminal.is_live():
+            minutes, seconds = divmod(int(self.elapsed), 60)
+            terminal.live(f"{minutes}:{seconds:02}  {line}")
+        elif now - self._logged >= LOG_SECONDS and status != self._last:
+            self._logged, self._last = now, status
+            terminal.note(line)

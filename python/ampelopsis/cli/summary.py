@@ -1,0 +1,99 @@
+"""What `crawl` says at its end."""
+
+from typing import Any
+
+from ampelopsis.cli.options import again
+from ampelopsis.cli.terminal import counted, note, say, size, span
+from ampelopsis.crawl import Crawl
+from ampelopsis.model import Status
+from ampelopsis.web.urls import host_of
+
+MAX_LISTED = 10
+
+_ADVICE = {
+    "dns": "Check the spelling of the name, and the network.",
+    "connect": "Check that the site is up, and the port; then run the same command again.",
+    "timeout": "Check that the site is up, or raise timeout.",
+    "tls": "If the site has a private CA, set ca_file; if it has no https, seed its http:// URL.",
+    "robots": "The site asks crawlers to keep out. If it is yours, set robots_file in its [host:NAME] section.",
+    "robots_unavailable": "A site is not crawled while its robots.txt fails. Run the same command again later.",
+    "blocked": "The site turns crawlers away. Ask its owner to let this one in.",
+    "private_address": "Seed that host by name, or set allow_private = true.",
+    "mime_type": "To store it, add its type to mime_whitelist.",
+    "too_large": "Raise max_body_size.",
+    "filtered": "Change that setting.",
+    "http_error": "Check the URL. If it needs a login, set basic_auth, extra_header or cookie_file.",
+}
+
+
+def report(crawl: Crawl, before: Status, after: Status, seconds: float) -> None:
+    new = after.pages - before.pages
+    total = f", {after.pages:,} in all" if before.pages else ""
+    say(
+        f"Crawled {counted(new, 'page')} in {span(seconds)} ({new / seconds:,.{new < 10 * seconds:d}f} a second){total}."
+    )
+    if after.pages:
+        say(f"  stored   {size(after.body_bytes)} of bodies in {size(after.stored_bytes)}")
+    reasons = crawl.connect().rows("reasons")
+    for state, label in (("failed", "failed"), ("skipped", "skipped"), ("fetched", "flawed")):
+        if counts := [f"{number:,} {reason}" for its_state, reason, number in reasons if its_state == state]:
+            say(f"  {label:8} {', '.join(counts)}")
+    if any(reason == "page_limit" for _, reason, _ in reasons):
+        say("The crawl stopped at page_limit. Raise that and run it again to go on.")
+    if after.outlook == "waiting":
+        say(waiting(crawl))
+    if after.pages:
+        say(f"\nLook at the result:\n  {again('sql', 'select url, title from pages limit 10')}")
+        if after.failed:
+            say(f"  {again('sql', 'select * from broken_links limit 10')}")
+
+
+def waiting(crawl: Crawl) -> str:
+    paused, due_at = crawl.connect().row("waiting")
+    parts = []
+    if paused:
+        parts.append(f"{counted(paused, 'URL is', 'URLs are')} on paused hosts (to go on: {again('resume')})")
+    if due_at:
+        parts.append(f"the next request is not due until {due_at.astimezone():%Y-%m-%d %H:%M:%S} (run this again then)")
+    return f"The crawl is not complete: {', and '.join(parts)}."
+
+
+def nothing_to_do(crawl: Crawl, status: Status) -> None:
+    say(f"Nothing is left to do: the crawl in {crawl.database.place} is complete.")
+    if status.pages:
+        oldest, newest = map(span, crawl.connect().row("page_ages"))
+        ages = oldest if oldest == newest else f"{newest} to {oldest}"
+        say(f"Its {counted(status.pages, 'page was', 'pages were')} fetched {ages} ago.")
+    if status.failed:
+        say(f"To try the {counted(status.failed, 'failed URL')} again: {again('retry')}")
+
+
+def report_barren(crawl: Crawl, status: Status, seeded: set[str], strict: bool) -> int:
+    """Tells of the hosts that gave nothing or were given up, and returns the exit status."""
+    session = crawl.connect()
+    barren = [seed for seed in session.dicts("barren_seeds") if seed["reason"] != "page_limit"]
+    for seed in barren[:MAX_LISTED]:
+        note(_barren(seed))
+    if len(barren) > MAX_LISTED:
+        query = "select url, reason, detail from urls where is_seed and reason is not null"
+        note(f"{len(barren) - MAX_LISTED:,} more hosts gave no page. To see why: {again('sql', query)}")
+    given_up = session.rows("hosts_given_up")
+    for host, detail in given_up[:MAX_LISTED]:
+        note(f"{host}: {detail}. To try again: {again('retry', '--host', host)}")
+    all_failed = (
+        seeded <= {seed["host"] for seed in barren} if seeded else status.complete and not status.pages and barren
+    )
+    return int(bool(all_failed or (strict and (barren or given_up))))
+
+
+def _barren(seed: dict[str, Any]) -> str:
+    url, final_url, reason = seed["url"], seed["final_url"], seed["reason"]
+    if reason == "off_scope":
+        return f"{url} redirects to another site, {host_of(final_url)}. To follow it: {again('crawl', final_url)}"
+    if reason is None:
+        return f"{url} led to no page. See: {again('why', url)}"
+    if reason == "dns":
+        cause = f"the name {host_of(final_url)} does not resolve"
+    else:
+        cause = f"{seed['detail']} ({reason})" if seed["detail"] else reason
+    return f"{final_url} was not fetched: {cause}. {_ADVICE.get(reason) or 'See: ' + again('why', final_url)}"

@@ -1,0 +1,69 @@
+"""Writing for people. Crawled text never reaches a terminal with its control characters."""
+
+import logging
+import os
+import re
+import shlex
+import sys
+
+PROGRAM = os.environ.get("AMPELOPSIS_PROGRAM", "ampelopsis")
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_CLEAR_LINE = "\r\x1b[K"
+
+
+def safe(text: str) -> str:
+    return _CONTROL.sub(lambda char: char[0].encode("unicode_escape").decode(), text)
+
+
+def say(text: str = "") -> None:
+    """A result."""
+    print(safe(text))
+
+
+def note(text: str) -> None:
+    """Progress, a notice or an error. On a terminal it replaces the live line."""
+    sys.stdout.flush()
+    print(_CLEAR_LINE * is_live() + safe(text), file=sys.stderr, flush=True)
+
+
+def is_live() -> bool:
+    return sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
+
+
+def live(text: str) -> None:
+    """Shows a line that the next will overwrite."""
+    if is_live():
+        width = os.get_terminal_size(sys.stderr.fileno()).columns or 80
+        print(_CLEAR_LINE + text[: width - 1], end="", file=sys.stderr, flush=True)
+
+
+class LogHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        note(("Warning: " if record.levelno >= logging.WARNING else "") + record.getMessage())
+
+
+def command(*words: str) -> str:
+    """A command that the user can paste."""
+    return " ".join(
+        f'"{word}"' if " " in word and not re.search(r'["$`!\\]', word) else shlex.quote(word)
+        for word in (PROGRAM, *words)
+    )
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def size(number: float) -> str:
+    for unit in ("B", "kB", "MB", "GB"):
+        if number < 1000:
+            return f"{number:.0f} B" if unit == "B" else f"{number:.1f} {unit}"
+        number /= 1000
+    return f"{number:.1f} TB"
+
+
+def span(seconds: float) -> str:
+    for limit, unit, length in ((120, "s", 1), (7200, "min", 60), (172800, "h", 3600)):
+        if seconds < limit:
+            return f"{seconds:.1f} s" if seconds < 10 else f"{seconds / length:.0f} {unit}"
+    return f"{seconds / 86400:.0f} days"

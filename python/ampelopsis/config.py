@@ -1,0 +1,232 @@
+"""Where settings come from, and how they combine with what a crawl remembers."""
+
+import configparser
+import difflib
+import logging
+import os
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+from ampelopsis import values
+from ampelopsis.errors import UsageError
+from ampelopsis.settings import ROOT, SPECS, Sections, Settings
+from ampelopsis.web.urls import host_name
+
+log = logging.getLogger(__name__)
+
+INI = "ampelopsis.ini"
+# The original ampelopsis had these. They tune machinery that this one does not have.
+IGNORED = (
+    *("*_notification_threshold", "notification_relay", "healthcheck_*", "*_high_mark", "*_low_mark"),
+    *("volume_threshold", "compress_backoff", "server_*", "own_max_num_conn", "compress_threshold"),
+    *("no_compress_threshold", "storage_alternative"),
+    *("instance", "comp_param", "drive_headless", "paydirt_rx", "download_preference"),
+)
+_NOT_SETTINGS = ("config", "checkout", "program")
+
+
+@dataclass(frozen=True)
+class Change:
+    section: str
+    name: str
+    before: Any
+    after: Any
+
+    def __str__(self) -> str:
+        where = f" for {self.section}" if self.section else ""
+        return f"{self.name}{where} is now {show(self.name, self.after)} (was {show(self.name, self.before)})."
+
+
+@dataclass
+class Config:
+    """The settings given to this command, and where each came from."""
+
+    values: Sections = field(default_factory=dict)
+    origins: Sections = field(default_factory=dict)
+    ini: Path | None = None
+    _ignored: list[str] = field(default_factory=list)
+
+    @classmethod
+    def load(cls, path: str | Path | None = None, overrides: Mapping[str, Any] = {}, origin: str = "--set") -> "Config":
+        config = cls(ini=_find_ini(path))
+        if config.ini:
+            for section, name, text in _read_ini(config.ini):
+                config._set(section, name, text, str(config.ini), config.ini.parent)
+        for variable, text in sorted(os.environ.items()):
+            name = variable.removeprefix("AMPELOPSIS_").lower()
+            if variable.startswith("AMPELOPSIS_") and name not in _NOT_SETTINGS:
+                config._set(ROOT, name, text, variable, Path.cwd())
+        for name, value in overrides.items():
+            config._set(ROOT, name, _as_text(value), origin, Path.cwd())
+        if config._ignored:
+            log.info("These settings of the original ampelopsis have no effect here: %s.", ", ".join(config._ignored))
+        home = config.ini.parent if config.ini else Path.cwd()
+        config.values.setdefault(ROOT, {}).setdefault("data_dir", str(home / SPECS["data_dir"].default))
+        return config
+
+    def _set(self, section: str, name: str, text: str, origin: str, folder: Path) -> None:
+        name = canonical_name(name)
+        if any(fnmatchcase(name, pattern) for pattern in IGNORED):
+            self._ignored.append(name)
+            return
+        where = f"{origin}, [host:{section}]" if section else origin
+        spec = SPECS[known_name(name, where)]
+        if section and not spec.per_host:
+            raise UsageError(f"{where}: {name} holds for the whole crawl. Move it to [root].")
+        if name == "robots_file" and text and not section:
+            raise UsageError(
+                f"{where}: robots_file stands in for one site's robots.txt. Put it in a [host:NAME] section."
+            )
+        if "%%" in text:
+            log.warning("%s: %s holds %%%%, which is read as two characters. Write %% for one.", where, name)
+        try:
+            value = spec.read(text.strip()) if text.strip() or spec.read is values.boolean else spec.default
+        except ValueError as error:
+            got = "" if spec.kind in ("login", "secret") else f", not {text!r}"
+            raise UsageError(f"{where}: {name} must be {error}{got}.") from None
+        if value and spec.read in (values.path, values.file):
+            value = os.path.abspath(folder / value)
+            if spec.read is values.file and not (os.path.isfile(value) and os.access(value, os.R_OK)):
+                raise UsageError(f"{where}: {name} names {value}, which is not a file that can be read.")
+        self.values.setdefault(section, {})[name] = list(value) if isinstance(value, tuple) else value
+        self.origins.setdefault(section, {})[name] = origin
+
+    @property
+    def local(self) -> Settings:
+        """Without what the crawl remembers: enough to find its database."""
+        return Settings(**self.values[ROOT])
+
+    @property
+    def _ini_tag(self) -> str | None:
+        """How the crawl remembers this ini. It stays the same when a folder with an embedded crawl moves."""
+        if self.ini is None:
+            return None
+        return INI if self.ini == Path(self.local.data_dir).parent / INI else str(self.ini)
+
+    def unremembered(self) -> Sections:
+        """The settings that only this command knows."""
+        return {
+            section: {name: value for name, value in given.items() if SPECS[name].kind != "rule"}
+            for section, given in self.values.items()
+        }
+
+    def over(self, rules: Sections, origins: Sections) -> tuple[Sections, Sections]:
+        """What a crawl that remembers `rules` and `origins` should remember after this command."""
+        new_rules: Sections = {}
+        new_origins: Sections = {}
+        tag = self._ini_tag
+        for section, name, origin in _flat(origins):
+            if origin != tag:
+                new_origins.setdefault(section, {})[name] = origin
+                if name in rules.get(section, {}):
+                    new_rules.setdefault(section, {})[name] = rules[section][name]
+        for section, name, origin in _flat(self.origins):
+            value, kind = self.values[section][name], SPECS[name].kind
+            if kind == "rule":
+                new_rules.setdefault(section, {})[name] = value
+            if kind == "rule" or (kind == "login" and value):
+                new_origins.setdefault(section, {})[name] = tag if origin == str(self.ini) else origin
+        return new_rules, new_origins
+
+    def require_logins(self, origins: Sections) -> None:
+        for section, name, origin in _flat(origins):
+            if SPECS[name].kind == "login" and not self.values.get(section, {}).get(name):
+                where = f" for {section}" if section else ""
+                raise UsageError(
+                    f"This crawl uses {name}{where} (set by {origin}), and logins are never stored. "
+                    f"Set it here too, or drop it with: config --unset {name}"
+                )
+
+
+def changes(old: Sections, new: Sections) -> list[Change]:
+    found = []
+    for section, name in sorted({(section, name) for rules in (old, new) for section, name, _ in _flat(rules)}):
+        if (
+            name not in old.get(section, {})
+            or name not in new.get(section, {})
+            or old[section][name] != new[section][name]
+        ):
+            before, after = (
+                rules.get(section, {}).get(name, rules.get(ROOT, {}).get(name, SPECS[name].default))
+                for rules in (old, new)
+            )
+            found.append(Change(section, name, before, after))
+    return found
+
+
+def show(name: str, value: Any) -> str:
+    """A value as a user would write it, unless it may hold a password."""
+    if value is None or value in ([], ()):
+        return "unset"
+    if SPECS[name].kind in ("login", "secret") and SPECS[name].read is not values.file:
+        return "(hidden)"
+    if isinstance(value, float):
+        return f"{value:g}"
+    return " ".join(value) if isinstance(value, list) else _as_text(value)
+
+
+def canonical_name(name: str) -> str:
+    return re.sub(r"[-\s]+", "_", name.strip().lower())
+
+
+def known_name(name: str, where: str) -> str:
+    if name not in SPECS:
+        nearest = difflib.get_close_matches(name, SPECS, n=1, cutoff=0)[0]
+        raise UsageError(f"{where}: there is no setting {name!r}. Did you mean {nearest}?")
+    return name
+
+
+def _flat(sections: Sections) -> Iterator[tuple[str, str, Any]]:
+    return ((section, name, value) for section, named in sections.items() for name, value in named.items())
+
+
+def _as_text(value: Any) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float):
+        return f"{value:f}"
+    if isinstance(value, list | tuple):
+        return "\n".join(map(str, value))
+    return "" if value is None else str(value)
+
+
+def _find_ini(path: str | Path | None) -> Path | None:
+    if named := path or os.environ.get("AMPELOPSIS_CONFIG"):
+        return Path(named).expanduser().resolve()
+    folders = [Path.cwd(), *map(Path, filter(None, [os.environ.get("AMPELOPSIS_CHECKOUT")]))]
+    return next((folder.resolve() / INI for folder in folders if (folder / INI).exists()), None)
+
+
+def _read_ini(path: Path) -> Iterator[tuple[str, str, str]]:
+    """Yields section, name and text. No error quotes a line, which may hold a password."""
+    from ampelopsis.web.text import read_text
+
+    parser = configparser.ConfigParser(interpolation=None, default_section="\0")
+    try:
+        parser.read_string(read_text(path))
+    except configparser.MissingSectionHeaderError as error:
+        raise UsageError(
+            f"{path}, line {error.lineno}: put [root] above it, or # before it if it is a remark."
+        ) from None
+    except configparser.ParsingError as error:
+        numbers = ", ".join(str(number) for number, _ in error.errors)
+        raise UsageError(f"{path}, line {numbers}: write name = value, or put # before a remark.") from None
+    except configparser.DuplicateOptionError as error:
+        raise UsageError(f"{path}, line {error.lineno}: {error.option} is set twice. Keep one.") from None
+    except configparser.DuplicateSectionError as error:
+        raise UsageError(f"{path}, line {error.lineno}: [{error.section}] appears twice. Join the two.") from None
+
+    for title in parser.sections():
+        kind, _, rest = (part.strip() for part in title.partition(":"))
+        if kind.lower() in ("root", "default") and not rest:
+            section = ROOT
+        elif kind.lower() == "host" and (host := host_name(rest)):
+            section = host
+        else:
+            raise UsageError(f"{path}: [{title}] is not a section. Use [root], or [host:NAME] with a host name.")
+        for name, text in parser.items(title):
+            yield section, name, text

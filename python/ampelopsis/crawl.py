@@ -1,0 +1,230 @@
+"""The library's front door."""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from types import TracebackType
+from typing import Any, Self
+
+from ampelopsis.analysis.verify import Verification, verify
+from ampelopsis.analysis.why import Explanation, explain
+from ampelopsis.config import Config, canonical_name, known_name
+from ampelopsis.db import query, rules
+from ampelopsis.db.database import Database
+from ampelopsis.db.session import Session
+from ampelopsis.errors import AmpelopsisError, DatabaseLostError, UsageError
+from ampelopsis.model import FAILED_REASONS, FLAWED_REASONS, SKIPPED_REASONS, Page, Status
+from ampelopsis.settings import ROOT, Sections
+from ampelopsis.stages import seed
+from ampelopsis.stages.worker import Mode
+from ampelopsis.store.bodies import Unpacker
+from ampelopsis.web import seeds
+from ampelopsis.web.seeds import BadSeed, Seed
+from ampelopsis.web.urls import host_name
+
+log = logging.getLogger(__name__)
+
+
+class Crawl:
+    """A crawl, in the database that the settings name.
+
+    Settings given as keywords beat those in the environment and in the ini, which is `config` or
+    is found as the command finds it. The crawl is created by the first `seed` or `run`.
+    """
+
+    def __init__(self, config: str | Path | Config | None = None, **settings: Any) -> None:
+        self.config = config if isinstance(config, Config) else Config.load(config, settings, origin="Crawl()")
+        self.database = Database(self.config.local)
+        self._session: Session | None = None
+        self._rules_applied = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:
+        # After Ctrl-C an embedded server finishes stopping by itself.
+        self.close(patience=0.5 if isinstance(error, KeyboardInterrupt) else 60.0)
+
+    def close(self, patience: float = 60.0) -> None:
+        """Disconnects. If nobody else uses an embedded server, stops it, waiting at most `patience` seconds."""
+        if self._session:
+            self._session.close()
+        self.database.close(patience)
+
+    def connect(self, create: bool = False) -> Session:
+        if self._session is None or self._session.connection.closed:
+            self._session = self.database.connect(create)
+        return self._session
+
+    @cached_property
+    def _unpacker(self) -> Unpacker:
+        return Unpacker(lambda dictionary_id: self.connect().value("dictionary", dictionary_id))
+
+    # Crawling
+
+    def apply_rules(self) -> None:
+        """Makes the crawl remember the rules among these settings. `seed` and `run` do this first."""
+        session = self.connect(create=True)
+        if not self._rules_applied:
+            is_new = self.status().outlook == "unseeded"
+            for change in rules.update(session, self.config.over):
+                if not is_new:
+                    log.info("%s", change)
+            self._rules_applied = True
+
+    def forget(self, name: str, host: str | None = None) -> bool:
+        """Makes the crawl forget a rule or a login, everywhere or for one host. Returns whether it had it."""
+        name = known_name(canonical_name(name), "--unset")
+        section = host and host_name(host)
+
+        def without(sections: Sections) -> Sections:
+            kept = {
+                title: {key: value for key, value in named.items() if key != name or section not in (None, title)}
+                for title, named in sections.items()
+            }
+            return {title: named for title, named in kept.items() if named}
+
+        _, origins = rules.remembered(self.connect())
+        for change in rules.update(
+            self.connect(), lambda *remembered: (without(remembered[0]), without(remembered[1]))
+        ):
+            log.info("%s", change)
+        return without(origins) != origins
+
+    def seed(self, *urls: str | Iterable[str | Seed]) -> int:
+        """Adds host names and URLs, and returns how many are new. Bad ones raise UsageError after the good are in."""
+        problems = []
+
+        def good() -> Iterator[Seed]:
+            for group in urls:
+                for each in [group] if isinstance(group, str) else group:
+                    found = seeds.seed(each) if isinstance(each, str) else each
+                    if isinstance(found, BadSeed):
+                        problems.append(found.problem)
+                    else:
+                        yield found
+
+        self.apply_rules()
+        added = seed.run(self.connect(), rules.rulebook(self.connect(), self.config), good())
+        if problems:
+            raise UsageError("; ".join(problems) + ". Write a seed as example.org or https://example.org/docs/.")
+        return added
+
+    def run(
+        self,
+        *,
+        follow: bool = False,
+        single_action: bool = False,
+        stages: Sequence[str] | None = None,
+        progress: Callable[[Status], None] | None = None,
+    ) -> Status:
+        """Runs a downloader and parsers, or just `stages`, until the crawl is complete or must wait."""
+        from ampelopsis.stages.supervisor import Supervisor, parser_count
+
+        self.apply_rules()
+        _, origins = rules.remembered(self.connect())
+        if stages is None or "download" in stages:
+            self.config.require_logins(origins)
+        if self.status().outlook != "unseeded":
+            for section in origins.keys() - {ROOT}:
+                if not self.connect().value("hosts_covered", section):
+                    log.warning("[host:%s] matches no host of this crawl.", section)
+        elif stages is None and not follow:
+            raise UsageError(f"The crawl in {self.database.place} has no seeds. Give it one: crawl URL")
+
+        def tick() -> None:
+            if progress:
+                with suppress(DatabaseLostError):
+                    progress(self.status())
+
+        stages = stages or ["download", *["parse"] * (self.config.local.parsers or parser_count())]
+        Supervisor(self.config, Mode(follow, single_action)).run(list(stages), tick, 0.25)
+        try:
+            return self.status()
+        except DatabaseLostError:
+            return self.status()  # This connection sat idle through a restart.
+
+    # Results
+
+    def status(self) -> Status:
+        return Status(*self.connect().row("status"))
+
+    def pages(self) -> Iterator[Page]:
+        """Streams the `pages` view with the bodies, and holds no transaction open meanwhile."""
+        key = 0, 0
+        while rows := self.connect().rows("pages", *key, 50):
+            key = rows[-1][:2]
+            for _, _, *fields, dictionary_id, frame in rows:
+                yield Page(*fields, body=self._unpack(fields[0], dictionary_id, frame))  # type: ignore[misc]
+
+    def sql(self, statement: str, params: Sequence[Any] | None = None) -> list[dict[str, Any]]:
+        """Runs a query, with %s for each of `params`."""
+        return query.run(self.connect(), statement, params)
+
+    def dump(self, url: str) -> tuple[bytes, bytes]:
+        """The head and the decoded body that are stored for a URL, or for where it redirects."""
+        url = self._find(url)
+        for final_url, head, dictionary_id, frame in self.connect().rows("stored_response", url):
+            if final_url != url:
+                log.info("%s redirects to %s.", url, final_url)
+            return head.encode("latin-1", "replace"), self._unpack(final_url, dictionary_id, frame)
+        found = self.why(url)
+        fate = "the crawl has not seen it" if found.state == "unseen" else f"it is {found.state}"
+        raise AmpelopsisError(
+            f"No body is stored for {url}: {fate}{f' ({found.reason})' if found.reason else ''}. See: why URL"
+        )
+
+    def _unpack(self, url: str, dictionary_id: int | None, frame: bytes) -> bytes:
+        try:
+            return self._unpacker.unpack(dictionary_id, frame)
+        except ValueError as error:
+            raise AmpelopsisError(f"{url}: {error}. To see the extent, run: verify") from None
+
+    def why(self, url: str) -> Explanation:
+        return explain(self.connect(), rules.rulebook(self.connect(), self.config), self._find(url))
+
+    def verify(self, progress: Callable[[int], None] | None = None) -> Verification:
+        return verify(self.connect(), self._unpacker, progress)
+
+    def _find(self, text: str) -> str:
+        """The URL that the user means. One without a scheme is whichever the crawl knows."""
+        found = seeds.seed(text)
+        if isinstance(found, BadSeed):
+            raise UsageError(f"{found.problem}.")
+        plain = "http" + found.url.removeprefix("https")
+        known = self.connect().rows
+        return plain if found.guessed and not known("url_facts", found.url) and known("url_facts", plain) else found.url
+
+    # Steering
+
+    def _host_ids(self, hosts: Iterable[str] | str) -> list[int] | None:
+        ids = []
+        for host in [hosts] if isinstance(hosts, str) else hosts:
+            covered = self.connect().value("hosts_covered", host_name(host) or "")
+            if not covered:
+                raise UsageError(f"This crawl has no host {host}. To list its hosts, run: sql 'select host from hosts'")
+            ids += covered
+        return ids or None
+
+    def pause(self, *hosts: str) -> None:
+        """Stops requests to these hosts, or to all."""
+        self.connect().rows("pause", self._host_ids(hosts), True)
+
+    def resume(self, *hosts: str) -> None:
+        self.connect().rows("pause", self._host_ids(hosts), False)
+
+    def retry(self, *, hosts: Sequence[str] = (), reasons: Sequence[str] = (), statuses: Sequence[int] = ()) -> int:
+        """Queues again the failed URLs, or those with `reasons`, that match all that is given. Returns how many."""
+        known = [name for name in FAILED_REASONS + SKIPPED_REASONS + FLAWED_REASONS if name != "off_scope"]
+        if unknown := [name for name in reasons if name not in known]:
+            raise UsageError(f"{unknown[0]!r} is not a reason that can be retried. Choose from: {', '.join(known)}.")
+        return int(self.connect().value("retry", self._host_ids(hosts), list(reasons) or None, list(statuses) or None))
+
+    def purge(self, *urls: str, hosts: Sequence[str] = (), pattern: str | None = None, dry_run: bool = False) -> int:
+        """Forgets the URLs that match all that is given, and all that is stored of them. Returns how many."""
+        if not (urls or hosts or pattern):
+            raise UsageError("Say what to purge: URLs, a host or a pattern.")
+        selection = [self._find(url) for url in urls] or None, self._host_ids(hosts), pattern or None
+        return int(self.connect().value("count_selection" if dry_run else "purge", *selection))

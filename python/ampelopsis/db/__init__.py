@@ -1,0 +1,1 @@
+"""Everything that speaks to PostgreSQL. The statements themselves are in sql/."""

@@ -1,0 +1,86 @@
+"""The user's own SQL."""
+
+import select
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any, NamedTuple
+
+import psycopg
+from psycopg import errors, pq
+from psycopg.adapt import Transformer
+from psycopg.rows import dict_row
+
+from ampelopsis.db.session import Row, Session
+from ampelopsis.errors import UsageError
+
+_NUMBERS = (20, 21, 23, 700, 701, 1700)
+_BOOLEAN = 16
+
+
+class Column(NamedTuple):
+    name: str
+    is_number: bool
+
+
+def freshen(session: Session) -> None:
+    """Gives the planner statistics on tables that have grown since it last looked."""
+    with session.translating(), suppress(errors.ReadOnlySqlTransaction):
+        for (table,) in session.rows("stale_tables"):
+            session.connection.execute(f"analyze (skip_locked) {table}".encode())
+
+
+@contextmanager
+def _users_query(session: Session) -> Iterator[None]:
+    with session.translating():
+        try:
+            freshen(session)
+            yield
+        except psycopg.Error as error:
+            if session.connection.closed:
+                raise
+            raise UsageError(f"The query failed: {error}") from None
+
+
+def run(session: Session, query: str, params: Sequence[Any] | None) -> list[dict[str, Any]]:
+    with _users_query(session):
+        cursor = session.connection.cursor(row_factory=dict_row).execute(query.encode(), params)
+        return cursor.fetchall() if cursor.description else []
+
+
+def stream(session: Session, query: str, as_text: bool) -> Iterator[list[Column] | Row]:
+    """For each statement that gives rows: its columns, then its rows one at a time."""
+    pg = session.connection.pgconn
+    with _users_query(session):
+        pg.send_query(query.encode(errors="replace"))
+        pg.set_single_row_mode()
+        transformer = Transformer(session.connection)
+        types: list[int] | None = None
+        while (result := _next_result(pg)) is not None:
+            if result.status == pq.ExecStatus.FATAL_ERROR:
+                raise errors.error_from_result(result)
+            if result.status in (pq.ExecStatus.COPY_IN, pq.ExecStatus.COPY_OUT):
+                raise UsageError("COPY needs psql. Use --format csv here, or run sql with no query.")
+            if result.status not in (pq.ExecStatus.SINGLE_TUPLE, pq.ExecStatus.TUPLES_OK):
+                continue
+            if types is None:
+                types = [result.ftype(n) for n in range(result.nfields)]
+                transformer.set_pgresult(result)
+                yield [Column((result.fname(n) or b"").decode(), oid in _NUMBERS) for n, oid in enumerate(types)]
+            if not result.ntuples:
+                types = None
+                continue
+            values = [result.get_value(0, n) for n in range(len(types))]
+            yield tuple(map(_text, values, types)) if as_text else transformer.load_sequence(values)
+
+
+def _text(value: bytes | None, oid: int) -> str | None:
+    if value is None:
+        return None
+    return str(value == b"t").lower() if oid == _BOOLEAN else bytes(value).decode()
+
+
+def _next_result(pg: pq.abc.PGconn) -> pq.abc.PGresult | None:
+    while pg.is_busy():
+        select.select([pg.socket], [pg.socket] if pg.flush() else [], [])
+        pg.consume_input()
+    return pg.get_result()

@@ -1,0 +1,169 @@
+"""One connection: named queries, hand-overs that need not block, and notifications."""
+
+import json
+import select
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import psycopg
+from psycopg import errors, pq
+from psycopg.adapt import Transformer
+
+from ampelopsis.db import wire
+from ampelopsis.db.files import queries
+from ampelopsis.errors import AmpelopsisError, DatabaseLostError, DiskFullError, UsageError
+
+Row = tuple[Any, ...]
+_FENCED = "AM001"
+_DEADLOCK = b"40P01"
+
+
+def first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0]
+
+
+class Session:
+    """It is in autocommit mode, and every change is one statement: no lock outlasts a round trip."""
+
+    def __init__(self, connection: psycopg.Connection[Row]) -> None:
+        self.connection = connection
+        self._pg = connection.pgconn
+        self._encoders: dict[str, list[wire.Encoder]] = {}
+        self._sent: tuple[bytes, list[bytes | None]] | None = None
+        self._result: pq.abc.PGresult | None = None
+        # Set when a notification arrives. The caller clears it before it looks for work.
+        self.hinted = True
+        connection.add_notify_handler(lambda _: setattr(self, "hinted", True))
+
+    def close(self) -> None:
+        self.connection.close()
+
+    def fileno(self) -> int:
+        with self.translating():
+            return self._pg.socket
+
+    @contextmanager
+    def translating(self) -> Iterator[None]:
+        try:
+            yield
+        except psycopg.Error as error:
+            if isinstance(error, errors.DiskFull) or "No space left on device" in str(error):
+                raise DiskFullError from error
+            if self.connection.closed or (error.sqlstate or "").startswith(("57P", "08", _FENCED)):
+                raise DatabaseLostError(f"Lost the database: {first_line(error)}.") from error
+            if isinstance(error, errors.InsufficientPrivilege | errors.ReadOnlySqlTransaction):
+                raise UsageError(f"The database refused: {first_line(error)}. Connect as the crawl's owner.") from error
+            if isinstance(error, errors.InvalidRegularExpression):
+                raise UsageError(f"PostgreSQL cannot use the pattern: {first_line(error)}.") from error
+            if isinstance(error, psycopg.OperationalError):
+                raise AmpelopsisError(f"The database failed: {first_line(error)}.") from error
+            raise
+
+    def _execute(self, name: str, params: Sequence[Any]) -> psycopg.RawCursor[Row]:
+        with self.translating():
+            return psycopg.RawCursor(self.connection).execute(
+                queries()[name], params or None, prepare=False, binary=True
+            )
+
+    def rows(self, name: str, *params: Any) -> list[Row]:
+        cursor = self._execute(name, params)
+        return cursor.fetchall() if cursor.description else []
+
+    def row(self, name: str, *params: Any) -> Row:
+        return self.rows(name, *params)[0]
+
+    def value(self, name: str, *params: Any) -> Any:
+        return self.row(name, *params)[0]
+
+    def dicts(self, name: str, *params: Any) -> list[dict[str, Any]]:
+        cursor = self._execute(name, params)
+        names = [column.name for column in cursor.description or ()]
+        return [dict(zip(names, row, strict=True)) for row in cursor]
+
+    @property
+    def busy(self) -> bool:
+        return self._sent is not None
+
+    def send(self, name: str, *params: Any) -> None:
+        """Starts a hand-over. `receive` has its result once the socket has been readable enough."""
+        encoders = self._encoders.get(name) or self._prepare(name)
+        pairs = zip(encoders, params, strict=True)
+        self._sent = name.encode(), [None if value is None else encode(value) for encode, value in pairs]
+        with self.translating():
+            self._transmit(*self._sent)
+
+    def _transmit(self, name: bytes, values: list[bytes | None]) -> None:
+        self._pg.send_query_prepared(name, values, [pq.Format.BINARY] * len(values), pq.Format.BINARY)
+        while self._pg.flush():
+            self._wait(select.POLLIN | select.POLLOUT)
+            self._pg.consume_input()
+
+    def _wait(self, events: int) -> None:
+        poll = select.poll()
+        poll.register(self._pg.socket, events)
+        poll.poll()
+
+    def _prepare(self, name: str) -> list[wire.Encoder]:
+        with self.translating():
+            self._check(self._pg.prepare(name.encode(), queries()[name]))
+            described = self._check(self._pg.describe_prepared(name.encode()))
+        oids = [described.param_type(n) for n in range(described.nparams)]
+        self._encoders[name] = [wire.builtin(oid) or wire.records(*self.row("type_parts", oid)) for oid in oids]
+        return self._encoders[name]
+
+    @staticmethod
+    def _check(result: pq.abc.PGresult) -> pq.abc.PGresult:
+        if result.status == pq.ExecStatus.FATAL_ERROR:
+            raise errors.error_from_result(result)
+        return result
+
+    def receive(self) -> "Reply | None":
+        """Reads what has arrived, and returns the hand-over's result once it is committed."""
+        pg = self._pg
+        with self.translating():
+            pg.consume_input()
+            reply = None
+            while self._sent and not pg.is_busy():
+                if (result := pg.get_result()) is not None:
+                    # Besides the rows there may be an error from the commit.
+                    if self._result is None or self._result.status != pq.ExecStatus.FATAL_ERROR:
+                        self._result = result
+                    continue
+                result, self._result = self._result, None
+                assert result is not None
+                if result.error_field(pq.DiagnosticField.SQLSTATE) == _DEADLOCK:
+                    self._transmit(*self._sent)
+                else:
+                    self._sent = None
+                    reply = Reply(self._check(result), self.connection)
+            while pg.notifies():
+                self.hinted = True
+            return reply
+
+    def finish(self) -> "Reply":
+        while True:
+            with self.translating():
+                self._wait(select.POLLIN)
+            if reply := self.receive():
+                return reply
+
+    def call(self, name: str, *params: Any) -> "Reply":
+        self.send(name, *params)
+        return self.finish()
+
+
+class Reply:
+    def __init__(self, result: pq.abc.PGresult, connection: psycopg.Connection[Row]) -> None:
+        self._result = result
+        self._connection = connection
+
+    def json(self) -> Any:
+        return json.loads(bytes(self._result.get_value(0, 0) or b"null"))
+
+    def rows(self) -> list[Row]:
+        if not self._result.ntuples:
+            return []
+        transformer = Transformer(self._connection)
+        transformer.set_pgresult(self._result)
+        return transformer.load_rows(0, self._result.ntuples, tuple)

@@ -1,0 +1,30 @@
+"""The errors that a user can act on. Each message names the cause and the next step."""
+
+
+class AmpelopsisError(Exception):
+    """The job could not be done."""
+
+    exit_status = 1
+
+
+class UsageError(AmpelopsisError):
+    """A wrong call or setting."""
+
+    exit_status = 2
+
+
+class NoCrawlError(UsageError):
+    def __init__(self, place: str) -> None:
+        super().__init__(place)
+
+    def __str__(self) -> str:
+        return f"There is no crawl in {self.args[0]}. Start one with: crawl URL"
+
+
+class DatabaseLostError(AmpelopsisError):
+    """The connection broke, or the others took this worker for dead. Connecting again may help."""
+
+
+class DiskFullError(AmpelopsisError):
+    def __str__(self) -> str:
+        return "The database's disk is full. Nothing is lost: free some space, then run the same command to resume."

@@ -1,0 +1,128 @@
+"""What a response means for its URL and for its host."""
+
+from dataclasses import dataclass, field
+from http.client import responses
+from typing import NamedTuple
+
+from ampelopsis.model import Claim, Role, Verdict
+from ampelopsis.policy.scope import wants_type
+from ampelopsis.policy.traps import without_noise
+from ampelopsis.settings import Settings
+from ampelopsis.web import http, sitemaps
+from ampelopsis.web.urls import normalize
+
+_PASSING_STATUSES = (408, 425, 429, 500, 502, 503, 504, 507, 509, *range(520, 531))
+# How much each failure says about the host as a whole.
+_HOST_TROUBLE = {"dns": 1.0, "connect": 1.0, "tls": 1.0, "timeout": 1.0, "truncated": 0.2, "bad_response": 0.2}
+
+
+@dataclass(slots=True)
+class Response:
+    """What a transport brings back. With `error`, the rest is as far as it got."""
+
+    started: float
+    sent: float
+    finished: float = 0.0
+    status: int | None = None
+    head: str | None = None
+    headers: dict[str, str] = field(default_factory=dict)
+    raw: bytes = b""
+    error: Verdict | None = None
+    # Whether the error may be gone next time.
+    may_pass: bool = True
+
+
+class Outcome(NamedTuple):
+    role: Role
+    verdict: Verdict | None = None
+    body: bytes | None = None
+    media_type: str | None = None
+    location: str | None = None
+    may_pass: bool = False
+    trouble: float = 0.0
+    overloaded: bool = False
+    retry_after: float | None = None
+
+
+def _may_be_sitemap(claim: Claim, media_type: str) -> bool:
+    return claim.seed and media_type.endswith(("xml", "gzip", "octet-stream"))
+
+
+def body_limit(settings: Settings, claim: Claim, status: int, headers: dict[str, str]) -> int | None:
+    """How much of the body is wanted, once the head is in; None if it is not."""
+    if not 200 <= status < 300 or claim.role == "probe":
+        return None
+    if claim.role == "sitemap":
+        return sitemaps.MAX_SIZE
+    media_type = http.media_type(headers.get("content-type", ""))
+    if media_type is None or media_type in http.HTML or wants_type(settings, media_type):
+        return settings.max_body_size
+    return settings.max_body_size if _may_be_sitemap(claim, media_type) else None
+
+
+def http_error(status: int) -> Verdict:
+    return Verdict("http_error", f"HTTP {status} {responses.get(status, '')}".rstrip())
+
+
+def location(response: Response, url: str) -> str | None:
+    target = response.headers.get("location", "").partition("\n")[0]
+    return normalize(http.header_url(target), url) if target else None
+
+
+def decoded(response: Response, limit: int) -> bytes | Verdict:
+    coding = response.headers.get("content-encoding")
+    return http.decode_body(response.raw, coding, limit) if coding else response.raw
+
+
+def judge(settings: Settings, claim: Claim, response: Response) -> Outcome:
+    role, status, headers, error = claim.role, response.status, response.headers, response.error
+    limit = body_limit(settings, claim, status, headers) if status else None
+    # What goes wrong in a body that nobody wants is no failure.
+    if error and (not status or limit is not None):
+        weight = _HOST_TROUBLE.get(error.reason, 0.0)
+        return Outcome(role, error, may_pass=response.may_pass, trouble=weight, overloaded=error.reason == "timeout")
+    assert status
+    if status in http.REDIRECTS or (status == 300 and "location" in headers):
+        return _redirect(settings, claim, response)
+
+    body = decoded(response, limit or 100_000)
+    if vendor := http.challenger(status, headers, body if isinstance(body, bytes) else b""):
+        return Outcome(role, Verdict("blocked", f"a bot challenge from {vendor}, with HTTP {status}"), trouble=1.0)
+    if not 200 <= status < 300:
+        return _error_status(settings, role, status, headers)
+    media_type = http.media_type(headers.get("content-type", ""))
+    if role == "probe":
+        return Outcome(role, media_type=media_type)
+    if limit is not None:
+        if isinstance(body, Verdict):
+            return Outcome(role, body, may_pass=body.reason == "truncated")
+        media_type = media_type or http.sniff(body)
+        if role == "sitemap" or (_may_be_sitemap(claim, media_type) and sitemaps.looks_like_one(body)):
+            return Outcome("sitemap", None, body, media_type)
+        if media_type in http.HTML or wants_type(settings, media_type):
+            return Outcome(role, None, body, media_type)
+    return Outcome(
+        role, Verdict("mime_type", f"it is {media_type}, which mime_whitelist does not name"), None, media_type
+    )
+
+
+def _redirect(settings: Settings, claim: Claim, response: Response) -> Outcome:
+    target = location(response, claim.url)
+    if target is None:
+        problem = "leads to no http or https URL" if response.headers.get("location") else "has no Location"
+        return Outcome(claim.role, Verdict("bad_response", f"the redirect {problem}"))
+    # A site that insists on a session parameter gets it.
+    if settings.cut_traps and (clean := without_noise(target)) != without_noise(claim.url):
+        target = clean
+    return Outcome(claim.role, location=target)
+
+
+def _error_status(settings: Settings, role: Role, status: int, headers: dict[str, str]) -> Outcome:
+    if status not in _PASSING_STATUSES:
+        return Outcome(role, http_error(status))
+    wait = http.retry_after(headers)
+    if wait is None and status == 429:
+        wait = settings.retry_after_default
+    overloaded = status in (429, 503)
+    weight = 1.0 if overloaded else 0.2
+    return Outcome(role, http_error(status), may_pass=True, trouble=weight, overloaded=overloaded, retry_after=wait)

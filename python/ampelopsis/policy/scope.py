@@ -1,0 +1,36 @@
+"""The rules that judge a URL by itself. Which hosts and folders are in scope is the database's call."""
+
+import re
+
+from ampelopsis.model import Role, Verdict
+from ampelopsis.policy import traps
+from ampelopsis.settings import Settings
+
+MAX_REDIRECTS = 20
+MAX_SITEMAP_NESTING = 10
+
+
+def refusal(settings: Settings, url: str, depth: int, role: Role = "page", seed: bool = False) -> Verdict | None:
+    """A seed is the user's own word, so only the blacklist and the length limit can refuse it."""
+    if len(url) > settings.max_url_len:
+        return Verdict("url_too_long", f"{len(url):,} characters, and max_url_len is {settings.max_url_len:,}")
+    if settings.url_blacklist_rx and re.search(settings.url_blacklist_rx, url, re.IGNORECASE):
+        return Verdict("filtered", f"it matches url_blacklist_rx = {settings.url_blacklist_rx}")
+    if seed or role == "probe":
+        return None
+    if role == "sitemap":
+        return None if settings.sitemaps else Verdict("filtered", "it is a sitemap, and sitemaps = false")
+    if settings.url_whitelist_rx and not re.search(settings.url_whitelist_rx, url, re.IGNORECASE):
+        return Verdict("filtered", f"it does not match url_whitelist_rx = {settings.url_whitelist_rx}")
+    if settings.cut_traps and (repetition := traps.repetition(url)):
+        return Verdict("trap", repetition)
+    if settings.max_depth is not None and depth > settings.max_depth:
+        return Verdict("too_deep", f"it is at depth {depth}, and max_depth is {settings.max_depth}")
+    return None
+
+
+def wants_type(settings: Settings, media_type: str) -> bool:
+    """Whether mime_whitelist admits a type that is not HTML."""
+    return any(
+        name in ("*", "*/*", media_type, media_type.partition("/")[0] + "/*") for name in settings.mime_whitelist
+    )

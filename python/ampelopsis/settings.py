@@ -1,0 +1,200 @@
+"""Every setting, declared once. The example ini and doc/settings.md are checked against this."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Literal, TypeVar
+
+from ampelopsis import __version__, values
+
+T = TypeVar("T")
+Sections = dict[str, dict[str, Any]]
+"""Values by section and name. The section is ROOT or a host's name."""
+ROOT = ""
+
+
+@dataclass(frozen=True)
+class Spec:
+    read: Callable[[str], Any]
+    default: Any
+    help: str
+    # A crawl remembers a rule's value and that a login is needed. The others belong to one machine.
+    kind: Literal["rule", "login", "secret", "local"]
+    per_host: bool
+    # URLs that ended for these reasons are judged again when the rule changes.
+    reopens: tuple[str, ...]
+
+
+def _setting(
+    read: Callable[[str], Any],
+    default: T,
+    help: str,
+    *,
+    kind: Literal["rule", "login", "secret", "local"] = "rule",
+    per_host: bool = True,
+    reopens: str = "",
+) -> T:
+    spec = Spec(read, default, help, kind, per_host, tuple(reopens.split()))
+    return field(default=default, metadata={"spec": spec}, repr=kind in ("rule", "local"))
+
+
+def _machine(read: Callable[[str], Any], default: T, help: str, *, secret: bool = False) -> T:
+    return _setting(read, default, help, kind="secret" if secret else "local", per_host=False)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The settings in force, for the crawl or for one host."""
+
+    # Database
+    data_dir: str = _machine(values.path, "ampelopsis-data", "The folder of the embedded database.")
+    dsn: str | None = _machine(values.line, None, "Your own PostgreSQL, as a URL or key=value pairs.", secret=True)
+    dbuser: str | None = _machine(values.line, None, "Your own PostgreSQL, in parts: the role.")
+    dbpass: str | None = _machine(values.verbatim, None, "Its password.", secret=True)
+    dbhost: str = _machine(values.line, "localhost", "Its host, or the folder of its socket.")
+    dbport: int | None = _machine(values.positive, None, "Its port.")
+    dbname: str = _machine(values.line, "ampelopsis", "Its database.")
+    schema: str = _machine(values.identifier, "public", "The schema that holds the crawl; one crawl to a schema.")
+
+    # Scope
+    match_domain: bool = _setting(values.boolean, False, "Also crawl the other hosts of a seed's registrable domain.")
+    match_path: bool = _setting(values.boolean, False, "Stay under the folders of the seeds.")
+    url_whitelist_rx: str | None = _setting(
+        values.regex, None, "Follow only URLs in which this is found, ignoring case.", reopens="filtered"
+    )
+    url_blacklist_rx: str | None = _setting(
+        values.regex, None, "Never fetch URLs in which this is found, ignoring case.", reopens="filtered"
+    )
+    mime_whitelist: Sequence[str] = _setting(
+        values.media_types, (), "Media types to store besides HTML; * for all.", reopens="mime_type"
+    )
+    max_depth: int | None = _setting(
+        values.count, None, "Follow at most this many links from a seed.", reopens="too_deep"
+    )
+    page_limit: int | None = _setting(values.count, None, "Store at most this many pages.", reopens="page_limit")
+    max_url_len: int = _setting(values.positive, 8000, "Skip longer URLs.", reopens="url_too_long")
+    sitemaps: bool = _setting(values.boolean, True, "Read the sitemaps that robots.txt names.", reopens="filtered")
+    cut_traps: bool = _setting(
+        values.boolean, True, "Cut repeating paths, endless calendars and session parameters.", reopens="trap duplicate"
+    )
+    check_external: bool = _setting(
+        values.boolean, False, "Ask once whether each link out of scope is alive.", per_host=False
+    )
+    obey_nofollow: bool = _setting(
+        values.boolean, False, "Follow no nofollow link, and store no text of a noindex page.", reopens="nofollow"
+    )
+    top_protocols: Sequence[str] = _setting(
+        values.protocols, (), "Seed a bare host name with each of these, not with https and then http.", per_host=False
+    )
+
+    # Politeness
+    delay: float = _setting(values.duration, 0.25, "Seconds between the starts of two requests to a host.")
+    max_conn_per_host: int = _setting(values.positive, 2, "Requests in progress on a host, over all workers.")
+    max_num_conn: int = _setting(values.positive, 100, "Requests in progress in one downloader.", per_host=False)
+    user_agent: str = _setting(
+        values.line, f"ampelopsis/{__version__}", "The User-Agent header. The robots.txt token stays ampelopsis."
+    )
+    robots_file: str | None = _setting(
+        values.file,
+        None,
+        "For a site's owner: a file that stands in for its robots.txt.",
+        reopens="robots robots_unavailable",
+    )
+    give_up_after: int = _setting(values.positive, 30, "Give a host up when this many URLs fail in a row.")
+
+    # Fetching
+    timeout: float = _setting(values.positive_duration, 60.0, "Seconds for one whole request.")
+    max_retries: int = _setting(values.count, 3, "Further attempts after a failure that may pass.")
+    retry_delay: float = _setting(values.duration, 5.0, "Seconds before the first retry; it doubles each time.")
+    retry_after_default: float | None = _setting(
+        values.duration, None, "Seconds to leave a host alone after a 429 that has no Retry-After."
+    )
+    max_body_size: int = _setting(values.size, 20_000_000, "The largest body, decoded.", reopens="too_large")
+    accept_compressed: bool = _setting(values.boolean, True, "Ask for gzip, deflate and Brotli.")
+    extra_header: Sequence[str] = _setting(values.headers, (), "Headers to send, one to a line.", kind="login")
+    basic_auth: str | None = _setting(values.login, None, "user:password for HTTP basic authentication.", kind="login")
+    cookie_file: str | None = _setting(
+        values.file, None, "A cookies.txt in Netscape format to start from.", kind="login"
+    )
+    proxy: str | None = _setting(values.proxy, None, "An HTTP or SOCKS proxy, as a URL.", kind="secret")
+    http_proxy_host: str | None = _setting(values.line, None, "An HTTP proxy, in parts: its host.", kind="local")
+    http_proxy_port: int = _setting(values.positive, 8080, "Its port.", kind="local")
+    socks_proxy_host: str | None = _setting(values.line, None, "A SOCKS5 proxy, in parts: its host.", kind="local")
+    socks_proxy_port: int = _setting(values.positive, 1080, "Its port.", kind="local")
+    ca_file: str | None = _setting(
+        values.file, None, "Trust the certificates in this file, not the system's.", kind="local"
+    )
+    force_ipv6: bool = _setting(values.boolean, False, "Connect over IPv6 only.", kind="local")
+    allow_private: bool = _setting(
+        values.boolean,
+        False,
+        "Let hosts that you did not name resolve to private addresses.",
+        reopens="private_address",
+    )
+    lease_seconds: float = _machine(values.lease_duration, 30.0, "Seconds until a frozen worker loses its claims.")
+
+    # Parsing
+    store_text: bool = _setting(values.boolean, True, "Store the readable text of each page.")
+    max_links: int = _setting(
+        values.positive, 50_000, "Distinct links to keep from one page.", reopens="too_many_links"
+    )
+    parse_timeout: float = _setting(values.positive_duration, 30.0, "Seconds for parsing one page.", per_host=False)
+    parsers: int | None = _machine(
+        values.positive, None, "Parser processes for crawl; by default, to suit the machine."
+    )
+
+    @property
+    def proxy_url(self) -> str | None:
+        if self.proxy:
+            return self.proxy
+        if self.socks_proxy_host:
+            return f"socks5h://{self.socks_proxy_host}:{self.socks_proxy_port}"
+        return f"http://{self.http_proxy_host}:{self.http_proxy_port}" if self.http_proxy_host else None
+
+
+SPECS: dict[str, Spec] = {each.name: each.metadata["spec"] for each in fields(Settings)}
+LOGINS = [name for name, spec in SPECS.items() if spec.kind == "login"]
+
+
+def without_port(host: str) -> str:
+    name, colon, port = host.rpartition(":")
+    return name if colon and port.isdigit() else host
+
+
+class Rulebook:
+    """The settings for the crawl and for each host, as of one epoch."""
+
+    def __init__(self, sections: Sections, seed_names: Mapping[str, str] = {}, epoch: int = 0) -> None:
+        self.sections = sections
+        self.epoch = epoch
+        self.root = Settings(**sections.get(ROOT, {}))
+        self._seed_names = seed_names
+        self._uniform = sections.keys() <= {ROOT}
+        self._merged: dict[tuple[str, ...], Settings] = {(): self.root}
+
+    def _covering(self, host: str, seed_name: str | None) -> tuple[str, ...]:
+        """The sections that speak for a host, the most particular last."""
+        seed = seed_name or self._seed_names.get(host, host)
+        return tuple(name for name in (without_port(seed), seed, without_port(host), host) if name in self.sections)
+
+    def for_host(self, host: str, seed_name: str | None = None) -> Settings:
+        if self._uniform:
+            return self.root
+        names = self._covering(host, seed_name)
+        if names not in self._merged:
+            layers = (self.sections.get(name, {}) for name in (ROOT, *names))
+            self._merged[names] = Settings(**{key: value for layer in layers for key, value in layer.items()})
+        return self._merged[names]
+
+    def for_requests(self, host: str, seed_name: str | None) -> Settings:
+        """A login in [root] is for the hosts that the user named. Any other host has only its section's."""
+        settings = self.for_host(host, seed_name)
+        if seed_name or not any(getattr(settings, name) for name in LOGINS):
+            return settings
+        return replace(settings, **{name: self.own(host, None, name) or SPECS[name].default for name in LOGINS})
+
+    def own(self, host: str, seed_name: str | None, setting: str) -> Any:
+        """The value that a host's own section gives a setting, or None."""
+        found = [
+            self.sections[name][setting] for name in self._covering(host, seed_name) if setting in self.sections[name]
+        ]
+        return found[-1] if found else None

@@ -1,0 +1,1 @@
+"""The stages of a crawl, and the processes that run them."""

@@ -1,0 +1,337 @@
+"""The download stage: many leased hosts, one loop, and a database call that runs beside it."""
+
+import heapq
+import resource
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from itertools import count
+from time import monotonic
+from typing import Any
+
+from ampelopsis.config import Config
+from ampelopsis.db.frontier import Heartbeat
+from ampelopsis.db.session import Session
+from ampelopsis.model import Claim
+from ampelopsis.policy.outcomes import Response
+from ampelopsis.settings import without_port
+from ampelopsis.stages import gate as robots
+from ampelopsis.stages.gate import Gate
+from ampelopsis.stages.lease import Lease, Outbox
+from ampelopsis.stages.worker import BEAT, LULL, Mode, StopFlag, Worker
+from ampelopsis.store.bodies import Packer
+from ampelopsis.transport.curl import Client, Transport
+from ampelopsis.web.urls import host_of
+
+# Results are delivered when there are this many, when they are this old, or when a host runs dry.
+FLUSH_RESULTS = 200
+FLUSH_BYTES = 6_000_000
+FLUSH_SECONDS = 0.05
+# No request starts while this much waits for the database.
+MAX_UNDELIVERED_BYTES = 50_000_000
+# A polite host is idle most of the time, so a downloader leases more hosts than it has connections.
+HOSTS_PER_CONNECTION = 10
+# A host is given back when it has been empty, or must now be left alone, for this long.
+LINGER = 2.0
+LONG_WAIT = 5.0
+SUSPECT_STRIKES = 2
+NEVER = float("inf")
+
+
+class Downloader(Worker):
+    stage = "download"
+
+    def __init__(self, session: Session, config: Config, mode: Mode, stop: StopFlag) -> None:
+        super().__init__(session, config, mode, stop)
+        self._lease_seconds = config.local.lease_seconds
+        self._max_sockets = _raise_file_limit() - 64
+        self._database_fd = session.fileno()
+        self._transport = Transport([self._database_fd, stop.fd])
+        self._outbox = Outbox()
+        self._packer = Packer()
+        self._leases: dict[int, Lease] = {}
+        # Leases that may be able to start a request: now, in turn; and later, by time.
+        self._ready: dict[Lease, None] = {}
+        self._timers: list[tuple[float, int, Lease]] = []
+        self._timed: set[Lease] = set()
+        self._order = count()
+
+        self._on_reply: Callable[[Any, float], None] | None = None
+        self._sent_at = self._exchanged_at = self._busy_at = monotonic()
+        self._safe_until = self._sent_at + self._lease_seconds
+        self._exchange_at = 0.0
+        # When retries, and hosts leased ahead of time, fall due.
+        self._rechecks: list[float] = []
+        self._asked_in_lull = False
+        # The one suspect URL that may be requested, once the database knows that it is the one.
+        self._suspect: tuple[Lease, int] | None = None
+        self._cleared: int | None = None
+        self._behind_suspect: list[Lease] = []
+
+    def work(self) -> None:
+        try:
+            while not (self.over or self.stop.raised):
+                self._turn()
+            self._transport.abort()
+            if self.session.busy:
+                self._replied(self.session.finish().json())
+            self.over = True
+            self._send_exchange(monotonic(), leaving=True)
+            self.session.finish()
+        finally:
+            self._transport.close()
+            for lease in self._leases.values():
+                lease.client.close()
+
+    def rules_changed(self) -> None:
+        for lease in self._leases.values():
+            lease.retire()
+        self._exchange_at = 0.0
+
+    def _turn(self) -> None:
+        now = monotonic()
+        timers, ready, running = self._timers, self._ready, self._transport.running
+        while timers and timers[0][0] <= now:
+            lease = heapq.heappop(timers)[2]
+            self._timed.discard(lease)
+            ready[lease] = None
+        if now < self._safe_until and self._outbox.bytes < MAX_UNDELIVERED_BYTES:
+            while ready and len(running) < self.rules.root.max_num_conn:
+                lease = next(iter(ready))
+                del ready[lease]
+                self._advance(lease, now)
+
+        wake_at = now + BEAT if self._on_reply else self._call_database(now)
+        if timers and timers[0][0] < wake_at:
+            wake_at = timers[0][0]
+        ended, readable = self._transport.wait(max(wake_at - monotonic(), 0.0))
+        for finish, response in ended:
+            finish(response)
+        if self._database_fd in readable and (reply := self.session.receive()):
+            self._replied(reply.json())
+
+    # Requests
+
+    def _advance(self, lease: Lease, now: float) -> None:
+        """Starts the lease's next request if it may. Whatever ends its wait makes it ready again."""
+        upcoming = lease.next_claim(now)
+        if lease.changed or not upcoming:
+            self._plan_exchange(lease, now)
+        if not upcoming or lease.unsent or lease.requests >= lease.settings.max_conn_per_host:
+            return
+        claim, gate = upcoming
+        if gate.fetching:
+            return
+        if (start := lease.pace.next_start) > now:
+            if lease not in self._timed:
+                self._timed.add(lease)
+                heapq.heappush(self._timers, (start, next(self._order), lease))
+            return
+        if now >= gate.expires:
+            self._request_robots(lease, gate, claim, now)
+        elif claim.strikes >= SUSPECT_STRIKES and claim.id != self._cleared:
+            self._behind_suspect.append(lease)
+            if self._suspect is None:
+                self._suspect, self._exchange_at = (lease, claim.id), 0.0
+        else:
+            lease.active[claim.id] = lease.waiting.popleft()
+            finish = partial(self._page_ended, lease, claim)
+            self._request(lease, lease.client, claim.url, finish, partial(lease.body_limit, claim), now)
+            self._ready[lease] = None
+
+    def _request(self, lease: Lease, client: Client, url: str, finish: Any, body_limit: Any, now: float) -> None:
+        lease.requests += 1
+        lease.pace.sent(now)
+        lease.unsent = lease.pace.delay > 0
+        self._transport.start(client, url, finish, body_limit, partial(self._sent, lease) if lease.unsent else None)
+
+    def _sent(self, lease: Lease, now: float) -> None:
+        lease.pace.sent(now)
+        lease.unsent = False
+        self._ready[lease] = None
+
+    def _request_ended(self, lease: Lease, response: Response) -> None:
+        lease.requests -= 1
+        lease.last_busy = self._busy_at = response.finished
+        if response.sent == response.started:
+            lease.unsent = False
+        self._ready[lease] = None
+
+    def _page_ended(self, lease: Lease, claim: Claim, response: Response) -> None:
+        self._request_ended(lease, response)
+        lease.answered(claim, response)
+
+    def _request_robots(self, lease: Lease, gate: Gate, claim: Claim, now: float) -> None:
+        client, host = lease.client, host_of(gate.next_url)
+        if host != lease.name:
+            trusted = lease.trusted and without_port(host) == without_port(lease.name)
+            if not trusted:
+                if self.session.busy:
+                    self._replied(self.session.finish().json())
+                trusted = self.session.value("host_is_trusted", host)
+            client = Client(self.rules.for_requests(host, None), host, trusted=trusted)
+
+        def finish(response: Response) -> None:
+            self._request_ended(lease, response)
+            lease.robots_answered(gate, claim, response)
+            if client is not lease.client:
+                client.close()
+
+        gate.fetching = True
+        if client.refusal:
+            lease.requests += 1
+            finish(Response(now, now, now, error=client.refusal, may_pass=False))
+        else:
+            self._request(lease, client, gate.next_url, finish, robots.body_limit, now)
+
+    # The database
+
+    def _plan_exchange(self, lease: Lease, now: float) -> None:
+        outbox = self._outbox
+        pressing = len(outbox.delivery.results) >= FLUSH_RESULTS or outbox.bytes >= FLUSH_BYTES
+        if not pressing and lease.runway(now) < FLUSH_SECONDS / 5:
+            # More may be queued; or nothing is, and only this host's last results can lead to more.
+            pressing = not lease.retiring and (not lease.drained or (lease.changed and not lease.requests))
+        if pressing:
+            self._exchange_soon()
+        elif lease.changed or not lease.drained:
+            self._exchange_at = min(self._exchange_at, now + FLUSH_SECONDS)
+
+    def _exchange_soon(self) -> None:
+        """At once for one host. With many, some host is always dry, and batches must not shrink to nothing."""
+        gap = min(FLUSH_SECONDS, (len(self._leases) - 1) / 1000)
+        self._exchange_at = min(self._exchange_at, self._exchanged_at + gap)
+
+    def _call_database(self, now: float) -> float:
+        """Starts the call that is due, if one is. Returns when to look again."""
+        if self.session.hinted and self._exchange_at > now:
+            if not self._leases or any(lease.runway(now) < FLUSH_SECONDS for lease in self._leases.values()):
+                self._exchange_soon()
+            self._exchange_at = min(self._exchange_at, self._exchanged_at + FLUSH_SECONDS)
+        exchange_at = min(self._exchange_at, self._rechecks[0] if self._rechecks else NEVER)
+        beat_at = self.next_beat
+        if not (self._asked_in_lull or self._transport.running or self._timers):
+            beat_at = min(beat_at, self._busy_at + LULL)
+        if self.next_beat <= now or beat_at <= now < exchange_at:
+            self._asked_in_lull = True
+            self._sent_at, self._on_reply = now, self._tended
+            self.frontier.send_tend()
+        elif exchange_at <= now:
+            self._send_exchange(now)
+        else:
+            return min(exchange_at, beat_at)
+        return now + BEAT
+
+    def _replied(self, reply: Any) -> None:
+        on_reply, self._on_reply = self._on_reply, None
+        assert on_reply
+        self._safe_until = self._sent_at + self._lease_seconds
+        on_reply(reply, monotonic())
+
+    def _tended(self, reply: Any, now: float) -> None:
+        self.hear(Heartbeat(**reply))
+        self._exchange_at = min(self._exchange_at, self._exchanged_at + BEAT)
+
+    def _send_exchange(self, now: float, leaving: bool = False) -> None:
+        reports, wants = [], []
+        held_hosts: list[int] = []
+        held: list[int] = []
+        capacity = 0 if leaving else self._capacity()
+        crowded = len(self._leases) >= capacity
+        for lease in list(self._leases.values()):
+            if leaving or self._has_had_its_turn(lease, now, crowded):
+                lease.retire()
+            release = lease.retiring and (leaving or not lease.requests)
+            if release or lease.changed:
+                reports.append(lease.report(now, release))
+            if lease.waiting or lease.active:
+                held += [claim.id for claim in lease.waiting]
+                held += lease.active
+                held_hosts += [lease.id] * (len(held) - len(held_hosts))
+            if release:
+                del self._leases[lease.id]
+                lease.client.close()
+            elif want := lease.want():
+                wants.append(want)
+        if self._suspect and self._suspect[1] not in held:
+            self._suspect = None
+        suspect = self._suspect[1] if self._suspect else None
+
+        delivery = self._outbox.take(now)
+        while self._rechecks and self._rechecks[0] <= now:
+            heapq.heappop(self._rechecks)
+        waits = {round(result.retry_in, 1) for result in delivery.results if result.retry_in is not None}
+        for wait in waits:
+            heapq.heappush(self._rechecks, now + wait + 0.1)
+        self.session.hinted = False
+        self._sent_at, self._exchange_at = now, NEVER
+        self._on_reply = partial(self._exchanged, [want.host_id for want in wants], suspect, bool(delivery.results))
+        self.frontier.send_exchange(
+            self.rules.epoch,
+            delivery,
+            reports=reports,
+            held_hosts=held_hosts,
+            held=held,
+            suspect=suspect,
+            wants=wants,
+            page_limit=self.rules.root.page_limit,
+            holding=len(self._leases),
+            capacity=capacity,
+        )
+
+    def _capacity(self) -> int:
+        root = self.rules.root
+        return max(min(HOSTS_PER_CONNECTION * root.max_num_conn, self._max_sockets // (root.max_conn_per_host + 1)), 1)
+
+    def _has_had_its_turn(self, lease: Lease, now: float, crowded: bool) -> bool:
+        if lease.pace.next_start > now + LONG_WAIT:
+            return True
+        if not (lease.waiting or lease.requests) and lease.drained:
+            return now > lease.last_busy + (0 if crowded else LINGER)
+        return crowded and now > lease.since + self._lease_seconds
+
+    def _exchanged(self, asked: list[int], suspect: int | None, delivered: bool, reply: Any, now: float) -> None:
+        self._exchanged_at = now
+        self._cleared = suspect
+        self._ready |= dict.fromkeys(self._behind_suspect)
+        self._behind_suspect.clear()
+        claims = reply["claims"] or {}
+        for host_id in asked:
+            lease, claimed = self._leases[host_id], claims.get(str(host_id))
+            lease.drained = not claimed or claimed["drained"]
+            if claimed and claimed["cookies"]:
+                lease.client.adopt_cookies(claimed["cookies"])
+            if claimed and claimed["urls"]:
+                lease.waiting += map(Claim._make, claimed["urls"])
+                lease.last_busy = now
+            if lease.retiring:
+                lease.retire()
+            self._ready[lease] = None
+        for host in reply["hosts"] or ():
+            self._leases[host["id"]] = Lease(host, self.rules, self._outbox, self._packer, now)
+            heapq.heappush(self._rechecks, now + max(host["work_in"], 0))
+
+        staying = [lease for lease in self._leases.values() if not lease.retiring]
+        for lease in staying[reply["share"] :]:
+            lease.retire()
+            self._exchange_at = 0.0
+        if reply["throttled"]:
+            self._exchange_at = min(self._exchange_at, now + FLUSH_SECONDS)
+        self.follow(reply["epoch"])
+
+        self._asked_in_lull, self._busy_at = False, now
+        if self.mode.single_action and not (
+            delivered or reply["throttled"] or reply["hosts"] or self._exchange_at < NEVER
+        ):
+            idle = all(lease.drained and not (lease.waiting or lease.requests) for lease in self._leases.values())
+            self.over = self.over or idle
+        elif self.mode.single_action:
+            self._exchange_at = min(self._exchange_at, now + FLUSH_SECONDS)
+
+
+def _raise_file_limit() -> int:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        wanted = 65536 if hard == resource.RLIM_INFINITY else min(hard, 65536)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
+    return resource.getrlimit(resource.RLIMIT_NOFILE)[0]

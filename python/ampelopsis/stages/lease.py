@@ -1,0 +1,241 @@
+"""One leased host: its claims, its clock and its robots.txt, and what each response becomes."""
+
+import logging
+from collections import deque
+from hashlib import sha256
+from typing import Any
+
+from ampelopsis.db.frontier import Body, Delivery, Offer, Report, Result, Want
+from ampelopsis.model import Claim, Verdict
+from ampelopsis.policy import outcomes, scope
+from ampelopsis.policy.outcomes import Outcome, Response
+from ampelopsis.policy.politeness import Pace, retry_wait
+from ampelopsis.settings import Rulebook
+from ampelopsis.stages.gate import Gate, stand_in
+from ampelopsis.store.bodies import Packer
+from ampelopsis.transport.curl import Client
+from ampelopsis.web.urls import domain_of, host_of, normalize, scheme_of, target_of
+
+log = logging.getLogger(__name__)
+
+# A lease claims URLs for this many seconds ahead, so that newer, better ones do not wait long.
+CLAIM_SECONDS = 0.6
+MAX_CLAIMS = 400
+MAX_SITEMAPS = 1000
+JOB_PAGES = 100
+JOB_BYTES = 2_000_000
+
+
+class Outbox:
+    """Gathers a delivery, and groups its bodies into parse jobs."""
+
+    def __init__(self) -> None:
+        self.delivery = Delivery()
+        self.bytes = 0
+        self._job = self._job_pages = self._job_bytes = 0
+
+    def job_for(self, size: int) -> int:
+        if self._job_pages >= JOB_PAGES or self._job_bytes >= JOB_BYTES:
+            self._job, self._job_pages, self._job_bytes = self._job + 1, 0, 0
+        self._job_pages += 1
+        self._job_bytes += size
+        self.bytes += size
+        return self._job
+
+    def take(self, now: float) -> Delivery:
+        """Until now, each result's `age` held the time at which its request started."""
+        delivery, self.delivery = self.delivery, Delivery()
+        self.bytes = self._job = self._job_pages = self._job_bytes = 0
+        delivery.results = [r if r.age is None else r._replace(age=now - r.age) for r in delivery.results]
+        return delivery
+
+
+class Lease:
+    def __init__(self, host: dict[str, Any], rules: Rulebook, outbox: Outbox, packer: Packer, now: float) -> None:
+        self.id: int = host["id"]
+        self.name: str = host["name"]
+        self.settings = settings = rules.for_requests(self.name, host["seed_name"])
+        self._page_limit = rules.own(self.name, host["seed_name"], "page_limit")
+        self._epoch = rules.epoch
+        self._outbox, self._packer = outbox, packer
+        self._reached: bool = host["reached"]
+        self._named = host["seed_name"] is not None
+        self.trusted: bool = host["trusted"]
+        self.client = Client(settings, self.name, trusted=self.trusted)
+        self.pace = Pace(settings, now + host["wait"], host["backoff"], host["trouble"])
+        self.pace.gave_up = Verdict(*host["gave_up"]) if host["gave_up"] else None
+        self._stored_robots: dict[str, list[Any]] = host["robots"] or {}
+        self._gates: dict[str, Gate] = {}
+
+        self.waiting: deque[Claim] = deque()
+        self.active: dict[int, Claim] = {}
+        self.requests = 0
+        # A request has been started but is still connecting; the delay counts from when it leaves.
+        self.unsent = False
+        self.drained = False
+        self.retiring = False
+        self.changed = False
+        self.since = self.last_busy = now
+
+    def gate(self, url: str, now: float) -> Gate:
+        scheme = scheme_of(url)
+        gate = self._gates.get(scheme)
+        if gate is None:
+            gate = self._gates[scheme] = Gate(self.id, scheme, self.name, self.settings)
+            if self.settings.robots_file:
+                gate.settle(stand_in(self.settings.robots_file), float("inf"))
+            elif scheme in self._stored_robots:
+                gate.restore(now, *self._stored_robots.pop(scheme))
+            self._obey(gate, offer_sitemaps=bool(self.settings.robots_file))
+        return gate
+
+    def _obey(self, gate: Gate, offer_sitemaps: bool) -> None:
+        self.pace.obey(max((each.rules.crawl_delay for each in self._gates.values() if each.rules), default=0.0))
+        if gate.rules and offer_sitemaps:
+            offers = self._outbox.delivery.offers
+            for url in filter(None, (normalize(line, gate.home) for line in gate.rules.sitemaps[:MAX_SITEMAPS])):
+                offers.add(Offer(url, offers.site(host_of(url)), 0, role="sitemap"))
+
+    def next_claim(self, now: float) -> tuple[Claim, Gate] | None:
+        """Settles claims that need no request, and returns the first that does, or that needs robots.txt."""
+        while self.waiting:
+            claim = self.waiting[0]
+            gate = self.gate(claim.url, now)
+            verdict = scope.refusal(self.settings, claim.url, claim.depth, claim.role, claim.seed)
+            verdict = verdict or self.client.refusal or self.pace.gave_up
+            if not verdict and claim.hops > scope.MAX_REDIRECTS:
+                verdict = Verdict("redirect_loop", f"more than {scope.MAX_REDIRECTS} redirects in a row")
+            if not verdict and claim.guessed and gate.no_https:
+                verdict = gate.no_https
+                self._outbox.delivery.fall_backs.append(claim.id)
+            if not verdict and now < gate.expires:
+                line = gate.rules and gate.rules.refusal(target_of(claim.url))
+                verdict = Verdict("robots", line) if line else gate.verdict
+            if not verdict:
+                return claim, gate
+            self.waiting.popleft()
+            self._add(Result(self.id, claim.id, verdict.state, *verdict))
+        return None
+
+    def _add(self, result: Result) -> None:
+        self._outbox.delivery.results.append(result)
+        self.changed = True
+
+    def body_limit(self, claim: Claim, status: int, headers: dict[str, str]) -> int | None:
+        return outcomes.body_limit(self.settings, claim, status, headers)
+
+    def robots_answered(self, gate: Gate, claim: Claim, response: Response) -> None:
+        self._keep_cookies(response)
+        if retry := gate.learn(response, claim, self._reached):
+            failure, wait = retry
+            self.pace.hold(response.finished + wait)
+            if self._named:
+                log.info("%s: %s. Trying again in %g s.", gate.home, failure.detail, wait)
+        elif response.status:
+            self.pace.answered(response.sent, response.finished)
+        self.changed = True
+        if gate.next_url == gate.home and not gate.no_https and not (gate.verdict and gate.verdict.state == "skipped"):
+            record = gate.record()
+            self._outbox.delivery.robots[self.id, record.scheme] = record
+            self._obey(gate, offer_sitemaps=claim.role != "probe")
+
+    def _keep_cookies(self, response: Response) -> None:
+        if "set-cookie" in response.headers:
+            self._outbox.delivery.cookies |= self.client.cookie_changes()
+
+    def answered(self, claim: Claim, response: Response) -> None:
+        del self.active[claim.id]
+        self._keep_cookies(response)
+        outcome = outcomes.judge(self.settings, claim, response)
+        self._pace(claim, outcome, response)
+        verdict, body = outcome.verdict, outcome.body
+        state, retry_in, content_hash, job = "fetched", None, None, None
+        if verdict:
+            state = verdict.state
+            if (
+                outcome.may_pass
+                and claim.tries < self.settings.max_retries
+                and claim.role != "probe"
+                and not self.pace.gave_up
+            ):
+                state, retry_in = "queued", max(retry_wait(self.settings, claim.tries), outcome.retry_after or 0.0)
+        elif body is not None:
+            content_hash, job = sha256(body).digest(), self._outbox.job_for(len(body))
+            if content_hash not in (bodies := self._outbox.delivery.bodies):
+                bodies[content_hash] = Body(content_hash, len(body), *self._packer.pack(body))
+        reason, detail = verdict or (None, None)
+        redirect = self._offer_redirect(claim, outcome.location) if outcome.location else None
+        duration_ms, size = (
+            round((response.finished - response.started) * 1000),
+            len(response.raw if body is None else body),
+        )
+        self._add(
+            Result(
+                *(
+                    self.id,
+                    claim.id,
+                    state,
+                    reason,
+                    detail,
+                    outcome.role,
+                    duration_ms,
+                    response.started,
+                    response.status,
+                ),
+                *(size, content_hash, outcome.media_type, response.head, retry_in, redirect, job),
+            )
+        )
+
+    def _pace(self, claim: Claim, outcome: Outcome, response: Response) -> None:
+        if not outcome.trouble:
+            self._reached = True
+            self.pace.answered(response.sent, response.finished)
+            return
+        assert outcome.verdict
+        if outcome.overloaded:
+            self.pace.overloaded()
+        if outcome.retry_after:
+            self.pace.hold(response.finished + outcome.retry_after)
+        # That a URL fails again says nothing new about its host.
+        if claim.tries == 0 and not self.pace.gave_up:
+            self.pace.failed(outcome.verdict, outcome.trouble, response.finished)
+
+    def _offer_redirect(self, claim: Claim, target: str) -> int:
+        host, offers = host_of(target), self._outbox.delivery.offers
+        seed = claim.seed and domain_of(host) == domain_of(self.name)
+        role = "probe" if claim.role == "page" and self.settings.check_external and not claim.seed else claim.role
+        return offers.add(
+            Offer(
+                *(target, offers.site(host), claim.depth, None, role, self.id, claim.id, seed),
+                hops=claim.hops + 1,
+                streak=claim.streak,
+                mark=claim.mark,
+            )
+        )
+
+    def runway(self, now: float) -> float:
+        """Seconds until it could start a request and has no URL for it."""
+        return max(self.pace.next_start - now, 0.0) + len(self.waiting) * self.pace.interval
+
+    def want(self) -> Want | None:
+        target = int(min(CLAIM_SECONDS / max(self.pace.interval, 1e-6), MAX_CLAIMS)) or 1
+        if self.pace.gave_up or (not self.active and not self.waiting and any(g.verdict for g in self._gates.values())):
+            target = MAX_CLAIMS
+        elif not self.pace.delay:
+            target = max(target, min(self.settings.max_conn_per_host, MAX_CLAIMS))
+        if self.retiring or len(self.waiting) > target * 0.75:
+            return None
+        return Want(self.id, target - len(self.waiting), self._page_limit)
+
+    def retire(self) -> None:
+        """Gives back the claims that it has not started, and starts no more."""
+        self.retiring = True
+        while self.waiting:
+            self._add(Result(self.id, self.waiting.popleft().id, "queued"))
+
+    def report(self, now: float, release: bool) -> Report:
+        self.changed = False
+        pace = self.pace
+        wait = max(pace.next_start - now, pace.delay if self.unsent else 0.0, 0.0)
+        reason, detail = pace.gave_up or (None, None)
+        return Report(self.id, self._epoch, release, wait, pace.crawl_delay, pace.backoff, pace.trouble, reason, detail)

@@ -1,0 +1,151 @@
+"""The kinds of value that a setting can have, read as people type them.
+
+Each reader raises ValueError with the words that complete "... must be".
+"""
+
+import re
+from pathlib import Path
+
+_SECONDS = {"ms": 0.001, "millisecond": 0.001, "": 1, "s": 1, "sec": 1, "second": 1, "m": 60, "min": 60, "minute": 60}
+_SECONDS |= {"h": 3600, "hr": 3600, "hour": 3600, "d": 86400, "day": 86400}
+_BYTES = {"": 1, "b": 1, "byte": 1, "k": 10**3, "kb": 10**3, "m": 10**6, "mb": 10**6, "g": 10**9, "gb": 10**9}
+_BYTES |= {"kib": 2**10, "mib": 2**20, "gib": 2**30}
+_HEADER = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+:[^\x00-\x08\x0a-\x1f\x7f]*")
+
+
+def _bare(text: str) -> str:
+    """Without a trailing comment or quotes, for kinds that can hold neither."""
+    return unquoted(re.sub(r"\s*[#;].*", "", text).strip()).lower()
+
+
+def unquoted(text: str) -> str:
+    return text[1:-1] if len(text) > 1 and text[0] + text[-1] in ('""', "''", "“”") else text
+
+
+def _quantity(text: str, units: dict[str, float] | dict[str, int], expected: str) -> float:
+    # A comma is a decimal one, unless it could as well separate thousands.
+    match = re.fullmatch(r"(\d+[.,]?\d*|\.\d+)\s*([a-z]*)", _bare(text))
+    if not match or re.fullmatch(r"[1-9]\d*,\d{3}", match[1]):
+        raise ValueError(expected)
+    unit = match[2] if match[2] in units else match[2].removesuffix("s")
+    if unit not in units:
+        raise ValueError(expected)
+    return float(match[1].replace(",", ".")) * units[unit]
+
+
+def boolean(text: str) -> bool:
+    word = _bare(text)
+    if word in ("true", "yes", "on", "1"):
+        return True
+    if word in ("false", "no", "off", "0", ""):
+        return False
+    raise ValueError("true or false")
+
+
+def count(text: str) -> int:
+    digits = _bare(text)
+    if not re.fullmatch(r"\d{1,10}|\d{1,3}([,_ ]\d{3}){1,3}", digits) or (n := int(re.sub(r"\D", "", digits))) >= 2**31:
+        raise ValueError("a whole number from 0 to 2,147,483,647")
+    return n
+
+
+def positive(text: str) -> int:
+    try:
+        if number := count(text):
+            return number
+    except ValueError:
+        pass
+    raise ValueError("a whole number from 1 to 2,147,483,647")
+
+
+def duration(text: str) -> float:
+    seconds = _quantity(text, _SECONDS, "a number of seconds, or a time such as 500ms or 2m")
+    if seconds > 7 * 86400:
+        raise ValueError("at most 7 days")
+    return seconds
+
+
+def positive_duration(text: str) -> float:
+    if (seconds := duration(text)) < 0.001:
+        raise ValueError("more than 0 seconds")
+    return seconds
+
+
+def lease_duration(text: str) -> float:
+    if (seconds := duration(text)) < 1:
+        raise ValueError("at least 1 second")
+    return seconds
+
+
+def size(text: str) -> int:
+    number = int(_quantity(text, _BYTES, "a number of bytes, or a size such as 500kB or 20MB"))
+    if not 0 < number <= 500 * 10**6:
+        raise ValueError("between 1 byte and 500MB")
+    return number
+
+
+def line(text: str) -> str:
+    if not text.isprintable():
+        raise ValueError("one line of printable text")
+    return unquoted(text)
+
+
+def verbatim(text: str) -> str:
+    return text
+
+
+def identifier(text: str) -> str:
+    if len((name := line(text)).encode()) > 63 or not name or name.startswith("pg_"):
+        raise ValueError("a name of 1 to 63 bytes that does not start with pg_")
+    return name
+
+
+def regex(text: str) -> str:
+    try:
+        return re.compile(line(text), re.IGNORECASE).pattern
+    except re.error as error:
+        raise ValueError(f"a regular expression ({error})") from None
+
+
+def path(text: str) -> str:
+    return str(Path(line(text)).expanduser())
+
+
+def file(text: str) -> str:
+    """Like `path`, and the file is checked once the path is whole."""
+    return path(text)
+
+
+def media_types(text: str) -> list[str]:
+    types = _bare(text).replace(",", " ").split()
+    if not all(re.fullmatch(r"\*|\*/\*|[\w.+-]+/([\w.+-]+|\*)", name) for name in types):
+        raise ValueError("media types such as application/pdf or image/*, or * for all")
+    return types
+
+
+def protocols(text: str) -> list[str]:
+    names = _bare(text).replace(",", " ").split()
+    if not set(names) <= {"http", "https"}:
+        raise ValueError("http, https or both")
+    return names
+
+
+def headers(text: str) -> list[str]:
+    lines = [unquoted(stripped) for each in text.split("\n") if (stripped := each.strip())]
+    if not all(map(_HEADER.fullmatch, lines)):
+        raise ValueError("a header such as 'X-Name: value', one to a line")
+    return lines
+
+
+def login(text: str) -> str:
+    if ":" not in text or not text.isprintable():
+        raise ValueError("user:password")
+    return text
+
+
+def proxy(text: str) -> str:
+    if not re.fullmatch(
+        r"((https?|socks4a?|socks5h?)://)?([^\s/]+@)?(\[[\da-f:]+\]|[\w.-]+)(:\d+)?/?", line(text), re.I
+    ):
+        raise ValueError("an address such as http://proxy:3128 or socks5h://proxy:1080")
+    return line(text)

@@ -1,0 +1,29 @@
+-- name: join
+select amp_join($1, $2, $3);
+
+-- name: tend
+select amp_tend($1);
+
+-- name: leave
+select amp_leave($1);
+
+-- name: begin_seeding
+select pg_advisory_lock_shared(amp_locks(), -1);
+
+-- name: end_seeding
+select pg_advisory_unlock_shared(amp_locks(), -1), amp_wake('download'), amp_wake('parse');
+
+-- name: seed
+select amp_seed($1, $2);
+
+-- name: exchange
+select amp_exchange($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18);
+
+-- name: claim_jobs
+select * from amp_claim_jobs($1, $2, $3, $4);
+
+-- name: finish_jobs
+select amp_finish_jobs($1, $2, $3, $4, $5, $6, $7, $8);
+
+-- name: host_is_trusted
+select exists (select from amp_host where name = $1 and trusted);

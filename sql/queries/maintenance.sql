@@ -1,0 +1,54 @@
+-- name: bodies_after
+-- At most $2 bodies, and little more than 32 MB of them.
+select hash, size, dictionary_id, frame
+from (select *, sum(octet_length(frame)) over (order by hash) - octet_length(frame) as before
+      from (select * from amp_body where hash > $1 order by hash limit $2) b) b
+where before < 32000000 order by hash;
+
+-- name: urls_of_bodies
+select distinct u.url from amp_fetch f join amp_url u on u.host_id = f.host_id and u.id = f.url_id
+where f.content_hash = any ($1) order by 1;
+
+-- name: inconsistencies
+-- One statement, so one snapshot: it can run beside a crawl.
+with claimed as (select unnest(claimed_urls) as url_id from amp_worker),
+unparsed as (select p.* from amp_job, unnest(url_ids, attempts) p (url_id, attempt)),
+actual as (
+    select host_id, count(*) filter (where state = 'queued') as queued, count(*) filter (where state = 'fetched') as fetched,
+           count(*) filter (where state = 'failed') as failed, count(*) filter (where state = 'skipped') as skipped,
+           count(version) as pages
+    from amp_url group by host_id
+), problem (what, subject) as (
+    select 'stranded: queued, but in no queue', u.url from amp_url u join amp_host h on h.id = u.host_id
+    where u.state = 'queued' and not exists (select from claimed c where c.url_id = u.id)
+      and not exists (select from amp_timer t where t.url_id = u.id and t.host_id = u.host_id)
+      and not exists (select from amp_queue q where q.url_id = u.id and q.host_id = u.host_id
+                                                and array[q.rank, q.score, q.url_id] >= h.head)
+    union all
+    select 'stranded: its host has work but is not due, or is leased to nobody', h.name from amp_host h
+    where h.work_at is null and h.queued > (select count(*) from amp_worker w, unnest(w.claimed_hosts) c where c = h.id)
+       or h.worker_id not in (select id from amp_worker)
+    union all
+    select 'stranded: fetched, but neither parsed nor waiting to be', u.url from amp_url u
+    where u.version is not null and u.reason is distinct from 'crashed'
+      and not exists (select from amp_document d where d.host_id = u.host_id and d.url_id = u.id and d.attempt = u.version)
+      and not exists (select from unparsed p where p.url_id = u.id and p.attempt = u.version)
+    union all
+    select 'stranded: a parse job is claimed by nobody', id::text from amp_job where worker_id not in (select id from amp_worker)
+    union all
+    select 'its body is missing', u.url from amp_url u
+    left join amp_fetch f on f.host_id = u.host_id and f.url_id = u.id
+    where f.content_hash is not null and not exists (select from amp_body b where b.hash = f.content_hash)
+       or f.url_id is null and u.version is not null
+    union all
+    select 'the counters of a host are wrong', h.name from amp_host h left join actual a on a.host_id = h.id
+    where (h.queued, h.fetched, h.failed, h.pages)
+          <> (coalesce(a.queued, 0), coalesce(a.fetched, 0), coalesce(a.failed, 0), coalesce(a.pages, 0))
+    union all
+    select 'the counters of the crawl are wrong', 'status' from amp_totals t
+    where (t.queued, t.fetched, t.failed, t.skipped, t.pages)
+          <> (select coalesce(sum(queued), 0), coalesce(sum(fetched), 0), coalesce(sum(failed), 0),
+                     coalesce(sum(skipped), 0), coalesce(sum(pages), 0) from actual)
+       or t.unparsed <> (select count(*) from unparsed)
+)
+select what, count(*), (array_agg(subject order by subject))[:5] from problem group by what order by what;

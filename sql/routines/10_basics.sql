@@ -1,0 +1,65 @@
+-- Small pieces that the other routines and the views are made of.
+
+-- Advisory locks are pairs: this number, which differs between schemas, and
+--   a worker's id  held by its connection for as long as it lives
+--    0             shared by every hand-over; exclusive while the scope or the rules change
+--   -1             shared while seeds are being added
+--   -2             exclusive while a claim spends the page limit
+create or replace function amp_locks() returns integer language sql stable
+return 'amp_worker'::regclass::oid::integer;
+
+create or replace function amp_channel(stage text) returns text language sql stable
+return 'ampelopsis_' || stage || '_' || current_schema();
+
+create or replace function amp_wake(stage text) returns void language sql
+return pg_notify(amp_channel(stage)::name::text, '');
+
+-- Look-ups by key. OFFSET 0 makes each an index probe per outer row, even in a plan that was
+-- cached while the table was tiny. A tid holds for as long as the host's row is locked.
+create or replace function amp_url_at(integer, bigint) returns setof amp_url language sql stable rows 1
+as 'select * from amp_url where host_id = $1 and id = $2 offset 0';
+
+create or replace function amp_url_tid(integer, bigint) returns setof tid language sql stable rows 1
+as 'select ctid from amp_url where host_id = $1 and id = $2 offset 0';
+
+create or replace function amp_host_at(integer) returns setof amp_host language sql stable rows 1
+as 'select * from amp_host where id = $1 offset 0';
+
+-- The sections that speak for a host, the most particular first.
+create or replace function amp_sections(name text, seed_name text) returns text[] language sql immutable
+return array[name, regexp_replace(name, ':\d+$', ''), seed_name, regexp_replace(seed_name, ':\d+$', '')];
+
+create or replace function amp_host_rule(rules jsonb, name text, seed_name text, setting text) returns jsonb
+language sql immutable
+return (select rules -> s -> setting from unnest(amp_sections(name, seed_name)) s where rules -> s ? setting limit 1);
+
+create or replace function amp_rule(rules jsonb, name text, seed_name text, setting text) returns text
+language sql immutable
+return coalesce(amp_host_rule(rules, name, seed_name, setting), rules -> '' -> setting) #>> '{}';
+
+create or replace function amp_delay(rules jsonb, host amp_host) returns double precision language sql immutable
+return greatest(coalesce(amp_rule(rules, host.name, host.seed_name, 'delay')::double precision, 0.25),
+                host.crawl_delay, host.backoff);
+
+create or replace function amp_seconds(double precision) returns interval language sql immutable
+return make_interval(secs => $1);
+
+create or replace function amp_count(
+    queued bigint = 0, fetched bigint = 0, failed bigint = 0, skipped bigint = 0, pages bigint = 0,
+    unparsed bigint = 0, body_bytes bigint = 0, stored_bytes bigint = 0
+) returns void language plpgsql as $$
+begin
+    insert into amp_tally as t
+    values (pg_backend_pid(), queued, fetched, failed, skipped, pages, unparsed, body_bytes, stored_bytes)
+    on conflict (backend) do update
+    set queued = t.queued + $1, fetched = t.fetched + $2, failed = t.failed + $3, skipped = t.skipped + $4,
+        pages = t.pages + $5, unparsed = t.unparsed + $6, body_bytes = t.body_bytes + $7,
+        stored_bytes = t.stored_bytes + $8;
+end $$;
+
+create or replace view amp_totals as
+select coalesce(sum(queued), 0)::bigint as queued, coalesce(sum(fetched), 0)::bigint as fetched,
+       coalesce(sum(failed), 0)::bigint as failed, coalesce(sum(skipped), 0)::bigint as skipped,
+       coalesce(sum(pages), 0)::bigint as pages, coalesce(sum(unparsed), 0)::bigint as unparsed,
+       coalesce(sum(body_bytes), 0)::bigint as body_bytes, coalesce(sum(stored_bytes), 0)::bigint as stored_bytes
+from amp_tally where backend >= 0;

@@ -1,0 +1,74 @@
+-- Two things follow from amp_url by themselves, once per statement, whoever writes it:
+--   * the counters, of each host and of the crawl, agree with it;
+--   * a URL written in the state 'queued' is in amp_queue or amp_timer, and its host knows.
+-- So to queue a URL, or to give a claim back, is to update its row. The writer holds the host's lock.
+
+drop type if exists amp_delta cascade;
+create type amp_delta as (
+    host_id integer, queued bigint, fetched bigint, failed bigint, skipped bigint, pages bigint,
+    work_at timestamptz, head bigint[]
+);
+
+create or replace function amp_keep_books() returns trigger language plpgsql as $$
+declare
+    deltas amp_delta[] := '{}';
+    d record;
+begin
+    if tg_op <> 'DELETE' then
+        with due as (
+            insert into amp_queue (host_id, rank, score, url_id)
+            select host_id, -priority, depth, id from new_rows where state = 'queued' and due_at is null
+            on conflict do nothing
+        ), later as (
+            insert into amp_timer (host_id, due_at, url_id)
+            select host_id, due_at, id from new_rows where state = 'queued' and due_at is not null
+            on conflict do nothing
+        )
+        select array(
+            select (host_id, count(*) filter (where state = 'queued'), count(*) filter (where state = 'fetched'),
+                    count(*) filter (where state = 'failed'), count(*) filter (where state = 'skipped'),
+                    count(version), min(coalesce(due_at, now())) filter (where state = 'queued'),
+                    min(array[-priority, depth, id]) filter (where state = 'queued' and due_at is null))::amp_delta
+            from new_rows group by host_id)
+        into deltas;
+    end if;
+    if tg_op <> 'INSERT' then
+        deltas := deltas || array(
+            select (host_id, -count(*) filter (where state = 'queued'), -count(*) filter (where state = 'fetched'),
+                    -count(*) filter (where state = 'failed'), -count(*) filter (where state = 'skipped'),
+                    -count(version), null, null)::amp_delta
+            from old_rows group by host_id);
+    end if;
+    if cardinality(deltas) = 0 then
+        return null;
+    end if;
+
+    for d in
+        select host_id, sum(queued)::bigint as queued, sum(fetched)::bigint as fetched, sum(failed)::bigint as failed,
+               sum(skipped)::bigint as skipped, sum(pages)::bigint as pages, min(work_at) as work_at, min(head) as head
+        from unnest(deltas) group by rollup (host_id) order by host_id
+    loop
+        if d.host_id is null then
+            perform amp_count(d.queued, d.fetched, d.failed, d.skipped, d.pages);
+            if d.work_at is not null then
+                perform amp_wake('download');
+            end if;
+        elsif d.work_at is not null or (d.queued, d.fetched, d.failed, d.pages) <> (0, 0, 0, 0) then
+            update amp_host h
+            set queued = h.queued + d.queued, fetched = h.fetched + d.fetched, failed = h.failed + d.failed,
+                pages = h.pages + d.pages, head = least(h.head, d.head),
+                work_at = case when h.queued + d.queued > 0 then least(h.work_at, d.work_at) end
+            where h.id = d.host_id;
+        end if;
+    end loop;
+    return null;
+end $$;
+
+create or replace trigger books_after_insert after insert on amp_url
+referencing new table as new_rows for each statement execute function amp_keep_books();
+
+create or replace trigger books_after_update after update on amp_url
+referencing old table as old_rows new table as new_rows for each statement execute function amp_keep_books();
+
+create or replace trigger books_after_delete after delete on amp_url
+referencing old table as old_rows for each statement execute function amp_keep_books();

@@ -1,0 +1,126 @@
+-- Which hosts and folders are in the crawl. That depends on every seed so far, so it is decided
+-- here, under the host's lock. The rules that need only the URL are in policy/scope.py.
+
+drop type if exists amp_site cascade;
+create type amp_site as (name text, domain text);
+
+create or replace function amp_host_scope(rules jsonb, name text, domain text, seed_name text) returns text
+language sql stable
+return case
+    when seed_name is not null then
+        case when amp_rule(rules, name, seed_name, 'match_path')::boolean then 'folders' else 'whole' end
+    when exists (select from amp_host s
+                 where s.domain = amp_host_scope.domain and s.seed_name is not null
+                   and amp_rule(rules, s.name, s.seed_name, 'match_domain')::boolean) then 'whole'
+    else 'none'
+end;
+
+create or replace function amp_path(url text) returns text language sql immutable
+return substr(url, 8 + strpos(substr(url, 9), '/'));
+
+-- Cut short, so that it fits an index entry.
+create or replace function amp_folder_of(url text) returns text language sql immutable
+return left(regexp_replace(split_part(amp_path(url), '?', 1), '[^/]*$', ''), 1000);
+
+create or replace function amp_in_folders(integer, url text) returns boolean language sql stable
+return exists (select from amp_folder f where f.host_id = $1 and starts_with(amp_path(url), f.path));
+
+create or replace function amp_in_scope(scope text, host_id integer, role text, url text) returns boolean
+language sql stable
+return case scope when 'whole' then true when 'folders' then role = 'sitemap' or amp_in_folders(host_id, url)
+       else false end;
+
+-- Finds or creates `sites`, and locks them and `others` in one order. Returns the ids of `sites`.
+create or replace function amp_lock_hosts(sites amp_site[], others integer[]) returns integer[]
+language plpgsql as $$
+declare
+    ids integer[];
+    crawl amp_crawl;
+begin
+    loop
+        ids := array(select (select h.id from amp_host h where h.name = s.name) from unnest(sites) s);
+        exit when array_position(ids, null) is null;
+        select * into crawl from amp_crawl where one;
+        insert into amp_host (name, domain, scope, paused)
+        select s.name, s.domain, amp_host_scope(crawl.rules, s.name, s.domain, null), crawl.paused
+        from unnest(sites) with ordinality s (name, domain, n) where ids[s.n] is null order by s.name
+        on conflict do nothing;
+    end loop;
+    perform from amp_host where id = any (ids || others) order by id for no key update;
+    return ids;
+end $$;
+
+-- Works out the scope of these hosts again, and moves their URLs in or out.
+create or replace function amp_rescope(host_ids integer[]) returns void language plpgsql as $$
+declare
+    rules jsonb := (select c.rules from amp_crawl c where one);
+    probing boolean := coalesce((rules -> '' -> 'check_external')::boolean, false);
+    h amp_host;
+begin
+    for h in
+        update amp_host set scope = amp_host_scope(rules, name, domain, seed_name) where id = any (host_ids)
+        returning *
+    loop
+        continue when not exists (select from amp_url where host_id = h.id);
+        update amp_url u
+        set (state, reason, role) = (
+                select case when inside or probe then 'queued' else 'skipped' end,
+                       case when not (inside or probe) then 'off_scope' end,
+                       case when u.role = 'sitemap' then 'sitemap' when probe and not inside then 'probe' else 'page' end
+                from (values (amp_in_scope(h.scope, h.id, u.role, u.url), probing and u.role <> 'sitemap'))
+                     v (inside, probe)),
+            detail = null, due_at = null, tries = 0
+        where u.host_id = h.id and case
+            when amp_in_scope(h.scope, h.id, u.role, u.url) then u.reason = 'off_scope' or u.role = 'probe'
+            when probing and u.role = 'page' then u.state = 'queued' or u.reason = 'off_scope' and not u.in_sitemap
+            else u.state = 'queued' and not (probing and u.role = 'probe')
+        end;
+    end loop;
+end $$;
+
+-- Whitelists the hosts and folders of seeds. With `origin` null the user named them; otherwise a
+-- seed of that host redirected to them.
+create or replace function amp_whitelist(host_ids integer[], urls text[], origin integer) returns void
+language plpgsql as $$
+declare
+    source amp_host := (select h from amp_host h where id = origin);
+    rules jsonb := (select c.rules from amp_crawl c where one);
+    widened integer[];
+    named integer[];
+begin
+    with added as (
+        insert into amp_folder
+        select distinct s.host_id, amp_folder_of(s.url) from unnest(host_ids, urls) s (host_id, url)
+        on conflict do nothing returning host_id
+    )
+    select array(select h.id from (select distinct host_id from added) a, amp_host_at(a.host_id) h
+                 where h.scope = 'folders')
+    into widened;
+
+    with changed as (
+        update amp_host h
+        set seed_name = coalesce(source.seed_name, h.name),
+            trusted = origin is null or source.trusted and (amp_sections(h.name, null))[2] = (amp_sections(source.name, null))[2]
+        where h.id = any (array(select distinct unnest(host_ids)))
+          and (h.seed_name is null or origin is null and not h.trusted)
+        returning h.id
+    )
+    select array(select id from changed) into named;
+
+    if origin is null then
+        widened := widened || array(
+            select sibling.id from unnest(named) n (id), amp_host_at(n.id) h,
+                 lateral (select id from amp_host where domain = h.domain and scope = 'none' offset 0) sibling
+            where amp_rule(rules, h.name, h.seed_name, 'match_domain')::boolean);
+        update amp_url set state = 'queued', reason = null, detail = null
+        where reason = 'private_address' and host_id = any (named);
+    end if;
+    perform amp_rescope(widened || named);
+
+    -- Workers hold a leased host's trust, and which section speaks for a host, in memory.
+    if exists (select from unnest(named) n (id), amp_host_at(n.id) h, amp_crawl c
+               where c.one and case when origin is null then h.worker_id is not null
+                                    else c.origins ?| amp_sections(h.seed_name, null) end) then
+        update amp_crawl set epoch = epoch + 1 where one;
+    end if;
+end $$;

@@ -1,0 +1,131 @@
+-- Storing what a downloader brings back.
+
+drop type if exists amp_new_body, amp_result cascade;
+create type amp_new_body as (hash bytea, size integer, dictionary_id integer, frame bytea);
+
+create type amp_result as (
+    host_id integer,
+    url_id bigint,
+    state text,
+    reason text,
+    detail text,
+    role text,
+    duration_ms integer,         -- null if no request was made
+    age double precision,        -- seconds since the request started
+    status integer,
+    size integer,
+    content_hash bytea,
+    content_type text,
+    head text,
+    retry_in double precision,
+    redirect integer,            -- the target's place among the offers
+    job integer                  -- results with the same number are parsed together
+);
+
+create or replace function amp_store_bodies(bodies amp_new_body[]) returns void language plpgsql as $$
+declare
+    sizes record;
+begin
+    with stored as (
+        insert into amp_body (hash, size, dictionary_id, frame) select * from unnest(bodies)
+        on conflict do nothing returning size, octet_length(frame) as stored
+    )
+    select coalesce(sum(size), 0) as raw, coalesce(sum(stored), 0) as stored into sizes from stored;
+    perform amp_count(body_bytes => sizes.raw, stored_bytes => sizes.stored);
+end $$;
+
+-- `trusted` is false if the rules changed meanwhile; verdicts reached with no request are then void.
+create or replace function amp_store_results(results amp_result[], target_hosts integer[], target_ids bigint[], trusted boolean)
+returns void language plpgsql as $$
+declare
+    unparsed bigint;
+begin
+    with result as (
+        select r.*, r.duration_ms is not null as requested, now() - amp_seconds(r.age) as fetched_at,
+               trusted or r.state <> 'skipped' and r.duration_ms is not null as stands
+        from unnest(results) r
+    ), updated as (
+        update amp_url u
+        set state = case when r.stands then r.state else 'queued' end,
+            reason = case when r.stands and r.state <> 'queued' then r.reason end,
+            detail = case when r.requested or r.reason is not null then r.detail else u.detail end,
+            role = coalesce(r.role, u.role),
+            attempts = u.attempts + r.requested::integer,
+            tries = case when r.state = 'queued' then u.tries + r.requested::integer else 0 end,
+            strikes = case when r.requested then 0 else u.strikes end,
+            due_at = now() + amp_seconds(r.retry_in),
+            status = case when r.requested then r.status else u.status end,
+            fetched_at = coalesce(r.fetched_at, u.fetched_at),
+            redirect_host = case when r.requested then target_hosts[r.redirect] else u.redirect_host end,
+            redirect_id = case when r.requested then target_ids[r.redirect] else u.redirect_id end,
+            version = case when r.content_hash is not null and r.role = 'page' then u.attempts + 1
+                           when r.status in (404, 410) or r.redirect is not null then null
+                           else u.version end
+        from result r, amp_url_tid(r.host_id, r.url_id) place where u.ctid = place
+        returning r.*, u.attempts, u.version
+    ), attempt as (
+        insert into amp_fetch (host_id, url_id, attempt, fetched_at, duration_ms, status, size, content_hash,
+                               content_type, reason, detail, head)
+        select host_id, url_id, attempts, fetched_at, duration_ms, status, size, content_hash,
+               content_type, reason, detail, head
+        from updated where requested
+    ), job as (
+        insert into amp_job (bytes, host_ids, url_ids, attempts)
+        select sum(size), array_agg(host_id), array_agg(url_id), array_agg(attempts)
+        from updated where job is not null group by job order by job
+    ), gone as (
+        delete from amp_link where ctid = any (array(
+            select l.ctid from updated u,
+                 lateral (select ctid from amp_link where host_id = u.host_id and url_id = u.url_id offset 0) l
+            where u.attempts > 1 and u.version is null))
+    )
+    select count(job) into unparsed from updated;
+    if unparsed > 0 then
+        perform amp_count(unparsed => unparsed), amp_wake('parse');
+    end if;
+end $$;
+
+-- Follows a redirect that was just stored. A loop is gone round twice, since the first round may
+-- have set the cookie that ends it. After that, it and all that lead into it have failed.
+create or replace function amp_check_redirect(host integer, url_id bigint) returns void language plpgsql as $$
+declare
+    start amp_url := (select u from amp_url_at(host, url_id) u);
+    u amp_url := start;
+    seen bigint[] := '{}';
+    hosts integer[];
+begin
+    while u.redirect_id is not null and u.state = 'fetched' and u.id <> all (seen) and cardinality(seen) < 50 loop
+        seen := seen || u.id;
+        u := (select t from amp_url_at(u.redirect_host, u.redirect_id) t);
+    end loop;
+    if u.id = start.id and u.state = 'fetched' then
+        update amp_url set state = 'queued'
+        where host_id = start.redirect_host and id = start.redirect_id and attempts < 2;
+        if found then
+            return;
+        end if;
+    elsif u.reason is distinct from 'redirect_loop' then
+        return;
+    end if;
+
+    with recursive doomed (host_id, id) as (
+        values (host, url_id)
+        union
+        select s.* from doomed d, lateral (select host_id, id from amp_url where redirect_id = d.id offset 0) s
+    )
+    select array_agg(host_id), array_agg(id) into hosts, seen from doomed;
+    perform amp_lock_hosts('{}', hosts);
+    update amp_url x
+    set state = 'failed', reason = 'redirect_loop', detail = coalesce(u.detail, 'its redirects lead in a circle')
+    from unnest(hosts, seen) d (host_id, id), amp_url_tid(d.host_id, d.id) place
+    where x.ctid = place and x.state = 'fetched';
+end $$;
+
+-- A bare host name that does not answer over https becomes its http URL.
+create or replace function amp_fall_back(host integer, url_id bigint) returns void language plpgsql as $$
+begin
+    update amp_url u
+    set url = 'http' || substr(u.url, 6), guessed = false, state = 'queued', reason = null, detail = null
+    where host_id = host and id = url_id and guessed
+      and not exists (select from amp_url twin where twin.url = 'http' || substr(u.url, 6));
+end $$;

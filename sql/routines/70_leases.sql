@@ -1,0 +1,250 @@
+-- A downloader's one call: store results, report on leased hosts, claim URLs, lease more hosts.
+
+drop type if exists amp_report, amp_want, amp_robots_file, amp_cookie_change, amp_new_dictionary cascade;
+create type amp_report as (
+    host_id integer,
+    epoch integer,               -- when the host was leased
+    release boolean,
+    wait double precision,       -- seconds until its next request may start
+    crawl_delay double precision,
+    backoff double precision,
+    trouble double precision,
+    gave_up_reason text,
+    gave_up_detail text
+);
+create type amp_want as (host_id integer, urls integer, page_limit bigint);
+create type amp_robots_file as (host_id integer, scheme text, failures integer, body text, reason text, detail text);
+create type amp_cookie_change as (domain text, key text, line text);
+create type amp_new_dictionary as (id integer, host_id integer, data bytea);
+
+create or replace function amp_cookies(host text) returns json language sql stable
+return (select json_agg(line) from amp_cookie
+        where domain = any (array(select array_to_string(labels[n:], '.')
+                                  from string_to_array((amp_sections(host, null))[2], '.') labels,
+                                       generate_subscripts(labels, 1) n)));
+
+-- Takes a host's best `wanted` entries off its queue. The caller holds its lock.
+create or replace function amp_pop(h amp_host, wanted integer, held bigint[], out url_ids bigint[], out drained boolean)
+language plpgsql as $$
+declare
+    last bigint[];
+    next_timer timestamptz := (select min(due_at) from amp_timer where host_id = h.id);
+begin
+    if next_timer <= now() then
+        with rung as (delete from amp_timer where host_id = h.id and due_at <= now() returning url_id)
+        update amp_url u set due_at = null
+        from rung, amp_url_tid(h.id, rung.url_id) place where u.ctid = place and u.due_at <= now();
+        next_timer := (select min(due_at) from amp_timer where host_id = h.id);
+        h.head := (select head from amp_host where id = h.id);
+    end if;
+
+    with popped as (
+        delete from amp_queue where ctid = any (array(
+            select ctid from amp_queue
+            where host_id = h.id and (rank, score, url_id) >= (h.head[1]::integer, h.head[2], h.head[3])
+            order by rank, score, url_id limit wanted))
+        returning *
+    )
+    select array_agg(url_id) filter (where url_id not in (select unnest(held))), count(*) < wanted,
+           max(array[rank, score, url_id])
+    into url_ids, drained, last from popped;
+
+    update amp_host set head = case when not drained then last end,
+                        work_at = case when drained then next_timer else work_at end
+    where id = h.id;
+end $$;
+
+-- Returns {host id: {urls, drained, cookies}}. Each claim counts against the page limit until it
+-- turns out not to be a page, so the limit is never passed and is reached if the site allows.
+create or replace function amp_claim(
+    worker integer, wants amp_want[], page_limit bigint, inout held_hosts integer[], inout held bigint[], out claims json
+) language plpgsql as $$
+declare
+    want amp_want;
+    h amp_host;
+    popped record;
+    taken record;
+    unfilled bigint;
+    room bigint;
+    wanted integer;
+    keys text[] := '{}';
+    entries json[] := '{}';
+    any_cookies boolean := exists (select from amp_cookie where domain >= '');
+begin
+    if page_limit is not null then
+        perform pg_advisory_xact_lock(amp_locks(), -2);
+        select page_limit - pages,
+               page_limit - pages - cardinality(held)
+               - (select coalesce(sum(cardinality(claimed_urls)), 0) from amp_worker where id > 0 and id <> worker)
+        into unfilled, room from amp_totals;
+    end if;
+
+    foreach want in array wants loop
+        select * into h from amp_host where id = want.host_id;
+        continue when h.worker_id is distinct from worker or h.paused or h.work_at is null or h.work_at > now();
+        if least(unfilled, want.page_limit - h.pages) <= 0 then
+            update amp_url set state = 'skipped', reason = 'page_limit', due_at = null
+            where host_id = h.id and state = 'queued' and version is null and role <> 'probe' and id <> all (held);
+            wanted := want.urls;
+        else
+            wanted := least(want.urls, room, want.page_limit - h.pages - cardinality(array_positions(held_hosts, h.id)));
+            continue when wanted <= 0;
+        end if;
+
+        popped := amp_pop(h, wanted, array(select c.id from unnest(held_hosts, held) c (host_id, id) where c.host_id = h.id));
+        select array_agg(u.id) as ids,
+               json_agg(json_build_array(u.id, u.url, u.depth, u.role, u.seed, u.guessed, u.tries, u.strikes,
+                                         u.hops, u.streak, u.mark) order by u.priority desc, u.depth, u.id) as urls
+        into taken
+        from (select distinct unnest(popped.url_ids)) p (id), amp_url_at(h.id, p.id) u
+        where u.state = 'queued' and u.due_at is null;
+
+        if taken.ids is not null then
+            held := held || taken.ids;
+            held_hosts := held_hosts || array_fill(h.id, array[cardinality(taken.ids)]);
+            room := room - cardinality(taken.ids);
+        end if;
+        keys := keys || h.id::text;
+        entries := entries || json_build_object('urls', taken.urls, 'drained', popped.drained,
+                                                'cookies', case when any_cookies then amp_cookies(h.name) end);
+    end loop;
+    claims := (select json_object_agg(k, e) from unnest(keys, entries) c (k, e));
+end $$;
+
+-- Leases hosts that are due within a second, up to this worker's share of them.
+create or replace function amp_lease(worker integer, holding integer, capacity integer, out share integer, out hosts json)
+language plpgsql as $$
+declare
+    soon timestamptz := now() + interval '1 second';
+    downloaders integer := (select count(*) from amp_worker where id > 0 and stage = 'download');
+begin
+    share := capacity;
+    if downloaders > 1 then
+        share := least(capacity, ceil((
+            (select count(*) from amp_host where worker_id is not null)
+            + (select count(*) from (
+                select from amp_host where work_at is not null and worker_id is null and not paused
+                and greatest(work_at, next_fetch_at) <= soon limit capacity * downloaders) due)
+        )::real / downloaders));
+    end if;
+    with leased as (
+        update amp_host set worker_id = worker where id = any (array(
+            select id from amp_host
+            where work_at is not null and worker_id is null and not paused and greatest(work_at, next_fetch_at) <= soon
+            order by greatest(work_at, next_fetch_at) limit greatest(share - holding, 0)
+            for no key update skip locked))
+        returning *
+    )
+    select json_agg(json_build_object(
+        'id', h.id, 'name', h.name, 'seed_name', h.seed_name, 'trusted', h.trusted, 'reached', h.fetched > 0,
+        'wait', extract(epoch from h.next_fetch_at - clock_timestamp()), 'work_in', extract(epoch from h.work_at - now()),
+        'backoff', h.backoff, 'trouble', h.trouble,
+        'gave_up', case when h.gave_up_at > now() - interval '1 hour' then array[h.gave_up_reason, h.gave_up_detail] end,
+        'robots', (select json_object_agg(scheme, json_build_array(
+                              extract(epoch from now() - fetched_at), failures, body, reason, detail))
+                   from amp_robots where host_id = h.id),
+        'dictionary', (select json_build_array(id, encode(data, 'base64')) from amp_dictionary
+                       where host_id = h.id order by created_at desc limit 1)))
+    into hosts from leased h;
+end $$;
+
+create or replace function amp_store_report(worker integer, r amp_report, epoch integer) returns void
+language plpgsql as $$
+begin
+    -- What the worker thinks of the host counts only if nobody has forgiven it since.
+    update amp_host
+    set worker_id = case when not r.release then worker end, crawl_delay = r.crawl_delay,
+        next_fetch_at = clock_timestamp() + amp_seconds(r.wait),
+        backoff = case when r.epoch = epoch then r.backoff else backoff end,
+        trouble = case when r.epoch = epoch then r.trouble else trouble end,
+        gave_up_reason = case when r.epoch = epoch then r.gave_up_reason else gave_up_reason end,
+        gave_up_detail = case when r.epoch = epoch then r.gave_up_detail else gave_up_detail end,
+        gave_up_at = case when r.epoch <> epoch then gave_up_at
+                          when r.gave_up_reason is null then null
+                          when gave_up_at > now() - interval '1 hour' then gave_up_at else now() end
+    where id = r.host_id and worker_id = worker;
+    if r.release then
+        perform amp_wake('download');
+    end if;
+end $$;
+
+create or replace function amp_exchange(
+    worker integer, known_epoch integer,
+    bodies amp_new_body[], results amp_result[], sites amp_site[], offers amp_offer[], fall_backs bigint[],
+    reports amp_report[], robots amp_robots_file[], cookies amp_cookie_change[], dictionaries amp_new_dictionary[],
+    held_hosts integer[], held bigint[], suspect bigint,
+    wants amp_want[], page_limit bigint, holding integer, capacity integer
+) returns json language plpgsql as $$
+declare
+    epoch integer := amp_fence(worker);
+    host_ids integer[];
+    target_hosts integer[];
+    target_ids bigint[];
+    r record;
+    report amp_report;
+    claimed record;
+    leased record;
+    backlog record;
+begin
+    select t.unparsed, (select count(*) from amp_worker where id > 0 and stage = 'parse') as parsers
+    into backlog from amp_totals t;
+    if epoch <> known_epoch or backlog.parsers > 0 and backlog.unparsed > 2000 * backlog.parsers then
+        wants := '{}';
+    end if;
+    wants := array(select w from unnest(wants) w, amp_host_at(w.host_id) h where h.work_at <= now());
+
+    if cardinality(dictionaries) > 0 then
+        with stored as (
+            insert into amp_dictionary (id, host_id, data) select * from unnest(dictionaries)
+            on conflict do nothing returning octet_length(data) as size
+        )
+        select coalesce(sum(size), 0) as size into r from stored;
+        perform amp_count(stored_bytes => r.size);
+    end if;
+    if cardinality(bodies) > 0 then
+        perform amp_store_bodies(bodies);
+    end if;
+
+    host_ids := amp_lock_hosts(sites, array(select host_id from unnest(reports) union all select host_id from unnest(wants)));
+    if cardinality(offers) > 0 then
+        for r in select * from unnest(offers) where seed loop
+            perform amp_whitelist(array[host_ids[r.site]], array[r.url], r.found_on_host);
+        end loop;
+        target_ids := (amp_admit(host_ids, offers)).url_ids;
+        target_hosts := array(select host_ids[site] from unnest(offers));
+    end if;
+    if cardinality(results) > 0 then
+        perform amp_store_results(results, target_hosts, target_ids, epoch = known_epoch);
+        for r in select host_id, url_id from unnest(results) where redirect is not null or reason = 'redirect_loop' loop
+            perform amp_check_redirect(r.host_id, r.url_id), amp_deepen(array[r.host_id], array[r.url_id]);
+        end loop;
+        if cardinality(fall_backs) > 0 then
+            perform amp_fall_back(host_id, url_id) from unnest(results) where url_id = any (fall_backs);
+        end if;
+    end if;
+
+    if cardinality(robots) > 0 then
+        insert into amp_robots (host_id, scheme, failures, body, reason, detail) select * from unnest(robots)
+        on conflict (host_id, scheme) do update
+        set fetched_at = now(), failures = excluded.failures, body = excluded.body, reason = excluded.reason,
+            detail = excluded.detail;
+    end if;
+    if cardinality(cookies) > 0 then
+        for r in select * from unnest(cookies) order by domain, key loop
+            delete from amp_cookie where domain = r.domain and key = r.key;
+            insert into amp_cookie select r.domain, r.key, r.line where r.line is not null on conflict do nothing;
+        end loop;
+    end if;
+    foreach report in array reports loop
+        perform amp_store_report(worker, report, epoch);
+    end loop;
+
+    claimed := amp_claim(worker, wants, page_limit, held_hosts, held);
+    leased := amp_lease(worker, holding, case when epoch = known_epoch then capacity else 0 end);
+    update amp_worker
+    set claimed_hosts = claimed.held_hosts, claimed_urls = claimed.held, suspect_url = suspect,
+        expires_at = clock_timestamp() + lease
+    where id = worker;
+    return json_build_object('epoch', epoch, 'claims', claimed.claims, 'share', leased.share, 'hosts', leased.hosts,
+                             'throttled', backlog.parsers > 0 and backlog.unparsed > 2000 * backlog.parsers);
+end $$;

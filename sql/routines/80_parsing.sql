@@ -1,0 +1,118 @@
+-- A parser's two calls: claim stored bodies, and store what they say.
+
+drop type if exists amp_parsed, amp_link_part cascade;
+create type amp_parsed as (
+    host_id integer, url_id bigint, attempt integer,
+    depth integer,               -- as the parser saw it
+    is_page boolean, reason text, detail text,
+    noindex boolean, title text, description text, lang text, canonical text, text text
+);
+create type amp_link_part as (
+    host_id integer, url_id bigint, part integer,
+    first integer, last integer, -- its stretch of the list of targets
+    kinds text, anchors text
+);
+
+-- Looks only past the job `after`, so that the dead rows before it cost nothing.
+create or replace function amp_claim_jobs(worker integer, after bigint, max_pages integer, max_bytes bigint)
+returns table (
+    job_id bigint, host_id integer, url_id bigint, attempt integer, url text, depth integer, role text, hops smallint,
+    streak smallint, mark bigint, content_type text, head text, content_hash bytea, dictionary_id integer, frame bytea
+) language plpgsql as $$
+#variable_conflict use_column
+declare
+    job record;
+    ids bigint[] := '{}';
+begin
+    perform amp_fence(worker);
+    while max_pages > 0 and max_bytes > 0 loop
+        select id, strikes, bytes, cardinality(url_ids) as pages into job from amp_job
+        where id > after and worker_id is null order by id limit 1 for update skip locked;
+        exit when not found or job.strikes >= 2 and cardinality(ids) > 0;
+        ids := ids || job.id;
+        exit when job.strikes >= 2;
+        after := job.id;
+        max_pages := max_pages - job.pages;
+        max_bytes := max_bytes - job.bytes;
+    end loop;
+    if cardinality(ids) = 0 then
+        return;
+    end if;
+
+    update amp_worker set claimed_jobs = ids where id = worker;
+    -- A page that was purged meanwhile comes back with nulls, so that its job is still finished.
+    return query
+    with job as (update amp_job set worker_id = worker where id = any (ids) returning *)
+    select job.id, p.host_id, p.url_id, p.attempt, u.url, u.depth, u.role, u.hops, u.streak, u.mark,
+           f.content_type, f.head, f.content_hash, b.dictionary_id, b.frame
+    from job cross join unnest(job.host_ids, job.url_ids, job.attempts) p (host_id, url_id, attempt)
+    left join amp_url_at(p.host_id, p.url_id) u on true
+    left join lateral (select * from amp_fetch
+                       where host_id = p.host_id and url_id = p.url_id and attempt = p.attempt offset 0) f on true
+    left join lateral (select * from amp_body where hash = f.content_hash offset 0) b on true;
+end $$;
+
+-- A target id below zero stands for the offer in that place. Returns the offers' ids, or, with
+-- nothing stored and the jobs given back, a newer epoch: the parser then reads the rules again.
+create or replace function amp_finish_jobs(
+    worker integer, known_epoch integer, documents amp_parsed[], sites amp_site[], offers amp_offer[],
+    parts amp_link_part[], target_hosts integer[], target_ids bigint[]
+) returns json language plpgsql as $$
+declare
+    epoch integer := amp_fence(worker);
+    host_ids integer[];
+    url_ids bigint[];
+    finished bigint;
+    seen record;
+begin
+    if epoch <> known_epoch then
+        update amp_job set worker_id = null where id = any ((select claimed_jobs from amp_worker where id = worker)::bigint[]);
+        update amp_worker set claimed_jobs = '{}' where id = worker;
+        return json_build_object('epoch', epoch);
+    end if;
+    with job as (
+        delete from amp_job where id = any ((select claimed_jobs from amp_worker where id = worker)::bigint[])
+        returning cardinality(amp_job.url_ids) as pages
+    ), released as (update amp_worker set claimed_jobs = '{}' where id = worker)
+    select coalesce(sum(pages), 0) into finished from job;
+
+    -- What needs no lock comes first, so that parsers on one host overlap.
+    insert into amp_document (host_id, url_id, attempt, noindex, title, description, lang, canonical, text)
+    select d.host_id, d.url_id, d.attempt, d.noindex, d.title, d.description, d.lang, d.canonical, d.text
+    from unnest(documents) d where d.is_page;
+
+    host_ids := amp_lock_hosts(sites, array(select distinct host_id from unnest(documents)));
+    if cardinality(offers) > 0 then
+        url_ids := (amp_admit(host_ids, offers)).url_ids;
+        select array_agg(case when t.id < 0 then host_ids[t.host_id] else t.host_id end),
+               array_agg(case when t.id < 0 then url_ids[-t.id] else t.id end)
+        into target_hosts, target_ids from unnest(target_hosts, target_ids) t (host_id, id);
+    end if;
+
+    select array_agg(u.host_id) filter (where u.depth < d.depth) as nearer_hosts,
+           array_agg(u.id) filter (where u.depth < d.depth) as nearer,
+           coalesce(array_agg(u.id) filter (where u.version is distinct from d.attempt), '{}') as outdated,
+           bool_or(d.attempt > 1) as refetched, bool_or(d.reason is not null) as flawed
+    into seen from unnest(documents) d, amp_url_at(d.host_id, d.url_id) u;
+
+    if seen.refetched then
+        delete from amp_link where ctid = any (array(
+            select l.ctid from unnest(documents) d,
+                 lateral (select ctid from amp_link where host_id = d.host_id and url_id = d.url_id offset 0) l
+            where d.url_id <> all (seen.outdated)));
+    end if;
+    insert into amp_link (host_id, url_id, part, target_hosts, target_ids, kinds, anchors)
+    select p.host_id, p.url_id, p.part, target_hosts[p.first:p.last], target_ids[p.first:p.last], p.kinds, p.anchors
+    from unnest(parts) p where p.url_id <> all (seen.outdated);
+
+    if seen.flawed then
+        update amp_url u set reason = d.reason, detail = d.detail
+        from unnest(documents) d, amp_url_tid(d.host_id, d.url_id) place
+        where u.ctid = place and d.reason is not null and u.state = 'fetched' and u.attempts = d.attempt;
+    end if;
+    if seen.nearer is not null then
+        perform amp_deepen(seen.nearer_hosts, seen.nearer);
+    end if;
+    perform amp_count(unparsed => -finished);
+    return json_build_object('epoch', epoch, 'host_ids', host_ids, 'url_ids', url_ids);
+end $$;

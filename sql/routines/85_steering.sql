@@ -1,0 +1,103 @@
+-- What the user changes by hand. Each waits for the hand-overs in progress and holds off new ones.
+
+-- Stores new rules, unless they changed since `known_epoch`, and queues again what was refused for
+-- `reasons`. The downloader judges every URL before it requests it, so too many is harmless.
+create or replace function amp_set_rules(
+    known_epoch integer, new_rules jsonb, new_origins jsonb, rescope boolean, reasons text[]
+) returns boolean language plpgsql as $$
+begin
+    perform pg_advisory_xact_lock(amp_locks(), 0);
+    update amp_crawl set rules = new_rules, origins = new_origins, epoch = epoch + 1 where one and epoch = known_epoch;
+    if not found then
+        return false;
+    end if;
+    update amp_url set state = 'queued', reason = null, detail = null where reason = any (reasons);
+    if rescope then
+        perform amp_rescope(array(select id from amp_host where id > 0));
+    end if;
+    perform amp_wake('download');
+    return true;
+end $$;
+
+-- With `host_ids` null, the whole crawl, and hosts that it has yet to meet.
+create or replace function amp_pause(host_ids integer[], pause boolean) returns void language plpgsql as $$
+begin
+    perform pg_advisory_xact_lock(amp_locks(), 0);
+    update amp_host set paused = pause where paused <> pause and (host_ids is null or id = any (host_ids));
+    update amp_crawl set epoch = epoch + 1, paused = case when host_ids is null then pause else paused end;
+    perform amp_wake('download');
+end $$;
+
+-- With no reasons, every failed URL. A null list matches all.
+create or replace function amp_retry(host_ids integer[], reasons text[], statuses integer[]) returns bigint
+language plpgsql as $$
+declare
+    retried record;
+begin
+    perform pg_advisory_xact_lock(amp_locks(), 0);
+    with updated as (
+        update amp_url set state = 'queued', reason = null, detail = null, tries = 0, strikes = 0
+        where reason is not null and reason <> 'off_scope' and coalesce(reason = any (reasons), state = 'failed')
+          and (host_ids is null or host_id = any (host_ids)) and (statuses is null or status = any (statuses))
+        returning host_id
+    )
+    select count(*) as urls, array_agg(distinct host_id) as hosts into retried from updated;
+    if 'robots' = any (reasons) then
+        delete from amp_robots where host_id = any (retried.hosts);
+    end if;
+    perform amp_forgive(retried.hosts);
+    return retried.urls;
+end $$;
+
+create or replace function amp_selection(urls text[], host_ids integer[], pattern text) returns setof amp_url
+language sql stable as $$
+    select * from amp_url
+    where (urls is null or url = any (urls)) and (host_ids is null or host_id = any (host_ids))
+      and (pattern is null or url ~* pattern)
+$$;
+
+-- Deletes those of `hashes` that no fetch names. The caller holds the crawl's lock.
+create or replace function amp_drop_bodies(hashes bytea[]) returns bigint language plpgsql as $$
+declare
+    dropped record;
+begin
+    with deleted as (
+        delete from amp_body b using (select unnest(hashes) except select content_hash from amp_fetch) orphan (hash)
+        where b.hash = orphan.hash returning b.size, octet_length(b.frame) as stored
+    )
+    select count(*) as bodies, coalesce(sum(size), 0) as raw, coalesce(sum(stored), 0) as stored into dropped from deleted;
+    perform amp_count(body_bytes => -dropped.raw, stored_bytes => -dropped.stored);
+    return dropped.bodies;
+end $$;
+
+-- Forgets URLs, with every version of them and every body that only they named.
+create or replace function amp_purge(urls text[], host_ids integer[], pattern text) returns bigint
+language plpgsql as $$
+declare
+    purged record;
+begin
+    perform pg_advisory_xact_lock(amp_locks(), 0);
+    with url as (
+        delete from amp_url u using amp_selection(urls, host_ids, pattern) s where u.host_id = s.host_id and u.id = s.id
+        returning u.host_id, u.id
+    ), attempt as (
+        delete from amp_fetch x using url where x.host_id = url.host_id and x.url_id = url.id returning content_hash
+    ), document as (delete from amp_document x using url where x.host_id = url.host_id and x.url_id = url.id
+    ), link as (delete from amp_link x using url where x.host_id = url.host_id and x.url_id = url.id
+    ), item as (delete from amp_item x using url where x.host_id = url.host_id and x.url_id = url.id
+    ), queued as (delete from amp_queue x using url where x.host_id = url.host_id and x.url_id = url.id
+    ), timer as (delete from amp_timer x using url where x.host_id = url.host_id and x.url_id = url.id)
+    select (select count(*) from url) as urls, array(select distinct content_hash from attempt) as hashes into purged;
+    perform amp_drop_bodies(purged.hashes);
+
+    -- A whole host also leaves the whitelist, or the next link to it would bring it all back.
+    if urls is null and pattern is null then
+        delete from amp_folder where host_id = any (host_ids);
+        delete from amp_robots where host_id = any (host_ids);
+        delete from amp_cookie where domain in (select (amp_sections(name, null))[2] from amp_host where id = any (host_ids));
+        update amp_host set seed_name = null, trusted = false where id = any (host_ids);
+        perform amp_rescope(host_ids);
+    end if;
+    perform amp_forgive(host_ids);
+    return purged.urls;
+end $$;
