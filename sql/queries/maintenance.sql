@@ -27,14 +27,15 @@ actual as (
     union all
     select 'stranded: its host has work but is not due, or is leased to nobody', h.name from amp_host h
     where h.work_at is null and h.queued > (select count(*) from amp_worker w, unnest(w.claimed_hosts) c where c = h.id)
-       or h.worker_id not in (select id from amp_worker)
+       or h.worker_id is not null and h.worker_id not in (select id from amp_worker)
     union all
     select 'stranded: fetched, but neither parsed nor waiting to be', u.url from amp_url u
     where u.version is not null and u.reason is distinct from 'crashed'
       and not exists (select from amp_document d where d.host_id = u.host_id and d.url_id = u.id and d.attempt = u.version)
       and not exists (select from unparsed p where p.url_id = u.id and p.attempt = u.version)
     union all
-    select 'stranded: a parse job is claimed by nobody', id::text from amp_job where worker_id not in (select id from amp_worker)
+    select 'stranded: a parse job is claimed by nobody', id::text from amp_job
+    where worker_id is not null and worker_id not in (select id from amp_worker)
     union all
     select 'its body is missing', u.url from amp_url u
     left join amp_fetch f on f.host_id = u.host_id and f.url_id = u.id

@@ -36,7 +36,7 @@ class Explanation:
 
 def explain(session: Session, rules: Rulebook, url: str) -> Explanation:
     host = next(iter(session.dicts("host_facts", host_of(url), url)), None)
-    settings = rules.for_host(host_of(url), host and host["seed_name"])
+    settings = rules.for_host(host_of(url), host["seed_name"] if host else None)
     facts = next(iter(session.dicts("url_facts", url)), None)
     if facts is None:
         reason, detail = _refusal(settings, host, url, 0) or (

@@ -123,7 +123,7 @@ def seed(crawl: Crawl, urls: Sequence[str], files: Sequence[str]) -> int:
 
 
 def _is_piped() -> bool:
-    return not sys.stdin.isatty() and bool(sys.stdin.buffer.peek(1))  # type: ignore[attr-defined]
+    return not sys.stdin.isatty() and bool(sys.stdin.buffer.peek(1))  # type: ignore[union-attr]
 
 
 def _run_stage(crawl: Crawl, stage: str, follow: bool, single_action: bool) -> None:

@@ -23,9 +23,9 @@ class Progress:
         now = monotonic()
         since, pages = self._recent[0]
         self._recent.append((now, status.pages))
-        rate = (status.pages - pages) / (now - since)
+        rate = terminal.rate((status.pages - pages) / (now - since))
         line = (
-            f"{terminal.counted(status.pages, 'page')}  {rate:,.{rate < 10:d}f}/s  {status.queued:,} queued  "
+            f"{terminal.counted(status.pages, 'page')}  {rate}/s  {status.queued:,} queued  "
             f"{status.failed:,} failed  {status.skipped:,} skipped  {terminal.size(status.body_bytes)}"
         )
         if terminal.is_live():

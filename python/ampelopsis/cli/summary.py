@@ -3,7 +3,7 @@
 from typing import Any
 
 from ampelopsis.cli.options import again
-from ampelopsis.cli.terminal import counted, note, say, size, span
+from ampelopsis.cli.terminal import counted, note, rate, say, size, span
 from ampelopsis.crawl import Crawl
 from ampelopsis.model import Status
 from ampelopsis.web.urls import host_of
@@ -29,9 +29,7 @@ _ADVICE = {
 def report(crawl: Crawl, before: Status, after: Status, seconds: float) -> None:
     new = after.pages - before.pages
     total = f", {after.pages:,} in all" if before.pages else ""
-    say(
-        f"Crawled {counted(new, 'page')} in {span(seconds)} ({new / seconds:,.{new < 10 * seconds:d}f} a second){total}."
-    )
+    say(f"Crawled {counted(new, 'page')} in {span(seconds)} ({rate(new / seconds)} a second){total}.")
     if after.pages:
         say(f"  stored   {size(after.body_bytes)} of bodies in {size(after.stored_bytes)}")
     reasons = crawl.connect().rows("reasons")

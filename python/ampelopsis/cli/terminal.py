@@ -54,6 +54,10 @@ def counted(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
+def rate(number: float) -> str:
+    return f"{number:.1f}" if number < 10 else f"{number:,.0f}"
+
+
 def size(number: float) -> str:
     for unit in ("B", "kB", "MB", "GB"):
         if number < 1000:

@@ -74,8 +74,8 @@ def _public_copy(folder: Path) -> Path:
                 shutil.rmtree(staging)  # Another process was quicker.
         except OSError as error:
             raise AmpelopsisError(
-                f"PostgreSQL does not run as root, and cannot be copied to {_CACHE} for another user: {error.strerror}. "
-                "Run as an ordinary user, or install PostgreSQL."
+                f"PostgreSQL does not run as root, and cannot be copied to {_CACHE} for another user: "
+                f"{error.strerror}. Run as an ordinary user, or install PostgreSQL."
             ) from None
     return home / package.name / folder.parent.name / "bin"
 

@@ -54,7 +54,7 @@ class Database:
     def _open(self) -> psycopg.Connection[tuple[Any, ...]]:
         deadline = time.monotonic() + _RETRY_SECONDS
         while True:
-            parameters = _DEFAULTS | self._locate() | {"client_encoding": "UTF8"}
+            parameters: dict[str, Any] = _DEFAULTS | self._locate() | {"client_encoding": "UTF8"}
             try:
                 return psycopg.connect(**parameters, autocommit=True)
             except psycopg.Error as error:

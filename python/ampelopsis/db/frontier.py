@@ -19,7 +19,7 @@ Failures.
   * Either way each claim gets a strike. With two, it is worked on alone; with five, it is `crashed`.
   * A request that was made but not stored is made again. A result is stored once.
   * The rules change under a worker: the epoch moves, and what it judged by the old ones is void.
-  * A notification is lost: workers also look twice a second.
+  * A notification is lost: workers also look three times a second.
 
 The records here mirror composite types in the routines, field for field.
 """

@@ -34,7 +34,8 @@ _POLL = {
 _REASONS = {3: "dns", 6: "dns", 5: "connect", 7: "connect", 97: "connect", 28: "timeout", 18: "truncated"}
 _REASONS |= dict.fromkeys((35, 53, 54, 58, 59, 60, 66, 77, 80, 82, 83, 90, 91, 98), "tls")
 _BROKEN_OFF = (16, 55, 56, 92)
-_LASTING = (1, 3, 58, 60, 77, 100)
+_TOO_LARGE = 100
+_LASTING = (1, 3, 58, 60, 77, _TOO_LARGE)
 
 
 def _private(address: object) -> Verdict:
@@ -77,14 +78,14 @@ class Transfer:
     def _open_socket(self, _: int, address: Any) -> socket.socket | int:
         if not is_public(ipaddress.ip_address(address.addr[0])):
             self._refusal = _private(address.addr[0])
-            return pycurl.SOCKET_BAD
+            return int(pycurl.SOCKET_BAD)
         return socket.socket(address.family, address.socktype, address.protocol)
 
     def _about_to_send(self, *_: object) -> int:
         if self._on_sent:
             self.response.sent = monotonic()
             self._on_sent(self.response.sent)
-        return pycurl.PREREQFUNC_OK
+        return int(pycurl.PREREQFUNC_OK)
 
     def _write(self, chunk: bytes) -> int | None:
         self._chunks.append(chunk)
@@ -118,9 +119,12 @@ class Transfer:
         response = self.response
         response.finished = monotonic()
         if not self._limit and self.handle.getinfo(pycurl.RESPONSE_CODE):
-            self._read_head()
-            if not code and self._lines[-1].strip():
-                code, message = 18, "the connection closed within the headers"
+            if not self._lines[-1].strip():
+                self._read_head()
+            elif "too large" in message.lower():
+                code = _TOO_LARGE
+            elif not code or code in _BROKEN_OFF:
+                code, message = pycurl.E_PARTIAL_FILE, "the connection closed within the headers"
         response.raw = b"".join(self._chunks)
         self._chunks.clear()
         self._lines.clear()
@@ -191,6 +195,7 @@ def _options(settings: Settings) -> list[tuple[int, Any]]:
         (pycurl.PROTOCOLS, pycurl.PROTO_HTTP | pycurl.PROTO_HTTPS),
         (pycurl.NOSIGNAL, 1),
         (pycurl.PATH_AS_IS, 1),
+        (pycurl.COOKIEFILE, ""),  # Turns cookies on.
         (pycurl.HTTP_CONTENT_DECODING, 0),
         (pycurl.TIMEOUT_MS, int(settings.timeout * 1000)),
         (pycurl.CONNECTTIMEOUT_MS, int(min(settings.timeout, CONNECT_SECONDS) * 1000)),

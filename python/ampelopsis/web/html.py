@@ -7,6 +7,7 @@ its stream of events does neither, and needs little memory.
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any, cast
 
 from lxml import etree
 from w3lib.encoding import html_to_unicode
@@ -189,7 +190,7 @@ class Reader:
 
     def __init__(self) -> None:
         self._events = _Events()
-        self._parser = etree.HTMLParser(target=self._events, encoding="utf-8", huge_tree=True)
+        self._parser = etree.HTMLParser(target=cast(Any, self._events), encoding="utf-8", huge_tree=True)
         self._resolved: dict[str, dict[str, str | None]] = {}
         self._remembered = 0
 

@@ -21,10 +21,14 @@ if TYPE_CHECKING:
 MAX_HOST_LENGTH = 260
 _ASCII = bytes(range(128))
 
-codecs.register_error(
-    "ampelopsis.query",
-    lambda error: (f"%26%23{ord(error.object[error.start])}%3B", error.start + 1),  # type: ignore[attr-defined]
-)
+
+def _character_reference(error: UnicodeError) -> tuple[str, int]:
+    """What a browser puts in a query for a character that the page's encoding lacks."""
+    assert isinstance(error, UnicodeEncodeError)
+    return f"%26%23{ord(error.object[error.start])}%3B", error.start + 1
+
+
+codecs.register_error("ampelopsis.query", _character_reference)
 
 
 def normalize(reference: str, base: str = "about:blank", encoding: str = "utf-8") -> str | None:

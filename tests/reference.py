@@ -1,0 +1,60 @@
+"""Writes the parts of the manual that come from the code. Run it after changing a setting or a view."""
+
+import re
+
+from ampelopsis.config import show
+from ampelopsis.settings import SPECS
+from harness import ROOT
+
+MARK = "<!-- generated -->\n"
+GROUPS = {
+    "data_dir": "Database",
+    "match_domain": "Scope",
+    "delay": "Politeness",
+    "timeout": "Fetching",
+    "store_text": "Parsing",
+}
+
+
+def default(name):
+    return "" if (shown := show(name, SPECS[name].default)) == "unset" else shown
+
+
+def settings_tables():
+    for name, spec in SPECS.items():
+        if name in GROUPS:
+            yield f"\n### {GROUPS[name]}\n\n| Setting | Default | Meaning | Kind |\n|---|---|---|---|\n"
+        kind = spec.kind.replace("secret", "local") + ", per host" * spec.per_host
+        meaning = spec.help.replace("*", r"\*")
+        yield f"| `{name}` | {default(name) and f'`{default(name)}`'} | {meaning} | {kind} |\n"
+
+
+def example_ini():
+    yield "# Copy this to ampelopsis.ini. Each setting is shown with its default; see doc/settings.md.\n\n[root]\n"
+    for name, spec in SPECS.items():
+        if name in GROUPS:
+            yield f"\n# --- {GROUPS[name]} ---\n"
+        if name != "robots_file":
+            yield f"\n# {spec.help}\n;{name} = {default(name)}".rstrip() + "\n"
+    yield f"\n# --- One host ---\n\n;[host:example.org]\n;delay = 2\n\n# {SPECS['robots_file'].help}\n;robots_file =\n"
+
+
+def view_tables():
+    source = (ROOT / "sql/routines/91_comments.sql").read_text()
+    for kind, name, comment in re.findall(r"comment on (view|column) (\S+) is '(.*)';", source):
+        if kind == "view":
+            yield f"\n## {name}\n\n{comment}\n\n| Column | Meaning |\n|---|---|\n"
+        else:
+            yield f"| `{name.partition('.')[2]}` | {comment} |\n"
+
+
+def files():
+    yield ROOT / "ampelopsis.ini.example", "".join(example_ini())
+    for name, parts in (("settings", settings_tables()), ("views", view_tables())):
+        path = ROOT / f"doc/{name}.md"
+        yield path, path.read_text().partition(MARK)[0] + MARK + "".join(parts)
+
+
+if __name__ == "__main__":
+    for path, content in files():
+        path.write_text(content)

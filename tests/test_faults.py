@@ -1,0 +1,204 @@
+"""Workers that die, freeze and race, and pages that are out to get them."""
+
+import os
+import signal
+import sys
+import threading
+import zlib
+
+import psycopg
+import pytest
+
+import chaos
+from ampelopsis.db.frontier import Delivery, Findings, Frontier, Offer, Parsed, Report, Result, Want
+from ampelopsis.errors import DatabaseLostError
+from harness import children, column, finished, outcomes, until
+from mockweb import Stream, links, ok, raw, tree
+
+
+def test_seeded_faults(tmp_path):
+    tally = chaos.run(tmp_path, depth=4, faults=6, seed=1)
+    assert tally.pages == tally.stored == 11_111
+    assert tally.most_repeats <= 500
+
+
+def test_a_frozen_downloader_that_wakes_late_changes_nothing(serve, cli, watcher):
+    release = threading.Event()
+    site = serve(
+        {"/": [lambda _: release.wait() and ok("<title>stale</title><a href=/stale>"), ok("<title>fresh</title>")]}
+    )
+    cli.settings["lease_seconds"] = 1
+    cli("seed", site.url)
+    frozen = cli.start("download")
+    until(lambda: site.targets)
+    os.killpg(frozen.pid, signal.SIGSTOP)
+    release.set()
+    cli("crawl")
+    os.killpg(frozen.pid, signal.SIGCONT)
+    finished(frozen)
+    assert watcher.sql("select title, attempts from urls left join pages using (url)") == [
+        {"title": "fresh", "attempts": 1}
+    ]
+
+
+def test_workers_stop_when_their_supervisor_is_killed(serve, cli, watcher):
+    crawl = cli.start("crawl", "--follow", serve(tree(1)).url)
+    until(lambda: watcher.status().pages == 11 and children(crawl.pid))
+    crawl.kill()
+    until(lambda: column(watcher, "select count(*) from amp_worker") == [0])
+
+
+def test_the_crawl_completes_without_notifications(serve, open_crawl, crawled):
+    open_crawl().sql("create or replace function amp_wake(stage text) returns void language sql as ''")
+    assert crawled(serve(tree(2)).url).status().pages == 111
+
+
+# The command, with a fault put into one function for the URLs that end in a given way.
+SABOTAGED = """
+import os, signal, time
+from ampelopsis.cli import main
+from ampelopsis.policy import outcomes
+from ampelopsis.web.html import Reader
+
+def sabotage(url, faults):
+    faults.get(url.rpartition("/")[2], lambda: None)()
+
+def read(self, url, *rest, read=Reader.read):
+    sabotage(url, {"raise": lambda: 1 / 0, "sleep": lambda: time.sleep(999), "die": lambda: os.kill(os.getpid(), 11)})
+    return read(self, url, *rest)
+
+def judge(settings, claim, response, judge=outcomes.judge):
+    sabotage(claim.url, {"poison": lambda: os._exit(9)})
+    return judge(settings, claim, response)
+
+Reader.read, outcomes.judge = read, judge
+main()
+"""
+
+
+def test_one_bad_page_costs_its_batch_nothing(serve, cli, watcher):
+    good = [f"/{n}" for n in range(30)]
+    site = serve({"/": links(*good[:15], "/raise", "/sleep", "/die", "/poison", *good[15:]), "/*": ok()})
+    finished(cli.start("-c", SABOTAGED, "crawl", "--set", "parse_timeout=0.3", site.url, command=[sys.executable]))
+    flawed = {"/raise": "fetched parse_error", "/sleep": "fetched parse_error"}
+    crashed = {"/die": "failed crashed", "/poison": "failed crashed"}
+    assert outcomes(watcher, site) == dict.fromkeys(["/", *good], "fetched") | flawed | crashed
+    assert "ZeroDivisionError" in watcher.why(site.url + "/raise").detail
+    assert watcher.verify().problems == []
+
+
+def test_bombs_end_as_reasons_in_little_memory(serve, cli, watcher):
+    packer = zlib.compressobj(1, wbits=31)
+    block = packer.compress(bytes(2**20)) + packer.flush(zlib.Z_FULL_FLUSH)
+    bomb = block + (packer.compress(bytes(2**20)) + packer.flush(zlib.Z_FULL_FLUSH)) * 1023
+    routes = {
+        "/bomb": ok(bomb, "text/html", "Content-Encoding: gzip"),
+        "/endless": Stream(raw("200 OK", "Content-Type: text/html"), bytes(2**20), pause=0),
+        "/million": ok("".join(f"<a href=/x{n}>" for n in range(1_000_000))),
+        "/base": ok(f"<base href=/x{'x' * 500_000}/>" + "".join(f"<a href={n}>" for n in range(40_000))),
+        "/sitemap.xml.gz": ok(zlib.compress(b"<urlset>" + bytes(60 * 2**20), 1, 31), "application/gzip"),
+    }
+    site = serve(routes)
+    crawl = cli.start("crawl", "--set", "url_blacklist_rx=/x", *(site.url + path for path in routes))
+    _, status, usage = os.wait4(crawl.pid, 0)
+    assert status == 0, crawl.log.read_text()
+    found = outcomes(watcher, site)
+    assert [found[path] for path in routes] == [
+        *["failed too_large"] * 2,
+        *["fetched too_many_links"] * 2,
+        "fetched parse_error",
+    ]
+    assert usage.ru_maxrss / (1024 if sys.platform == "darwin" else 1) < 500_000
+
+
+@pytest.fixture
+def join(open_crawl):
+    return lambda stage, lease=30.0: Frontier(open_crawl().connect(), stage, lease)
+
+
+def send_exchange(worker, results=(), reports=(), wants=()):
+    epoch = worker.session.value("rules")
+    held = {"held_hosts": [], "held": [], "suspect": None, "page_limit": None, "holding": 0, "capacity": 10}
+    worker.send_exchange(epoch, Delivery(results=list(results)), reports=list(reports), wants=list(wants), **held)
+
+
+def exchange(worker, **parts):
+    send_exchange(worker, **parts)
+    return worker.session.finish().json()
+
+
+def offering(urls):
+    found = Findings()
+    for url in urls:
+        found.offers.add(Offer(url, found.offers.site(url.split("/")[2]), 1))
+    return found
+
+
+def test_a_worker_that_was_buried_cannot_write(open_crawl, join):
+    crawl = open_crawl()
+    crawl.seed("http://a.invalid/")
+    stale = join("download")
+    [host] = exchange(stale)["hosts"]
+    [(url_id, *_)] = exchange(stale, wants=[Want(host["id"], 5, None)])["claims"][str(host["id"])]["urls"]
+    crawl.sql("select amp_dismiss(%s, 1)", [stale.id])
+    with pytest.raises(DatabaseLostError):
+        exchange(stale, results=[Result(host["id"], url_id, "failed", "dns")])
+    assert column(crawl, "select state from urls") == ["queued"]
+    assert crawl.verify().problems == []
+
+
+@pytest.mark.parametrize("parser_first", [True, False])
+def test_a_parser_enqueues_while_a_downloader_parks_the_host(open_crawl, join, parser_first):
+    crawl = open_crawl()
+    crawl.seed("http://a.invalid/")
+    downloader, parser = join("download"), join("parse")
+    [host] = exchange(downloader)["hosts"]
+    want, epoch = Want(host["id"], 1, None), crawl.connect().value("rules")
+    [(url_id, *_)] = exchange(downloader, wants=[want])["claims"][str(host["id"])]["urls"]
+
+    def park():
+        report = Report(host["id"], epoch, False, 0.0, 0.0, 0.0, 0.0, None, None)
+        exchange(
+            downloader,
+            results=[Result(host["id"], url_id, "failed", "dns")],
+            reports=[report],
+            wants=[want._replace(urls=0)],
+        )
+
+    def enqueue():
+        parser.finish_jobs(epoch, offering(["http://a.invalid/new"]))
+
+    first, holder, second = (enqueue, parser, park) if parser_first else (park, downloader, enqueue)
+    with holder.session.connection.transaction():
+        first()
+        (racer := threading.Thread(target=second)).start()
+        until(lambda: column(crawl, "select count(*) from pg_locks where not granted")[0])
+    racer.join()
+    assert crawl.verify().problems == []
+    assert exchange(downloader, wants=[want])["claims"][str(host["id"])]["urls"][0][1] == "http://a.invalid/new"
+
+
+def test_overlapping_link_batches_do_not_deadlock(open_crawl, join, dsn):
+    crawl = open_crawl()
+    crawl.seed(f"http://{n}.invalid/" for n in range(5))
+    epoch = crawl.connect().value("rules")
+
+    def offer(parser, step):
+        for batch in range(30):
+            urls = [f"http://{n % 10 + batch}.invalid/{batch}/{n}" for n in range(100)][::step]
+            found = offering(urls)
+            found.documents.append(Parsed(batch % 5 + 1, 0, 1, 0, False))
+            parser.finish_jobs(epoch, found)
+        parser.session.connection.execute("select pg_stat_force_next_flush()")
+
+    threads = [threading.Thread(target=offer, args=(join("parse"), step)) for step in (1, -1, 1, -1)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert column(crawl, "select count(*) from urls") == [3005]
+    with psycopg.connect(dsn) as connection:
+        assert connection.execute(
+            "select deadlocks from pg_stat_database where datname = current_database()"
+        ).fetchone() == (0,)
+    assert crawl.verify().problems == []

@@ -1,0 +1,112 @@
+"""Seed files and ini files, as people save them."""
+
+from pathlib import Path
+
+import pytest
+
+from ampelopsis import UsageError
+from ampelopsis.config import Config
+from ampelopsis.settings import Rulebook
+from ampelopsis.web import seeds, text
+
+BOTH = ["https://a.org/x,y", "https://b.org/"]
+
+
+def read(data):
+    found = list(seeds.from_text(text.decode(data.encode() if isinstance(data, str) else data)))
+    return [each[0] for each in found]
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        "https://a.org/x,y\nb.org",
+        '\ufeff  HTTPS://A.org/x,y \r\n\r\n# a remark\r\n"b.org"  # another\r\n',
+        "https://a.org/x,y\rb.org\r".encode("utf-16"),
+        "URL\nhttps://a.org/x,y\nb.org\n",
+        'url,note\n"https://a.org/x,y",one\n,\nb.org,"two\nlines"\n',
+        "Shops to watch;;\n;;\nName;Start URL;Logo\nCafé;https://a.org/x,y;https://a.org/l.png\nB;b.org;\n".encode(
+            "cp1252"
+        ),
+        "1\thttps://a.org/x,y\n2\tb.org\n",
+        'sep=,\nid,website\n1,"https://a.org/x,y"\n2, b.org\n',
+        'name|link\n5" nails|https://a.org/x,y\n7" nails|b.org',
+    ],
+)
+def test_seed_files(data):
+    assert read(data) == BOTH
+
+
+def test_every_bad_line_is_named():
+    found = read("a.org\nTotal\nhttp://[x]/\nb.org\nftp://c.org\nme@d.org\n1.5")
+    assert [each.partition(":")[0] for each in found] == [
+        "https",
+        "line 2",
+        "line 3",
+        "https",
+        "line 5",
+        "line 6",
+        "line 7",
+    ]
+
+
+def test_two_columns_of_urls_need_a_heading():
+    assert read("http://a.org/,http://b.org/\n") == [
+        "columns 1 and 2 all hold URLs: put the heading url above the one to crawl"
+    ]
+
+
+def load(content, **overrides):
+    Path("ampelopsis.ini").write_bytes(content.encode() if isinstance(content, str) else content)
+    return Rulebook(Config.load(None, overrides).values)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "[root]\ndelay = 0.5\npage_limit = 1000\nmatch_path = true\nurl_blacklist_rx = %20#;",
+        '\ufeff; mine\r\n[ROOT]\r\n  Delay: 500 ms\r\n  page-limit=1,000 # many\r\n  MATCH_PATH = Yes\r\n  url_blacklist_rx = "%20#;"\r\n',
+        "[root]\ndelay = 0,5\npage_limit = 1_000\nmatch_path = 1\nurl_blacklist_rx = %20#;".encode("utf-16"),
+    ],
+)
+def test_ini_files(content):
+    root = load(content).root
+    assert (root.delay, root.page_limit, root.match_path, root.url_blacklist_rx) == (0.5, 1000, True, "%20#;")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("dbpass = hunter2", r"line 1: put \[root\] above it"),
+        ("[root]\ndbpass hunter2", "line 2: write name = value"),
+        ("[root]\ndelay=1\ndelay=2", "delay is set twice"),
+        ("[root]\ndelay=1,000", "delay must be a number of seconds"),
+        ("[root]\ndelay=-1", "delay must be a number of seconds"),
+        ("[root]\nmax_depht=1", "Did you mean max_depth"),
+        ("[root]\nbasic_auth=hunter2", "basic_auth must be user:password"),
+        ("[root]\nuser_agent=a\n b: c", "one line"),
+        ("[root]\nca_file=nope.pem", "not a file"),
+        ("[root]\nrobots_file=ampelopsis.ini", r"\[host:NAME\] section"),
+        ("[host:a.org]\nschema=x", r"Move it to \[root\]"),
+        ("[hots:a.org]", "is not a section"),
+    ],
+)
+def test_bad_ini_files(content, message):
+    with pytest.raises(UsageError, match=message) as raised:
+        load(content)
+    assert "hunter2" not in str(raised.value)
+
+
+def test_who_beats_whom(monkeypatch):
+    monkeypatch.setenv("AMPELOPSIS_DELAY", "2")
+    monkeypatch.setenv("AMPELOPSIS_TIMEOUT", "2")
+    rules = load("[root]\ndelay=3\ntimeout=3\nretry_delay=3\n[host:HTTP://A.org/]\ndelay=4", timeout=1)
+    assert (rules.root.timeout, rules.root.delay, rules.root.retry_delay) == (1, 2, 3)
+    assert [rules.for_host(host).delay for host in ("a.org", "a.org:81", "b.org")] == [4, 4, 2]
+
+
+def test_paths_start_at_the_ini(tmp_path):
+    (tmp_path / "sub").mkdir()
+    (tmp_path / "sub/my.ini").write_text("[root]\nca_file = my.ini")
+    local = Config.load("sub/my.ini").local
+    assert (local.data_dir, local.ca_file) == (str(tmp_path / "sub/ampelopsis-data"), str(tmp_path / "sub/my.ini"))

@@ -1,0 +1,113 @@
+"""The manual is true, the layers hold, and the package installs."""
+
+import ast
+import re
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+import reference
+from ampelopsis import model
+from ampelopsis.cli.commands import ampelopsis
+from ampelopsis.config import Config
+from ampelopsis.settings import Settings
+from harness import ROOT
+from mockweb import links, ok, tree
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "doc").glob("*.md"))]
+EXAMPLES = [
+    pytest.param(language, code, id=f"{page.stem}-{language}-{n}")
+    for page in PAGES
+    for n, (language, code) in enumerate(re.findall(r"```(sh|python|sql|ini)\n(.*?)```", page.read_text(), re.DOTALL))
+]
+LAYERS = [
+    "errors model values settings",
+    "web policy",
+    "config",
+    "db transport store",
+    "stages analysis",
+    "crawl",
+    "cli scripts",
+]
+OWNERS = {"psycopg": "db", "pycurl": "transport", "zstandard": "store", "click": "cli"}
+
+
+def test_generated_files_are_fresh():
+    assert [path.name for path, content in reference.files() if path.read_text() != content] == []
+
+
+def test_the_example_ini_shows_the_defaults():
+    Path("ampelopsis.ini").write_text(re.sub(r"(?m)^;", "", (ROOT / "ampelopsis.ini.example").read_text()))
+    values = {name: value or None for name, value in Config.load().values[""].items() if name != "data_dir"}
+    assert values == {name: getattr(Settings, name) or None for name in values}
+
+
+def test_every_command_and_reason_is_documented():
+    commands, views = (ROOT / "doc/commands.md").read_text(), (ROOT / "doc/views.md").read_text()
+    assert [name for name in ampelopsis.commands if f"`{name}" not in commands] == []
+    reasons = model.FAILED_REASONS + model.SKIPPED_REASONS + model.FLAWED_REASONS
+    assert [name for name in reasons if f"`{name}`" not in views] == []
+
+
+def test_links_between_pages_lead_somewhere():
+    for page in PAGES:
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            headings = re.findall(r"(?m)^#+ (.*)", (page.parent / (path or page.name)).read_text())
+            assert not anchor or anchor in [heading.lower().replace(" ", "-") for heading in headings]
+
+
+@pytest.mark.parametrize(("language", "code"), EXAMPLES)
+def test_examples_run(serve, embedded_cli, dsn, language, code):
+    cli = embedded_cli
+    if "db start" not in code:
+        cli.settings["dsn"] = dsn
+    code = (
+        code.replace("example.org", serve({"/": links("/some/page"), "/some/page": ok()}).host)
+        if language != "ini"
+        else code
+    )
+    if language == "ini":
+        cli.ini(code)
+        assert len(Config.load().origins[""]) > 0
+    elif language == "sql":
+        assert cli("sql", code).stdout
+    else:
+        script = re.sub(r"\./run|ampelopsis(?= )", " ".join(cli.command), code)
+        cli.command, command = (
+            (["sh", "-ec", script] if language == "sh" else [sys.executable, "-c", code]),
+            cli.command,
+        )
+        assert cli().stdout
+        cli.command = command
+
+
+def imports(path):
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.ImportFrom):
+            yield from (f"{node.module}.{alias.name}".split(".") for alias in node.names)
+        elif isinstance(node, ast.Import):
+            yield from (alias.name.split(".") for alias in node.names)
+
+
+def test_imports_point_down():
+    level = {name: n for n, names in enumerate(LAYERS) for name in names.split()}
+    package = ROOT / "python/ampelopsis"
+    for path in package.rglob("*.py"):
+        home = path.relative_to(package).parts[0].removesuffix(".py")
+        for top, *rest in imports(path) if not home.startswith("__") else ():
+            assert OWNERS.get(top, home) == home, path
+            assert top != "ampelopsis" or level.get(rest[0], 0) <= level[home], path
+
+
+def test_a_wheel_crawls_from_outside_the_checkout(serve, embedded_cli, tmp_path):
+    subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        wheel.extractall(tmp_path)
+    where = subprocess.check_output(
+        [sys.executable, "-c", "from ampelopsis.db.files import SQL; print(SQL)"], text=True
+    )
+    assert where.strip() == str(tmp_path / "ampelopsis/sql")
+    assert "Crawled 11 pages" in embedded_cli("crawl", serve(tree(1)).url).stdout
