@@ -8,6 +8,7 @@ from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
 
+from ampelopsis.analysis.compact import Compaction, compact
 from ampelopsis.analysis.verify import Verification, verify
 from ampelopsis.analysis.why import Explanation, explain
 from ampelopsis.config import Config, canonical_name, known_name
@@ -187,6 +188,9 @@ class Crawl:
 
     def verify(self, progress: Callable[[int], None] | None = None) -> Verification:
         return verify(self.connect(), self._unpacker, progress)
+
+    def compact(self, progress: Callable[[int], None] | None = None) -> Compaction:
+        return compact(self.connect(), self._unpacker, progress)
 
     def _find(self, text: str) -> str:
         """The URL that the user means. One without a scheme is whichever the crawl knows."""

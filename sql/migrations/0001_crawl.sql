@@ -189,18 +189,23 @@ create table amp_fetch (
     primary key (host_id, url_id, attempt)
 );
 
+-- The zstd format reserves the ids below this.
+create sequence amp_dictionary_id as integer start 32768;
+
 create table amp_dictionary (
     -- Also the dictionary id in the frames that use it.
     id integer primary key,
     host_id integer not null,
-    created_at timestamptz not null default now(),
+    -- If `compact` trained it: how many bodies the host had then. Downloaders use only the others.
+    compacted_bodies bigint,
     data bytea not null
 );
-create index amp_dictionary_host on amp_dictionary (host_id, created_at);
+create index amp_dictionary_host on amp_dictionary (host_id, id);
 
 create table amp_body (
     size integer not null,
     dictionary_id integer,
+    compact boolean not null default false,
     -- SHA-256 of the decoded bytes.
     hash bytea primary key,
     -- One standard zstd frame.

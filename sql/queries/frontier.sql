@@ -17,7 +17,7 @@ select pg_advisory_unlock_shared(amp_locks(), -1), amp_wake('download'), amp_wak
 select amp_seed($1, $2);
 
 -- name: exchange
-select amp_exchange($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18);
+select amp_exchange($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19);
 
 -- name: claim_jobs
 select * from amp_claim_jobs($1, $2, $3, $4);

@@ -53,3 +53,54 @@ actual as (
        or t.unparsed <> (select count(*) from unparsed)
 )
 select what, count(*), (array_agg(subject order by subject))[:5] from problem group by what order by what;
+
+-- name: stored_bytes
+select stored_bytes from amp_totals;
+
+-- name: has_workers
+select exists (select from amp_worker w, pg_stat_get_activity(w.backend));
+
+-- name: drop_unnamed
+select amp_drop_unnamed();
+
+-- name: hosts_to_compact
+select distinct f.host_id from amp_fetch f join amp_body b on b.hash = f.content_hash where not b.compact order by 1;
+
+-- name: host_bodies
+select count(*), sum(size)::bigint, sum(octet_length(frame))::bigint from amp_body
+where hash in (select content_hash from amp_fetch where host_id = $1);
+
+-- name: sample_bodies
+-- Up to $2 bytes of a host's bodies. The order of their hashes is as good as random.
+select b.hash, b.dictionary_id, b.frame
+from (select hash, sum(size) over (order by hash) as total from amp_body
+      where hash in (select content_hash from amp_fetch where host_id = $1) and size < $2 / 10) s
+join amp_body b on b.hash = s.hash where s.total <= $2;
+
+-- name: compact_dictionary
+select id, data from amp_dictionary where host_id = $1 and compacted_bodies > $2 order by id desc limit 1;
+
+-- name: dictionary_id
+select nextval('amp_dictionary_id');
+
+-- name: add_dictionary
+with added as (insert into amp_dictionary (id, host_id, data, compacted_bodies) values ($1, $2, $3, $4) returning data)
+select amp_count(stored_bytes => octet_length(data)) from added;
+
+-- name: loose_bodies
+-- A host's next bodies that are not yet compact: up to 200, and little more than 32 MB when unpacked.
+select url_id, attempt, hash, dictionary_id, frame
+from (select *, sum(size) over (order by url_id, attempt) - size as before
+      from (select f.url_id, f.attempt, b.* from amp_fetch f,
+                   lateral (select * from amp_body where hash = f.content_hash and not compact offset 0) b
+            where f.host_id = $1 and (f.url_id, f.attempt) > ($2, $3) order by f.url_id, f.attempt limit 200) b) b
+where before < 32000000 order by url_id, attempt;
+
+-- name: repack
+select amp_repack($1);
+
+-- name: vacuum_bodies
+vacuum amp_body;
+
+-- name: rewrite_bodies
+vacuum (full, skip_locked) amp_body, amp_dictionary;

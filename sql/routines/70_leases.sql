@@ -144,7 +144,7 @@ begin
                               extract(epoch from now() - fetched_at), failures, body, reason, detail))
                    from amp_robots where host_id = h.id),
         'dictionary', (select json_build_array(id, encode(data, 'base64')) from amp_dictionary
-                       where host_id = h.id order by created_at desc limit 1)))
+                       where host_id = h.id and compacted_bodies is null order by id desc limit 1)))
     into hosts from leased h;
 end $$;
 
@@ -173,7 +173,7 @@ create or replace function amp_exchange(
     bodies amp_new_body[], results amp_result[], sites amp_site[], offers amp_offer[], fall_backs bigint[],
     reports amp_report[], robots amp_robots_file[], cookies amp_cookie_change[], dictionaries amp_new_dictionary[],
     held_hosts integer[], held bigint[], suspect bigint,
-    wants amp_want[], page_limit bigint, holding integer, capacity integer
+    wants amp_want[], page_limit bigint, holding integer, capacity integer, wants_dictionary_id boolean
 ) returns json language plpgsql as $$
 declare
     epoch integer := amp_fence(worker);
@@ -196,7 +196,7 @@ begin
     if cardinality(dictionaries) > 0 then
         with stored as (
             insert into amp_dictionary (id, host_id, data) select * from unnest(dictionaries)
-            on conflict do nothing returning octet_length(data) as size
+            returning octet_length(data) as size
         )
         select coalesce(sum(size), 0) as size into r from stored;
         perform amp_count(stored_bytes => r.size);
@@ -246,5 +246,6 @@ begin
         expires_at = clock_timestamp() + lease
     where id = worker;
     return json_build_object('epoch', epoch, 'claims', claimed.claims, 'share', leased.share, 'hosts', leased.hosts,
+                             'dictionary_id', case when wants_dictionary_id then nextval('amp_dictionary_id') end,
                              'throttled', backlog.parsers > 0 and backlog.unparsed > 2000 * backlog.parsers);
 end $$;

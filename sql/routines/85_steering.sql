@@ -56,20 +56,6 @@ language sql stable as $$
       and (pattern is null or url ~* pattern)
 $$;
 
--- Deletes those of `hashes` that no fetch names. The caller holds the crawl's lock.
-create or replace function amp_drop_bodies(hashes bytea[]) returns bigint language plpgsql as $$
-declare
-    dropped record;
-begin
-    with deleted as (
-        delete from amp_body b using (select unnest(hashes) except select content_hash from amp_fetch) orphan (hash)
-        where b.hash = orphan.hash returning b.size, octet_length(b.frame) as stored
-    )
-    select count(*) as bodies, coalesce(sum(size), 0) as raw, coalesce(sum(stored), 0) as stored into dropped from deleted;
-    perform amp_count(body_bytes => -dropped.raw, stored_bytes => -dropped.stored);
-    return dropped.bodies;
-end $$;
-
 -- Forgets URLs, with every version of them and every body that only they named.
 create or replace function amp_purge(urls text[], host_ids integer[], pattern text) returns bigint
 language plpgsql as $$

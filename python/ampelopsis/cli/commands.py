@@ -10,7 +10,7 @@ SECTIONS: dict[str, list[click.Command]] = {
     "Crawl": [crawling.crawl_command, crawling.seed, crawling.download, crawling.parse],
     "Look": [looking.status, looking.sql, looking.dump, looking.why, looking.config],
     "Steer": [steering.pause, steering.resume, steering.retry, steering.purge],
-    "Maintain": [maintaining.verify, maintaining.db],
+    "Maintain": [maintaining.verify, maintaining.compact, maintaining.db],
 }
 
 

@@ -4,7 +4,7 @@ import click
 
 from ampelopsis.cli import terminal
 from ampelopsis.cli.options import again, settings_options, with_crawl
-from ampelopsis.cli.terminal import counted, note, say
+from ampelopsis.cli.terminal import counted, note, say, size
 from ampelopsis.crawl import Crawl
 from ampelopsis.db.embedded import EmbeddedServer
 from ampelopsis.errors import NoCrawlError, UsageError
@@ -23,6 +23,18 @@ def verify(crawl: Crawl) -> int:
     verdict = "the crawl is damaged" if found.problems else "all match their hashes, and no URL is stranded"
     say(f"Checked {counted(found.bodies, 'body', 'bodies')}: {verdict}.")
     return int(bool(found.problems))
+
+
+@click.command()
+@with_crawl
+def compact(crawl: Crawl) -> None:
+    """Recompress the stored bodies harder. It is safe to kill."""
+    done = crawl.compact(lambda bodies: terminal.live(f"{counted(bodies, 'body', 'bodies')} recompressed"))
+    terminal.live("")
+    say(
+        f"Recompressed {counted(done.recompressed, 'body', 'bodies')}, and dropped {done.dropped:,} that nothing names."
+    )
+    say(f"With their dictionaries they take {size(done.bytes_after)}, from {size(done.bytes_before)}.")
 
 
 @click.group()

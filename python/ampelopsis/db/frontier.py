@@ -235,6 +235,7 @@ class Frontier:
         page_limit: int | None,
         holding: int,
         capacity: int,
+        wants_dictionary_id: bool = False,
     ) -> None:
         # In one order for all workers, or two that store the same two bodies would deadlock.
         bodies = [delivery.bodies[key] for key in sorted(delivery.bodies)]
@@ -242,7 +243,7 @@ class Frontier:
         self.session.send(
             *("exchange", self.id, epoch, bodies, delivery.results, delivery.offers.sites(), delivery.offers.offers),
             *(delivery.fall_backs, reports, list(delivery.robots.values()), cookies, delivery.dictionaries),
-            *(held_hosts, held, suspect, wants, page_limit, holding, capacity),
+            *(held_hosts, held, suspect, wants, page_limit, holding, capacity, wants_dictionary_id),
         )
 
     def claim_jobs(self, after: int, max_pages: int, max_bytes: int) -> list[Stored]:

@@ -48,7 +48,7 @@ class Downloader(Worker):
         self._database_fd = session.fileno()
         self._transport = Transport([self._database_fd, stop.fd])
         self._outbox = Outbox()
-        self._packer = Packer()
+        self._packer = Packer(self._outbox.add_dictionary)
         self._leases: dict[int, Lease] = {}
         # Leases that may be able to start a request: now, in turn; and later, by time.
         self._ready: dict[Lease, None] = {}
@@ -81,7 +81,7 @@ class Downloader(Worker):
         finally:
             self._transport.close()
             for lease in self._leases.values():
-                lease.client.close()
+                lease.close()
 
     def rules_changed(self) -> None:
         for lease in self._leases.values():
@@ -250,7 +250,7 @@ class Downloader(Worker):
                 held_hosts += [lease.id] * (len(held) - len(held_hosts))
             if release:
                 del self._leases[lease.id]
-                lease.client.close()
+                lease.close()
             elif want := lease.want():
                 wants.append(want)
         if self._suspect and self._suspect[1] not in held:
@@ -277,6 +277,7 @@ class Downloader(Worker):
             page_limit=self.rules.root.page_limit,
             holding=len(self._leases),
             capacity=capacity,
+            wants_dictionary_id=self._packer.wants_id,
         )
 
     def _capacity(self) -> int:
@@ -293,6 +294,7 @@ class Downloader(Worker):
     def _exchanged(self, asked: list[int], suspect: int | None, delivered: bool, reply: Any, now: float) -> None:
         self._exchanged_at = now
         self._cleared = suspect
+        self._packer.spare_id = self._packer.spare_id or reply["dictionary_id"]
         self._ready |= dict.fromkeys(self._behind_suspect)
         self._behind_suspect.clear()
         claims = reply["claims"] or {}

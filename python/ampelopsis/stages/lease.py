@@ -1,6 +1,7 @@
 """One leased host: its claims, its clock and its robots.txt, and what each response becomes."""
 
 import logging
+from base64 import b64decode
 from collections import deque
 from hashlib import sha256
 from typing import Any
@@ -12,8 +13,9 @@ from ampelopsis.policy.outcomes import Outcome, Response
 from ampelopsis.policy.politeness import Pace, retry_wait
 from ampelopsis.settings import Rulebook
 from ampelopsis.stages.gate import Gate, stand_in
-from ampelopsis.store.bodies import Packer
+from ampelopsis.store.bodies import Dictionary, Packer
 from ampelopsis.transport.curl import Client
+from ampelopsis.web.http import is_text
 from ampelopsis.web.urls import domain_of, host_of, normalize, scheme_of, target_of
 
 log = logging.getLogger(__name__)
@@ -42,6 +44,9 @@ class Outbox:
         self.bytes += size
         return self._job
 
+    def add_dictionary(self, host_id: int, dictionary: Dictionary) -> None:
+        self.delivery.dictionaries.append((dictionary.id, host_id, dictionary.data))
+
     def take(self, now: float) -> Delivery:
         """Until now, each result's `age` held the time at which its request started."""
         delivery, self.delivery = self.delivery, Delivery()
@@ -58,6 +63,8 @@ class Lease:
         self._page_limit = rules.own(self.name, host["seed_name"], "page_limit")
         self._epoch = rules.epoch
         self._outbox, self._packer = outbox, packer
+        if host["dictionary"]:
+            packer.adopt(self.id, Dictionary(host["dictionary"][0], b64decode(host["dictionary"][1])))
         self._reached: bool = host["reached"]
         self._named = host["seed_name"] is not None
         self.trusted: bool = host["trusted"]
@@ -76,6 +83,10 @@ class Lease:
         self.retiring = False
         self.changed = False
         self.since = self.last_busy = now
+
+    def close(self) -> None:
+        self.client.close()
+        self._packer.forget(self.id)
 
     def gate(self, url: str, now: float) -> Gate:
         scheme = scheme_of(url)
@@ -162,7 +173,8 @@ class Lease:
         elif body is not None:
             content_hash, job = sha256(body).digest(), self._outbox.job_for(len(body))
             if content_hash not in (bodies := self._outbox.delivery.bodies):
-                bodies[content_hash] = Body(content_hash, len(body), *self._packer.pack(body))
+                packed = self._packer.pack(self.id, body, outcome.role == "page" and is_text(outcome.media_type))
+                bodies[content_hash] = Body(content_hash, len(body), *packed)
         reason, detail = verdict or (None, None)
         redirect = self._offer_redirect(claim, outcome.location) if outcome.location else None
         duration_ms, size = (

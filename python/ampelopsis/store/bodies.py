@@ -1,20 +1,120 @@
-"""Bodies as standard zstd frames."""
+"""Bodies as standard zstd frames, most with a dictionary trained on their host's pages.
 
+A frame names its dictionary by id, so `zstd -d -D DICTIONARY` reads any of them.
+"""
+
+import threading
 from collections.abc import Callable
 from functools import lru_cache
+from typing import NamedTuple
 
 import zstandard
 
 LEVEL = 3
+# A host earns a dictionary with this many pages and bytes, or with four times as many pages.
+SAMPLE_PAGES = 100
+SAMPLE_BYTES = 1_000_000
+SAMPLE_SIZE = 32_000
+DICTIONARY_SIZE = 110_000
+# These bound a downloader's memory.
+MAX_SAMPLING = 10
+MAX_COMPRESSORS = 32
+
+
+class Dictionary(NamedTuple):
+    id: int
+    data: bytes
+
+
+def train(dictionary_id: int, samples: list[bytes], size: int) -> Dictionary | None:
+    """None if the samples have too little in them."""
+    # Fixed parameters: searching for the best takes many times longer, for about 1%.
+    segment, table_bits = (1000, 18) if size <= DICTIONARY_SIZE else (2000, 22)
+    try:
+        trained = zstandard.train_dictionary(
+            size,
+            list(samples),
+            dict_id=dictionary_id,
+            k=segment,
+            d=8,
+            f=table_bits,
+            steps=1,
+            split_point=1.0,
+            level=LEVEL,
+        )
+    except zstandard.ZstdError:
+        return None
+    return Dictionary(dictionary_id, trained.as_bytes())
 
 
 class Packer:
-    def __init__(self) -> None:
-        self._plain = zstandard.ZstdCompressor(LEVEL)
+    """A downloader's compressor. It learns each host's dictionary from the first pages that it sees."""
 
-    def pack(self, body: bytes) -> tuple[int | None, bytes]:
+    def __init__(self, on_trained: Callable[[int, Dictionary], None]) -> None:
+        # An id that the database has reserved for the next dictionary.
+        self.spare_id: int | None = None
+        self._on_trained = on_trained
+        self._dictionaries: dict[int, Dictionary | None] = {}
+        self._samples: dict[int, list[bytes]] = {}
+        self._plain = zstandard.ZstdCompressor(LEVEL)
+        self._compressor = lru_cache(MAX_COMPRESSORS)(
+            lambda dictionary: zstandard.ZstdCompressor(LEVEL, zstandard.ZstdCompressionDict(dictionary.data))
+        )
+
+    @property
+    def wants_id(self) -> bool:
+        return self.spare_id is None and any(len(samples) >= SAMPLE_PAGES // 2 for samples in self._samples.values())
+
+    def adopt(self, host_id: int, dictionary: Dictionary) -> None:
+        self._dictionaries[host_id] = dictionary
+
+    def forget(self, host_id: int) -> None:
+        self._dictionaries.pop(host_id, None)
+        self._samples.pop(host_id, None)
+
+    def pack(self, host_id: int, body: bytes, is_text: bool) -> tuple[int | None, bytes]:
         """The id of the dictionary that it used, and the frame."""
+        if is_text and (dictionary := self._dictionaries.get(host_id)):
+            return dictionary.id, self._compressor(dictionary).compress(body)
+        if is_text and host_id not in self._dictionaries:
+            self._sample(host_id, body)
         return None, self._plain.compress(body)
+
+    def _sample(self, host_id: int, body: bytes) -> None:
+        if host_id not in self._samples and len(self._samples) >= MAX_SAMPLING:
+            return
+        samples = self._samples.setdefault(host_id, [])
+        # What pages share is mostly at their two ends.
+        samples.append(body if len(body) <= SAMPLE_SIZE else body[: SAMPLE_SIZE * 3 // 4] + body[-SAMPLE_SIZE // 4 :])
+        if len(samples) < SAMPLE_PAGES:
+            return
+        total = sum(map(len, samples))
+        if total < SAMPLE_BYTES and len(samples) < 4 * SAMPLE_PAGES:
+            return
+        if self.spare_id is None:
+            samples.pop()
+            return
+        dictionary = train(self.spare_id, self._samples.pop(host_id), min(total // 16, DICTIONARY_SIZE))
+        self._dictionaries[host_id], self.spare_id = dictionary, None
+        if dictionary:
+            self._on_trained(host_id, dictionary)
+
+
+def hard_packer(dictionary: Dictionary | None, level: int) -> Callable[[bytes], bytes]:
+    """A function that compresses at a high level, and that several threads may call at once."""
+    digested = None
+    if dictionary:
+        digested = zstandard.ZstdCompressionDict(dictionary.data)
+        digested.precompute_compress(level=level)
+    local = threading.local()
+
+    def pack(body: bytes) -> bytes:
+        if not hasattr(local, "compressor"):
+            local.compressor = zstandard.ZstdCompressor(level, digested)
+        frame: bytes = local.compressor.compress(body)
+        return frame
+
+    return pack
 
 
 class Unpacker:
@@ -23,12 +123,20 @@ class Unpacker:
         def decompressor(dictionary_id: int | None) -> zstandard.ZstdDecompressor:
             if dictionary_id is None:
                 return zstandard.ZstdDecompressor()
-            return zstandard.ZstdDecompressor(zstandard.ZstdCompressionDict(load_dictionary(dictionary_id)))
+            data = load_dictionary(dictionary_id)
+            if len(data) > DICTIONARY_SIZE:
+                self._large += 1
+            return zstandard.ZstdDecompressor(zstandard.ZstdCompressionDict(data))
 
         self._decompressor = decompressor
+        # Dictionaries from `compact` run to megabytes, so fewer of those are kept.
+        self._large = 0
 
     def unpack(self, dictionary_id: int | None, frame: bytes) -> bytes:
-        """Raises ValueError if the frame is damaged."""
+        """Raises ValueError if the frame is damaged, or its dictionary is missing."""
+        if self._large > 20:
+            self._decompressor.cache_clear()
+            self._large = 0
         try:
             return self._decompressor(dictionary_id).decompress(frame)
         except (zstandard.ZstdError, MemoryError, IndexError) as error:

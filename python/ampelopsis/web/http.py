@@ -65,6 +65,10 @@ def media_type(content_type: str) -> str | None:
     return next((name for name in reversed(named) if name not in _UNKNOWN), None)
 
 
+def is_text(name: str | None) -> bool:
+    return name is not None and (name.startswith("text/") or name.endswith(("json", "xml", "javascript")))
+
+
 def sniff(body: bytes) -> str:
     """The type of a body that came without one."""
     if _LOOKS_LIKE_HTML.match(body[:1445]):

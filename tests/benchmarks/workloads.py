@@ -1,0 +1,204 @@
+"""What the benchmark measures."""
+
+import gzip
+import sys
+import time
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+
+import psycopg
+
+from benchmarks.measure import COMMAND, Cost, database, measure, one, scratch
+
+HEADING = f"{'':24}{'pages':>10}{'wall s':>9}{'pages/s':>9}{'CPU s':>8}{'of it DB':>9}{'peak MB':>9}"
+
+
+@dataclass
+class Run:
+    cost: Cost
+    pages: set
+    gaps: list
+
+    @property
+    def rate(self):
+        return len(self.pages) / self.cost.wall
+
+    def show(self, label, remark=""):
+        cost = self.cost
+        figures = f"{len(self.pages):10,}{cost.wall:9.2f}{self.rate:9,.0f}{cost.cpu:8.1f}{cost.database_cpu:9.1f}"
+        print(f"{label:24}{figures}{cost.memory / 1e6:9.0f}  {remark}", flush=True)
+
+
+def middle(runs):
+    return sorted(runs, key=lambda run: run.cost.wall)[len(runs) // 2]
+
+
+class Bench:
+    def __init__(self, web, runs, peers):
+        self.web, self.runs, self.peers = web, runs, peers
+
+    def _run(self, command, folder, statuses=(0,)):
+        return Run(measure(command, folder, statuses), *self.web.take_log())
+
+    def crawl(self, workload, folder, delay=0.0):
+        settings = ["--set", f"delay={delay}", "--set", "max_conn_per_host=8"]
+        return self._run([*COMMAND, "crawl", *settings, *self.web.seeds(workload)], folder)
+
+    def ours(self, workload, delay=0.0, beside=lambda crawl: nullcontext()):
+        with database() as (folder, crawl), beside(crawl):
+            run = self.crawl(workload, folder, delay)
+            assert crawl.status().pages == len(run.pages), "not every page that was served was stored"
+            return run
+
+    def cold(self, workload, delay):
+        with scratch() as folder:
+            return self.crawl(workload, folder, delay)
+
+    def scrapy(self, workload, delay):
+        with scratch() as folder:
+            return self._run(
+                [sys.executable, Path(__file__).with_name("spider.py"), str(delay), *self.web.seeds(workload)], folder
+            )
+
+    def wget2(self, workload, _):
+        options = [
+            "-q",
+            "-r",
+            "-l",
+            "0",
+            "--max-threads=8",
+            "--no-proxy",
+            "--no-robots",
+            "--ignore-tags=img,script,link,object",
+        ]
+        with scratch() as folder:
+            return self._run(["wget2", *options, *self.web.seeds(workload)], folder, statuses=(0, 8))
+
+    def race(self, workload, delay=0.0):
+        """The runs take turns, so that a slow spell of the machine falls on all."""
+        entrants = {"ampelopsis": self.ours}
+        if self.peers:
+            entrants |= {"  with no server yet": self.cold, "Scrapy, tuned": self.scrapy} | (
+                {} if delay else {"wget2": self.wget2}
+            )
+        rounds = [[run(workload, delay) for run in entrants.values()] for _ in range(self.runs)]
+        ours, *others = map(middle, zip(*rounds, strict=True))
+        print(HEADING)
+        ours.show("ampelopsis")
+        for label, run in zip(list(entrants)[1:], others, strict=True):
+            run.show(label, "" if label[0] == " " else f"ampelopsis is {ours.rate / run.rate:.2f}× as fast")
+            if differ := ours.pages ^ run.pages:
+                raise SystemExit(f"{label} did not fetch the same pages: {len(differ)} differ, such as {min(differ)}")
+        return ours
+
+
+def wide(bench):
+    delay = 0.1
+    run = bench.race("wide", delay)
+    kept = sum(gap >= 0.9 * delay for gap in run.gaps) / len(run.gaps)
+    print(f"{run.cost.wall / (111 * delay):.2f}× the time that politeness allows; {kept:.2%} of gaps keep the delay")
+
+
+@contextmanager
+def paused_backlog(crawl):
+    hosts = [f"paused-{n}.invalid" for n in range(10_000)]
+    crawl.pause()
+    crawl.seed(f"http://{host}/item/{n}" for host in hosts for n in range(1000))
+    crawl.sql("update amp_crawl set paused = false")
+    crawl.sql("vacuum analyze")
+    crawl.sql("checkpoint")
+    yield
+
+
+@contextmanager
+def open_snapshot(crawl):
+    with psycopg.connect(crawl.database.url()) as other:
+        other.execute("set transaction isolation level repeatable read")
+        other.execute("select count(*) from urls")
+        yield
+
+
+def crowded(bench):
+    besides = {
+        "100k": lambda _: nullcontext(),
+        "  snapshot held open": open_snapshot,
+        "  10M URLs paused": paused_backlog,
+    }
+    rounds = [[bench.ours("100k", beside=beside) for beside in besides.values()] for _ in range(bench.runs)]
+    runs = list(map(middle, zip(*rounds, strict=True)))
+    print(HEADING)
+    for label, run in zip(besides, runs, strict=True):
+        run.show(label, f"{run.rate / runs[0].rate:.0%} of the plain rate")
+
+
+def look_ups(bench, workload, folder):
+    url = bench.web.seeds(workload)[0] + "4711"
+    commands = {"status": ["status"], "why": ["why", url], "pages": ["sql", f"select * from pages where url = '{url}'"]}
+    return {
+        name: median(measure([*COMMAND, *words], folder).wall for _ in range(7)) for name, words in commands.items()
+    }
+
+
+def million(bench):
+    print(HEADING)
+    runs, times = {}, {}
+    for workload in ("10k", "100k", "1m"):
+        with database() as (folder, _):
+            runs[workload] = bench.crawl(workload, folder)
+            runs[workload].show(workload)
+            times[workload] = look_ups(bench, workload, folder)
+    print(f"1m runs at {runs['1m'].rate / runs['100k'].rate:.0%} of the rate of 100k")
+    for name, seconds in times["1m"].items():
+        print(f"{name}: {seconds:.2f} s after 1m, {seconds / times['10k'][name]:.2f}× its time after 10k")
+
+
+def seeding(bench):
+    lines = "".join(f"http://shop-{n % 1000}.invalid/item/{n * 7919 % 1_000_003}\n" for n in range(1_000_000))
+    ours, bare = [], []
+    for _ in range(bench.runs):
+        with database() as (folder, crawl):
+            (folder / "seeds.txt").write_text(lines)
+            crawl.sql("create table bare (url text primary key)")
+            started = time.perf_counter()
+            with crawl.connect().connection.cursor().copy("copy bare from stdin") as copy:
+                copy.write(lines)
+            bare.append(time.perf_counter() - started)
+            ours.append(measure([*COMMAND, "seed", "--from", "seeds.txt"], folder).wall)
+            assert crawl.status().queued == 1_000_000
+    print(
+        f"a million URLs on 1,000 hosts: {median(ours):.1f} s, {median(ours) / median(bare):.1f}× a bare COPY ({median(bare):.1f} s)"
+    )
+
+
+SIZES = """select sum(pg_table_size(oid)) filter (where relname <> 'amp_body') as tables, sum(pg_indexes_size(oid)) as indexes,
+                  pg_table_size('amp_body') as bodies from pg_class where relname like 'amp\\_%' and relkind = 'r'"""
+
+
+def storage(bench):
+    for workload in ("100k", "docs"):
+        with database() as (folder, crawl):
+            start = one(crawl, "select pg_current_wal_lsn()::text")
+            pages = len(bench.crawl(workload, folder).pages)
+            sizes = crawl.sql(SIZES)[0] | {"WAL": one(crawl, "select pg_current_wal_lsn() - %s::pg_lsn", start)}
+            sizes["links"] = one(crawl, "select count(*) from links")
+            print(f"{workload}, per page:", ", ".join(f"{name} {size / pages:,.0f}" for name, size in sizes.items()))
+            if workload == "docs":
+                zipped = sum(len(gzip.compress(body, 6)) for body in {page.body for page in crawl.pages()})
+                print(
+                    f"bodies and dictionaries: {crawl.status().stored_bytes / zipped:.2f}× gzip -6 of each distinct page"
+                )
+                seconds = measure([*COMMAND, "compact"], folder).wall
+                print(f"after compact ({seconds:.0f} s): {crawl.status().stored_bytes / zipped:.2f}×")
+                assert crawl.verify().problems == []
+
+
+WORKLOADS = {
+    **{name: lambda bench, name=name: bench.race(name) for name in ("1k", "docs", "10k", "chain")},
+    "wide": wide,
+    "seeding": seeding,
+    "storage": storage,
+    "crowded": crowded,
+    "million": million,
+}
