@@ -172,7 +172,7 @@ def test_why(serve, cli):
         "/shut": "skipped (robots): robots.txt line 3: Disallow: /shut",
         "/x.zip": r"skipped (filtered): it matches url_blacklist_rx = \.zip$",
         "/shut/unseen": "not seen, and would be skipped (robots)",
-        "/unseen": "no page so far links to it",
+        "/unseen": "has met no link to it",
         "/flaky": "http_error: HTTP 500",
     }.items():
         assert words in cli("why", site.url + path).stdout
@@ -224,3 +224,25 @@ def test_verify_finds_damage(serve, cli):
         f"no queue\n  {site.url}/stranded",
     ):
         assert words in said
+
+
+def test_a_url_with_no_scheme_is_judged_as_its_host_was_crawled(serve, crawled):
+    site = serve({"/robots.txt": robots("User-agent: *\nDisallow: /private"), "/": ok()})
+    assert crawled(site.host).why(f"{site.host}/private/x").reason == "robots"
+
+
+def test_a_redirect_is_purged_with_its_target(serve, crawled):
+    site = serve({"/": links("/old"), "/old": redirect("/new"), "/new": ok()})
+    assert crawled(site.url).purge(site.url + "/new") == 2
+    assert crawled(site.url + "/old").dump(site.url + "/old")[1] == b"<p>ok"
+
+
+def test_a_refused_seed_names_the_rule(serve, cli):
+    assert (
+        "url_blacklist_rx = /b" in cli("crawl", "--set", "url_blacklist_rx=/b", serve({}).url + "/b", status=1).stderr
+    )
+
+
+def test_output_that_cannot_be_written(cli):
+    cli.command = ["sh", "-c", '"$@" > /dev/full', "sh", *cli.command]
+    assert "No space left" in cli("config", status=1).stderr

@@ -50,6 +50,18 @@ def test_every_bad_line_is_named():
     ]
 
 
+def test_what_may_be_misread_is_named():
+    assert "if this is a table" in read("http://a.org/a,Home\nhttp://a.org/b,About us\n")[0]
+    assert read("url\nhttp://a.org/1,2\nhttp://a.org/3,4") == ["http://a.org/1,2", "http://a.org/3,4"]
+    assert [each[:6] for each in read("A,htp://a.org/x\nB,not a url\nC,http://a.org/")] == [
+        "line 1",
+        "line 2",
+        "http:/",
+    ]
+    glued = read("a.org/a b.html\nhttp://a.org/ http://b.org/\nb.org\nc.org\na.org/b\tnote\na.org/a  note")
+    assert ["more than a URL" in each for each in glued] == [False, True, False, False, True, True]
+
+
 def test_two_columns_of_urls_need_a_heading():
     assert read("http://a.org/,http://b.org/\n") == [
         "columns 1 and 2 all hold URLs: put the heading url above the one to crawl"

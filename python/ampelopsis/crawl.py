@@ -23,7 +23,7 @@ from ampelopsis.stages.worker import Mode
 from ampelopsis.store.bodies import Unpacker
 from ampelopsis.web import seeds
 from ampelopsis.web.seeds import BadSeed, Seed
-from ampelopsis.web.urls import host_name
+from ampelopsis.web.urls import host_name, host_of
 
 log = logging.getLogger(__name__)
 
@@ -197,9 +197,7 @@ class Crawl:
         found = seeds.seed(text)
         if isinstance(found, BadSeed):
             raise UsageError(f"{found.problem}.")
-        plain = "http" + found.url.removeprefix("https")
-        known = self.connect().rows
-        return plain if found.guessed and not known("url_facts", found.url) and known("url_facts", plain) else found.url
+        return str(self.connect().value("likely_url", found.url, host_of(found.url))) if found.guessed else found.url
 
     # Steering
 

@@ -5,7 +5,10 @@ select t.*, amp_outlook() as outlook,
 from amp_totals t;
 
 -- name: reasons
-select state, reason, count(*) from amp_url where reason is not null group by 1, 2 order by 1, 3 desc, 2;
+-- It names the reasons, so that the plan uses their index whatever the statistics say.
+select u.* from unnest($1::text[]) r (name),
+     lateral (select state, reason, count(*) from amp_url where reason = r.name group by 1, 2) u
+order by 1, 3 desc, 2;
 
 -- name: waiting
 select coalesce(sum(queued) filter (where paused), 0)::bigint,
@@ -21,11 +24,12 @@ from amp_url where version is not null;
 with barren as (
     select seed_name from amp_host where seed_name is not null group by 1 having sum(pages) = 0 and sum(queued) = 0
 )
-select distinct on (h.name) h.name as host, u.url, coalesce(d.url, u.url) as final_url,
+select h.name as host, u.url, coalesce(d.url, u.url) as final_url,
        coalesce(d.reason, u.reason) as reason, coalesce(d.detail, u.detail) as detail
-from barren join amp_host h on h.name = barren.seed_name join amp_url u on u.host_id = h.id and u.seed
+from barren join amp_host h on h.name = barren.seed_name
+cross join lateral (select * from amp_url where host_id = h.id and seed order by id limit 1) u
 left join amp_destination(u.host_id, u.id) d on true
-order by h.name, u.id;
+order by h.name;
 
 -- name: hosts_given_up
 select name, gave_up_detail from amp_host where gave_up_at is not null order by name;
@@ -52,6 +56,14 @@ where u.url = $1;
 
 -- name: dictionary
 select data from amp_dictionary where id = $1;
+
+-- name: likely_url
+-- An https URL or its http twin: the one that the crawl knows, or else whose scheme its host has answered on.
+select url from (values ($1::text, 1), ('http' || substr($1, 6), 2)) v (url, place)
+order by exists (select from amp_url u where u.url = v.url) desc,
+         exists (select from amp_robots r join amp_host h on h.id = r.host_id
+                 where h.name = $2 and r.scheme = split_part(v.url, ':', 1) and r.body is not null) desc, place
+limit 1;
 
 -- name: url_facts
 select v.*, u.role, u.hops, u.due_at, u.version is not null as is_page,

@@ -49,11 +49,16 @@ begin
     return retried.urls;
 end $$;
 
-create or replace function amp_selection(urls text[], host_ids integer[], pattern text) returns setof amp_url
-language sql stable as $$
-    select * from amp_url
-    where (urls is null or url = any (urls)) and (host_ids is null or host_id = any (host_ids))
-      and (pattern is null or url ~* pattern)
+-- The URLs that match all that is given, and those that redirect to them.
+create or replace function amp_selection(urls text[], host_ids integer[], pattern text)
+returns table (host_id integer, id bigint) language sql stable as $$
+    with recursive chosen as (
+        select host_id, id from amp_url
+        where (urls is null or url = any (urls)) and (host_ids is null or host_id = any (host_ids))
+          and (pattern is null or url ~* pattern)
+        union select u.host_id, u.id from chosen c join amp_url u on u.redirect_id = c.id
+    )
+    select * from chosen
 $$;
 
 -- Forgets URLs, with every version of them and every body that only they named.

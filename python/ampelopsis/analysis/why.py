@@ -41,7 +41,7 @@ def explain(session: Session, rules: Rulebook, url: str) -> Explanation:
     if facts is None:
         reason, detail = _refusal(settings, host, url, 0) or (
             None,
-            "no rule refuses it, but no page so far links to it",
+            "no rule refuses it, but the crawl has met no link to it, or it was purged",
         )
         return Explanation(url, "unseen", reason, detail)
 

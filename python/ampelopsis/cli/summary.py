@@ -5,7 +5,7 @@ from typing import Any
 from ampelopsis.cli.options import again
 from ampelopsis.cli.terminal import counted, note, rate, say, size, span
 from ampelopsis.crawl import Crawl
-from ampelopsis.model import Status
+from ampelopsis.model import FAILED_REASONS, FLAWED_REASONS, SKIPPED_REASONS, Status
 from ampelopsis.web.urls import host_of
 
 MAX_LISTED = 10
@@ -32,7 +32,7 @@ def report(crawl: Crawl, before: Status, after: Status, seconds: float) -> None:
     say(f"Crawled {counted(new, 'page')} in {span(seconds)} ({rate(new / seconds)} a second){total}.")
     if after.pages:
         say(f"  stored   {size(after.body_bytes)} of bodies in {size(after.stored_bytes)}")
-    reasons = crawl.connect().rows("reasons")
+    reasons = crawl.connect().rows("reasons", [*FAILED_REASONS, *SKIPPED_REASONS, *FLAWED_REASONS])
     for state, label in (("failed", "failed"), ("skipped", "skipped"), ("fetched", "flawed")):
         if counts := [f"{number:,} {reason}" for its_state, reason, number in reasons if its_state == state]:
             say(f"  {label:8} {', '.join(counts)}")
@@ -71,7 +71,7 @@ def report_barren(crawl: Crawl, status: Status, seeded: set[str], strict: bool) 
     session = crawl.connect()
     barren = [seed for seed in session.dicts("barren_seeds") if seed["reason"] != "page_limit"]
     for seed in barren[:MAX_LISTED]:
-        note(_barren(seed))
+        note(_barren(seed | {"detail": seed["detail"] or crawl.why(seed["final_url"]).detail}))
     if len(barren) > MAX_LISTED:
         query = "select url, reason, detail from urls where is_seed and reason is not null"
         note(f"{len(barren) - MAX_LISTED:,} more hosts gave no page. To see why: {again('sql', query)}")

@@ -56,6 +56,8 @@ def seed(text: str) -> Seed | BadSeed:
             return _bad(text, "is not an http or https URL")
         if guessed and ((text.startswith((".", "/")) and not text.startswith("//")) or text.isdigit()):
             return _bad(text, "is not a host name or a URL")
+    if (" " in text or "\t" in text) and re.search(r"\t|\s\s|\shttps?://", text):
+        return _bad(text, "holds more than a URL: give each seed a line of its own, and put # before a remark")
     written = "https://" + text if guessed else text
     url = normalize(written)
     if not url or not _HOST.fullmatch(host_of(url)) or (guessed and host_of(url) in ("http", "https")):
@@ -110,6 +112,18 @@ def _delimiter(sample: list[str]) -> str | None:
     return None
 
 
+def _doubt(sample: list[str]) -> BadSeed | None:
+    """A list with no heading, whose every line would also be a row of one table."""
+    for delimiter in ",;|":
+        rows = [line.split(delimiter) for line in sample]
+        if len(rows) > 1 and all(len(cells) == len(rows[0]) > 1 and _looks_like_seed(cells[0]) for cells in rows):
+            return BadSeed(
+                f"every line has a {delimiter!r}, which may end its URL or be part of it: "
+                f"add the first line url{delimiter}name if this is a table, or url if it is a list"
+            )
+    return None
+
+
 def _is_one_url(line: str, cells: list[str]) -> bool:
     has_path = re.match(r"(?:https?://)?[^/]+/(?!/)", cells[0].lower().removeprefix("https://").removeprefix("http://"))
     return (
@@ -121,7 +135,8 @@ def _column(rows: list[list[str]]) -> tuple[int, int] | BadSeed:
     """Which column holds the seeds, and how many rows of title and heading come first."""
     first = next((n for n, cells in enumerate(rows) if any(map(_looks_like_seed, cells))), len(rows))
     columns = {n for cells in rows[first:] for n, cell in enumerate(cells) if _looks_like_seed(cell)} or {0}
-    for above in reversed(range(first)):
+    mistyped = (n for n, cells in enumerate(rows[:first]) if any(re.match(r"\w+://", cell) for cell in cells))
+    for above in reversed(range(next(mistyped, first))):
         ranked = [(rank, n) for n, cell in enumerate(rows[above]) if (rank := _heading_rank(cell)) is not None]
         ranked = sorted(pair for pair in ranked if pair[1] in columns)
         if len(ranked) == 1 or (ranked and ranked[0][0] < ranked[1][0]):
@@ -130,7 +145,11 @@ def _column(rows: list[list[str]]) -> tuple[int, int] | BadSeed:
     if len(full) > 1:
         numbers = " and ".join(str(n + 1) for n in sorted(full))
         return BadSeed(f"columns {numbers} all hold URLs: put the heading url above the one to crawl")
-    return min(full), first if first < len(rows) and len(rows[first]) > 1 else 0
+    if first == len(rows) or len(rows[first]) == 1:
+        return min(full), 0
+    # Titles fill one cell and the heading several. Any row below that is data, be it bad.
+    heading = next((n for n, cells in enumerate(rows[:first]) if sum(map(bool, cells)) > 1), first)
+    return min(full), heading + (heading < first and not any("://" in cell for cell in rows[heading]))
 
 
 def from_text(text: str) -> Iterator[Seed | BadSeed]:
@@ -138,7 +157,7 @@ def from_text(text: str) -> Iterator[Seed | BadSeed]:
     lines = text.split("\n")
     sample = list(islice((line for line in lines if not _is_remark(line)), _SAMPLE))
     delimiter = _delimiter(sample)
-    layout = _column([_cells(line, delimiter) for line in sample])
+    layout = (None if delimiter else _doubt(sample)) or _column([_cells(line, delimiter) for line in sample])
     if isinstance(layout, BadSeed):
         yield layout
         return
