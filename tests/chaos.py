@@ -24,7 +24,7 @@ LEASE = 1.5
 @dataclass
 class Tally:
     faults: Counter = field(default_factory=Counter)
-    # For each fault, the seconds until a page was requested for the first time.
+    # For each fault, the seconds until a page was requested and one was stored.
     stalls: dict = field(default_factory=dict)
     most_repeats: int = 0
     pages: int = 0
@@ -86,10 +86,11 @@ class Chaos:
             repeats, struck = self.repeats, time.monotonic()
             afterwards = self.strike(kind, rng)
             # Work has resumed when new pages are requested and new ones are stored.
-            before = self.cli.status()["pages"]
+            before, asked = self.cli.status()["pages"], len(self.site.log)
             self.allow((n + 1) * share)
-            until(lambda: len(self.seen) >= self.allowed and self.cli.status()["pages"] > before)  # noqa: B023
+            until(lambda: len(self.site.log) > asked and self.cli.status()["pages"] > before)  # noqa: B023
             tally.stalls[kind] = max(tally.stalls.get(kind, 0), time.monotonic() - struck)
+            until(lambda: len(self.seen) >= self.allowed)
             afterwards()
             tally.faults[kind] += 1
             tally.most_repeats = max(tally.most_repeats, self.repeats - repeats)

@@ -17,6 +17,7 @@ from protego import Protego
 from ampelopsis.policy.traps import repetition, without_noise
 from ampelopsis.web import http, robots, sitemaps
 from ampelopsis.web.html import Reader
+from ampelopsis.web.markup import Scanner
 from ampelopsis.web.urls import domain_of, host_of, is_public, normalize
 from harness import program
 from mockweb import ok
@@ -212,3 +213,39 @@ def test_links_agree_with_chromium(serve, tmp_path):
     for n, (page, hrefs) in enumerate(zip(UNTIDY, theirs, strict=True)):
         ours = Reader().read(f"{site.url}/d/{n}", {"content-type": content_type}, page, 100).links
         assert {link.url for link in ours} == {href.partition("#")[0] for href in hrefs}
+
+
+TAGS = ["p", "div", "li", "td", "br", "b", "span", "svg", "template", "title", "script", "iframe", "html", "body", "a"]
+FRAGMENTS = st.sampled_from(
+    [
+        *(f"<{tag}>" for tag in TAGS),
+        *(f"</{tag}>" for tag in TAGS),
+        "one",
+        " two ",
+        "&nbsp;",
+        "\n",
+        "<!-- x -->",
+        "<a href=x>",
+        "<a href=x#y rel=nofollow>",
+        "<a href=z>",
+        "<a xlink:href=s>",
+        "<img alt=picture>",
+        "<base href=/b/>",
+        "<area href=m alt=map>",
+        "<meta name=robots content=noindex>",
+        "<link rel=canonical href=c>",
+        "<iframe src=f>",
+    ]
+)
+
+
+@given(st.lists(FRAGMENTS, min_size=1, max_size=25))
+def test_a_tree_and_a_stream_of_events_give_the_same(fragments):
+    def scanned(max_tree_bytes):
+        scanner = Scanner()
+        events = scanner.events
+        events.reset(1000)
+        text = scanner.scan(("<p>" + "".join(fragments)).encode(), max_tree_bytes)
+        return text, events.document, events.references, events.base, set(events.directives)
+
+    assert scanned(0) == scanned(10**6)

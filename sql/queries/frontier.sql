@@ -14,7 +14,7 @@ select pg_advisory_lock_shared(amp_locks(), -1);
 select pg_advisory_unlock_shared(amp_locks(), -1), amp_wake('download'), amp_wake('parse');
 
 -- name: seed
-select amp_seed($1, $2);
+select amp_seed($1, $2, $3);
 
 -- name: exchange
 select amp_exchange($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19);

@@ -34,10 +34,10 @@ return case scope when 'whole' then true when 'folders' then role = 'sitemap' or
 create or replace function amp_lock_hosts(sites amp_site[], others integer[]) returns integer[]
 language plpgsql as $$
 declare
-    ids integer[];
+    ids integer[] := '{}';
     crawl amp_crawl;
 begin
-    loop
+    while cardinality(sites) > 0 loop
         ids := array(select (select h.id from amp_host h where h.name = s.name) from unnest(sites) s);
         exit when array_position(ids, null) is null;
         select * into crawl from amp_crawl where one;

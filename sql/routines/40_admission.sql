@@ -85,13 +85,15 @@ begin
                              seed, guessed, in_sitemap, hops, streak, mark)
         select id, host_id, url, depth, given_role, case when verdict is null then 'queued' else 'skipped' end, verdict,
                found_on_host, found_on_id, seed, guessed, in_sitemap, hops, streak, mark
-        from judged where is_new
+        from judged where is_new returning 1
     )
     select array_agg(id), count(*) filter (where is_new),
            array_agg(ordinality) filter (where tells_more or reopen), array_agg(reopen) filter (where tells_more or reopen),
            array_agg(given_role) filter (where tells_more or reopen)
     into url_ids, added, better, reopened, roles
-    from (select *, verdict is null and amp_overturns(old_reason, role) as reopen from judged) j;
+    from (select *, verdict is null and amp_overturns(old_reason, role) as reopen from judged) j
+    -- This runs the insert first, so that each row follows its look-up while the index page is in the CPU's cache.
+    where (select count(*) from inserted) >= 0;
 
     if better is not null then
         with offer as (
@@ -124,8 +126,8 @@ begin
     update amp_crawl set epoch = epoch + 1 where one;
 end $$;
 
--- Returns how many of the seeds are new.
-create or replace function amp_seed(sites amp_site[], offers amp_offer[]) returns integer language plpgsql as $$
+-- Returns how many of the seeds are new. `folders` has one of the offers from each folder.
+create or replace function amp_seed(sites amp_site[], offers amp_offer[], folders amp_offer[]) returns integer language plpgsql as $$
 declare
     host_ids integer[];
     admitted record;
@@ -133,7 +135,7 @@ declare
 begin
     perform pg_advisory_xact_lock(amp_locks(), 0);
     host_ids := amp_lock_hosts(sites, '{}');
-    perform amp_whitelist(array_agg(host_ids[o.site]), array_agg(o.url), null) from unnest(offers) o;
+    perform amp_whitelist(array_agg(host_ids[s.site]), array_agg(s.url), null) from unnest(folders) s;
 
     -- A bare host name that an earlier run found to speak only http.
     if exists (select from unnest(offers) o where o.guessed) then

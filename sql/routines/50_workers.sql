@@ -11,6 +11,10 @@ begin
     return (select epoch from amp_crawl where one);
 end $$;
 
+-- For a transaction that stores no result. If a crash undoes it, no worker that relied on it is left.
+create or replace function amp_skip_flush() returns text language sql
+return set_config('synchronous_commit', 'off', true);
+
 -- Gives back all that a worker holds. `strike` is 1 if it died and 0 if it left.
 -- Two strikes make a suspect, which is then worked on alone; three more make it `crashed`.
 create or replace function amp_dismiss(worker integer, strike integer) returns void language plpgsql as $$
@@ -144,5 +148,6 @@ declare
     epoch integer := amp_fence(worker);
     buried boolean := amp_reap(worker);
 begin
+    perform amp_skip_flush();
     return json_build_object('epoch', epoch, 'buried', buried, 'outlook', amp_outlook());
 end $$;

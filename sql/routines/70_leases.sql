@@ -69,8 +69,12 @@ declare
     wanted integer;
     keys text[] := '{}';
     entries json[] := '{}';
-    any_cookies boolean := exists (select from amp_cookie where domain >= '');
+    any_cookies boolean;
 begin
+    if cardinality(wants) = 0 then
+        return;
+    end if;
+    any_cookies := exists (select from amp_cookie where domain >= '');
     if page_limit is not null then
         perform pg_advisory_xact_lock(amp_locks(), -2);
         select page_limit - pages,
@@ -126,6 +130,10 @@ begin
                 select from amp_host where work_at is not null and worker_id is null and not paused
                 and greatest(work_at, next_fetch_at) <= soon limit capacity * downloaders) due)
         )::real / downloaders));
+    end if;
+    if not exists (select from amp_host where work_at is not null and worker_id is null and not paused
+                   and greatest(work_at, next_fetch_at) <= soon) then
+        return;
     end if;
     with leased as (
         update amp_host set worker_id = worker where id = any (array(
@@ -245,6 +253,9 @@ begin
     set claimed_hosts = claimed.held_hosts, claimed_urls = claimed.held, suspect_url = suspect,
         expires_at = clock_timestamp() + lease
     where id = worker;
+    if cardinality(results) = 0 and suspect is null and leased.hosts is null then
+        perform amp_skip_flush();
+    end if;
     return json_build_object('epoch', epoch, 'claims', claimed.claims, 'share', leased.share, 'hosts', leased.hosts,
                              'dictionary_id', case when wants_dictionary_id then nextval('amp_dictionary_id') end,
                              'throttled', backlog.parsers > 0 and backlog.unparsed > 2000 * backlog.parsers);

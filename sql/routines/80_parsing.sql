@@ -24,7 +24,6 @@ declare
     job record;
     ids bigint[] := '{}';
 begin
-    perform amp_fence(worker);
     while max_pages > 0 and max_bytes > 0 loop
         select id, strikes, bytes, cardinality(url_ids) as pages into job from amp_job
         where id > after and worker_id is null order by id limit 1 for update skip locked;
@@ -39,7 +38,11 @@ begin
         return;
     end if;
 
-    update amp_worker set claimed_jobs = ids where id = worker;
+    update amp_worker set claimed_jobs = ids, expires_at = clock_timestamp() + lease where id = worker;
+    if not found then
+        perform amp_fence(worker);
+    end if;
+    perform amp_skip_flush();
     -- A page that was purged meanwhile comes back with nulls, so that its job is still finished.
     return query
     with job as (update amp_job set worker_id = worker where id = any (ids) returning *)

@@ -1,5 +1,6 @@
 """The command line. Only this package prints."""
 
+import gc
 import logging
 import os
 import signal
@@ -38,10 +39,13 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
 
 
 def _run(arguments: list[str]) -> int:
+    gc.set_threshold(50_000)
     import click
 
     from ampelopsis.cli import terminal
     from ampelopsis.cli.commands import ampelopsis
+
+    gc.freeze()  # What was imported stays, and collecting it at exit takes longer than a short command.
 
     logger = logging.getLogger("ampelopsis")
     logger.addHandler(terminal.LogHandler())

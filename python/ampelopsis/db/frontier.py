@@ -28,11 +28,12 @@ import os
 import socket
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from ampelopsis.db.session import Session
 from ampelopsis.model import Outlook, Role
-from ampelopsis.web.urls import domain_of
+from ampelopsis.web.urls import domain_of, folder_of
 
 
 class Offer(NamedTuple):
@@ -262,9 +263,13 @@ def seed(session: Session, batches: Iterable[Offers]) -> int:
     session.rows("begin_seeding")
     try:
         for batch in batches:
+            # One host's rows are neighbours in every index, and the order within a host is kept.
+            offers = sorted(batch.offers, key=attrgetter("site"))
+            folders = list({folder_of(offer.url): offer for offer in offers}.values())
+            values = session.encode("seed", batch.sites(), offers, folders)
             if session.busy:
                 added += session.finish().rows()[0][0]
-            session.send("seed", batch.sites(), batch.offers)
+            session.send_encoded("seed", values)
     finally:
         if session.busy and not session.connection.closed:
             added += session.finish().rows()[0][0]

@@ -87,9 +87,15 @@ class Session:
 
     def send(self, name: str, *params: Any) -> None:
         """Starts a hand-over. `receive` has its result once the socket has been readable enough."""
-        encoders = self._encoders.get(name) or self._prepare(name)
-        pairs = zip(encoders, params, strict=True)
-        self._sent = name.encode(), [None if value is None else encode(value) for encode, value in pairs]
+        self.send_encoded(name, self.encode(name, *params))
+
+    def encode(self, name: str, *params: Any) -> list[bytes | None]:
+        """Once a hand-over has been sent, the next of its name can be encoded while it runs."""
+        pairs = zip(self._encoders.get(name) or self._prepare(name), params, strict=True)
+        return [None if value is None else encode(value) for encode, value in pairs]
+
+    def send_encoded(self, name: str, values: list[bytes | None]) -> None:
+        self._sent = name.encode(), values
         with self.translating():
             self._transmit(*self._sent)
 

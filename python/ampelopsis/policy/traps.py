@@ -32,6 +32,7 @@ _IF_TOKEN = r"sid|sess|sessid|session|session_?id"
 _NOISE = re.compile(rf"(?:{_ALWAYS})=.*|(?:{_IF_TOKEN})=(?=.*[a-z])(?=.*\d)[\w.%-]{{16,}}", re.IGNORECASE)
 _PATH_NOISE = re.compile(r";(?:jsessionid|phpsessid|sessionid)=[^/;]*|/\(S\([a-z0-9]{24}\)\)(?=/)", re.IGNORECASE)
 _YEAR = r"(?:1[6-9]|2[0-9])\d\d"
+_FOUR_DIGITS = re.compile(r"\d{4}")
 _DATE = re.compile(
     rf"(?<![\dA-Za-z])({_YEAR})(?:[-/_.]W?(?:[0-4]?\d|5[0-3])|(?:0[1-9]|1[0-2])(?:[0-3]\d)?(?=$|[&/.T]))(?!\d)"
     rf"|(?<!\d)[0-3]?\d(?:[-/_.]|%2F)({_YEAR})(?!\d)"
@@ -88,7 +89,8 @@ PLAIN = Step()
 
 
 def _year(url: str) -> int | None:
-    match = _DATE.search(target_of(url))
+    target = target_of(url)
+    match = _FOUR_DIGITS.search(target) and _DATE.search(target)
     if not match:
         return None
     return 1970 + int(match[5]) // 31_556_952 if match[5] else int(match[match.lastindex or 0])

@@ -10,7 +10,7 @@ from ampelopsis.settings import Rulebook
 from ampelopsis.web.seeds import Seed
 from ampelopsis.web.urls import host_of, normalize
 
-BATCH = 10_000
+BATCH = 25_000
 
 
 def run(session: Session, rules: Rulebook, seeds: Iterable[Seed]) -> int:

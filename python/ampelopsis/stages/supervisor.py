@@ -3,6 +3,7 @@
 A page can kill the process that reads it, so even a single worker runs under a supervisor.
 """
 
+import gc
 import logging
 import os
 import pickle
@@ -52,6 +53,9 @@ def child_main(pipe: Connection, parent: int, stage: str, config: Config, mode: 
     """Its last message is None if it is done, or the error that ended it."""
     try:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
+        # A batch is thousands of tuples with no cycles, which the collector would visit again and again.
+        gc.freeze()
+        gc.set_threshold(50_000)
         stop = StopFlag(parent)
         signal.pthread_sigmask(signal.SIG_UNBLOCK, _SIGNALS)
         logger = logging.getLogger("ampelopsis")

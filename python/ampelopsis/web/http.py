@@ -133,6 +133,6 @@ def challenger(status: int, headers: dict[str, str], body: bytes) -> str | None:
     if headers.get("x-amzn-waf-action") in ("challenge", "captcha"):
         return "AWS WAF"
     # With a 2xx it must also be small and lead nowhere, so that a page about challenges is not one.
-    if status < 300 and (len(body) > _CHALLENGE_SIZE or body.count(b"<a ") > 5 or b"<script" not in body):
+    if status < 300 and (len(body) > _CHALLENGE_SIZE or len(body.split(b"<a ", 6)) > 6 or b"<script" not in body):
         return None
     return next((vendor for mark, vendor in _CHALLENGES.items() if mark in body), None)
