@@ -12,7 +12,8 @@ GROUPS = {
     "match_domain": "Scope",
     "delay": "Politeness",
     "timeout": "Fetching",
-    "store_text": "Parsing",
+    "download_preference": "Order",
+    "parser": "Parsing",
 }
 
 
@@ -40,7 +41,7 @@ def example_ini():
 
 
 def view_tables():
-    source = (ROOT / "sql/routines/91_comments.sql").read_text()
+    source = (ROOT / "sql/routines/98_comments.sql").read_text()
     for kind, name, comment in re.findall(r"comment on (view|column) (\S+) is '(.*)';", source):
         if kind == "view":
             yield f"\n## {name}\n\n{comment}\n\n| Column | Meaning |\n|---|---|\n"

@@ -24,13 +24,14 @@ EXAMPLES = [
     for n, (language, code) in enumerate(re.findall(r"```(sh|python|sql|ini)\n(.*?)```", page.read_text(), re.DOTALL))
 ]
 LAYERS = [
-    "errors model values settings",
+    "errors times model values settings hooks",
     "web policy",
     "config",
     "db transport store",
     "stages analysis",
-    "crawl",
-    "cli scripts",
+    "crawl simulating",
+    "frontier",
+    "cli scripts contrib",
 ]
 OWNERS = {"psycopg": "db", "pycurl": "transport", "zstandard": "store", "click": "cli"}
 

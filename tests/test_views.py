@@ -41,6 +41,11 @@ def test_pages(shop):
         "text": "Vines\nOne two\nthree\nfour again top old away",
         "noindex": False,
         "declared_canonical": site.url + "/home",
+        "canonical_url": site.url + "/home",
+        "rank": None,
+        "click_depth": None,
+        "paydirt_distance": None,
+        "is_asset": False,
     }
 
 

@@ -1,21 +1,39 @@
 """A web crawler whose whole state is a PostgreSQL database."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from ampelopsis.errors import AmpelopsisError, UsageError
-from ampelopsis.model import Link, Page, Status
+from ampelopsis.model import Link, Status
 
 if TYPE_CHECKING:
     from ampelopsis.crawl import Crawl
+    from ampelopsis.frontier import Frontier
+    from ampelopsis.policy.order import Candidate
+    from ampelopsis.simulating import simulate
+    from ampelopsis.stages.handout import Request
+    from ampelopsis.web.page import Page
 
-__all__ = ["AmpelopsisError", "Crawl", "Link", "Page", "Status", "UsageError"]
+__all__ = [
+    "AmpelopsisError",
+    "Candidate",
+    "Crawl",
+    "Frontier",
+    "Link",
+    "Page",
+    "Request",
+    "Status",
+    "UsageError",
+    "simulate",
+]
 __version__ = "0.1.0"
+
+# The scripts import this package before they know whether its dependencies are installed.
+_HOMES = {"Candidate": "policy.order", "Crawl": "crawl", "Frontier": "frontier", "Page": "web.page"}
+_HOMES |= {"Request": "stages.handout", "simulate": "simulating"}
 
 
 def __getattr__(name: str) -> object:
-    # The scripts import this package before they know whether its dependencies are installed.
-    if name == "Crawl":
-        from ampelopsis.crawl import Crawl
-
-        return Crawl
+    if name in _HOMES:
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -2,18 +2,20 @@
 
 import configparser
 import difflib
+import json
 import logging
 import os
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from datetime import timedelta
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from ampelopsis import values
+from ampelopsis import hooks, values
 from ampelopsis.errors import UsageError
-from ampelopsis.settings import ROOT, SPECS, Sections, Settings
+from ampelopsis.settings import ROOT, SPECS, Rulebook, Sections, Settings
 from ampelopsis.web.urls import host_name
 
 log = logging.getLogger(__name__)
@@ -24,7 +26,7 @@ IGNORED = (
     *("*_notification_threshold", "notification_relay", "healthcheck_*", "*_high_mark", "*_low_mark"),
     *("volume_threshold", "compress_backoff", "server_*", "own_max_num_conn", "compress_threshold"),
     *("no_compress_threshold", "storage_alternative"),
-    *("instance", "comp_param", "drive_headless", "paydirt_rx", "download_preference"),
+    *("instance", "comp_param", "drive_headless"),
 )
 _NOT_SETTINGS = ("config", "checkout", "program")
 
@@ -38,6 +40,8 @@ class Change:
 
     def __str__(self) -> str:
         where = f" for {self.section}" if self.section else ""
+        if self.name == "extract":
+            return "The extractors have changed. To run them on the pages that are already stored: reparse"
         return f"{self.name}{where} is now {show(self.name, self.after)} (was {show(self.name, self.before)})."
 
 
@@ -48,6 +52,8 @@ class Config:
     values: Sections = field(default_factory=dict)
     origins: Sections = field(default_factory=dict)
     ini: Path | None = None
+    # The user's functions, by the labels that stand for them in `values`.
+    code: dict[str, hooks.Source | hooks.Function] = field(default_factory=dict)
     _ignored: list[str] = field(default_factory=list)
 
     @classmethod
@@ -61,7 +67,13 @@ class Config:
             if variable.startswith("AMPELOPSIS_") and name not in _NOT_SETTINGS:
                 config._set(ROOT, name, text, variable, Path.cwd())
         for name, value in overrides.items():
-            config._set(ROOT, name, _as_text(value), origin, Path.cwd())
+            if callable(value):
+                config._set(ROOT, name, "python:function", origin, Path.cwd())
+                label = config.values[ROOT][canonical_name(name)] = hooks.label_of(value)
+                del config.code["python:function"]
+                config.code[label] = value
+            else:
+                config._set(ROOT, name, _as_text(value), origin, Path.cwd())
         if config._ignored:
             log.info("These settings of the original ampelopsis have no effect here: %s.", ", ".join(config._ignored))
         home = config.ini.parent if config.ini else Path.cwd()
@@ -92,8 +104,33 @@ class Config:
             value = os.path.abspath(folder / value)
             if spec.read is values.file and not (os.path.isfile(value) and os.access(value, os.R_OK)):
                 raise UsageError(f"{where}: {name} names {value}, which is not a file that can be read.")
+        if value and spec.read in (values.code, values.order) and ":" in value:
+            value = self._add_code(value, folder, f"{where}: {name}")
+        if value and name == "extract":
+            value = (self.values.get(ROOT, {}).get(name) or {}) | _checked(value, where)
         self.values.setdefault(section, {})[name] = list(value) if isinstance(value, tuple) else value
         self.origins.setdefault(section, {})[name] = origin
+
+    def _add_code(self, text: str, folder: Path, where: str) -> str:
+        place, _, name = text.rpartition(":")
+        if place.endswith(".py"):
+            place = os.path.abspath(folder / Path(place).expanduser())
+            if not os.path.isfile(place):
+                raise UsageError(f"{where} names {place}, which is not a file.")
+        source = hooks.Source(place, name, str(folder))
+        if self.code.setdefault(source.label, source)[:2] != source[:2]:  # type: ignore[index]
+            raise UsageError(f"{where}: another file has the name {Path(place).name} too. Rename one.")
+        return source.label
+
+    def functions(self, rules: Rulebook, setting: str) -> dict[str, hooks.Function]:
+        """Loads the user's functions that the crawl has for a setting, by label."""
+        labels = {label for named in rules.sections.values() if ":" in (label := named.get(setting) or "")}
+        if missing := labels - self.code.keys():
+            raise UsageError(
+                f"This crawl uses {setting} = {min(missing)}, and code is never loaded on the database's word. "
+                f"Set it here too, or drop it with: config --unset {setting}"
+            )
+        return {label: hooks.load(self.code[label]) for label in labels}
 
     @property
     def local(self) -> Settings:
@@ -165,8 +202,8 @@ def show(name: str, value: Any) -> str:
     if SPECS[name].kind in ("login", "secret") and SPECS[name].read is not values.file:
         return "(hidden)"
     if isinstance(value, float):
-        return f"{value:g}"
-    return " ".join(value) if isinstance(value, list) else _as_text(value)
+        return f"{value:.10g}"
+    return " ".join(value) if isinstance(value, list | dict) else _as_text(value)
 
 
 def canonical_name(name: str) -> str:
@@ -180,6 +217,17 @@ def known_name(name: str, where: str) -> str:
     return name
 
 
+def _checked(extractors: dict[str, dict[str, str]], where: str) -> dict[str, dict[str, str]]:
+    from ampelopsis.web.extract import Extractor
+
+    for name, section in extractors.items():
+        try:
+            Extractor(name, section)
+        except ValueError as error:
+            raise UsageError(f"{where}, [extract:{name}]: {error}.") from None
+    return extractors
+
+
 def _flat(sections: Sections) -> Iterator[tuple[str, str, Any]]:
     return ((section, name, value) for section, named in sections.items() for name, value in named.items())
 
@@ -189,6 +237,10 @@ def _as_text(value: Any) -> str:
         return str(value).lower()
     if isinstance(value, float):
         return f"{value:f}"
+    if isinstance(value, Mapping):
+        return json.dumps(value)
+    if isinstance(value, timedelta):
+        return f"{value.total_seconds():f}"
     if isinstance(value, list | tuple):
         return "\n".join(map(str, value))
     return "" if value is None else str(value)
@@ -206,6 +258,7 @@ def _read_ini(path: Path) -> Iterator[tuple[str, str, str]]:
     from ampelopsis.web.text import read_text
 
     parser = configparser.ConfigParser(interpolation=None, default_section="\0")
+    parser.optionxform = str  # type: ignore[assignment,method-assign]  # The names of extracted fields keep their case.
     try:
         parser.read_string(read_text(path))
     except configparser.MissingSectionHeaderError as error:
@@ -226,7 +279,16 @@ def _read_ini(path: Path) -> Iterator[tuple[str, str, str]]:
             section = ROOT
         elif kind.lower() == "host" and (host := host_name(rest)):
             section = host
+        elif kind.lower() == "extract" and rest:
+            keys = {key: values.unquoted(" ".join(text.split("\n")).strip()) for key, text in parser.items(title)}
+            yield ROOT, "extract", json.dumps({rest: keys})
+            continue
         else:
-            raise UsageError(f"{path}: [{title}] is not a section. Use [root], or [host:NAME] with a host name.")
+            raise UsageError(
+                f"{path}: [{title}] is not a section. Use [root], [host:NAME] with a host name, or [extract:NAME]."
+            )
+        names = [canonical_name(name) for name in parser.options(title)]
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise UsageError(f"{path}, [{title}]: {twice[0]} is set twice. Keep one.")
         for name, text in parser.items(title):
             yield section, name, text

@@ -1,31 +1,52 @@
 """The library's front door."""
 
+import json
 import logging
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from types import TracebackType
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
+from ampelopsis import hooks, times
+from ampelopsis.analysis import extraction, history, search
 from ampelopsis.analysis.compact import Compaction, compact
 from ampelopsis.analysis.verify import Verification, verify
 from ampelopsis.analysis.why import Explanation, explain
 from ampelopsis.config import Config, canonical_name, known_name
 from ampelopsis.db import query, rules
 from ampelopsis.db.database import Database
+from ampelopsis.db.frontier import Stored
 from ampelopsis.db.session import Session
 from ampelopsis.errors import AmpelopsisError, DatabaseLostError, UsageError
-from ampelopsis.model import FAILED_REASONS, FLAWED_REASONS, SKIPPED_REASONS, Page, Status
-from ampelopsis.settings import ROOT, Sections
+from ampelopsis.model import FAILED_REASONS, FLAWED_REASONS, SKIPPED_REASONS, Change, Ranking, Status
+from ampelopsis.policy import options
+from ampelopsis.settings import ROOT, Rulebook, Sections
 from ampelopsis.stages import seed
 from ampelopsis.stages.worker import Mode
 from ampelopsis.store.bodies import Unpacker
 from ampelopsis.web import seeds
+from ampelopsis.web.page import Page
 from ampelopsis.web.seeds import BadSeed, Seed
 from ampelopsis.web.urls import host_name, host_of
 
+if TYPE_CHECKING:
+    from ampelopsis.analysis.graph import Graph
+    from ampelopsis.analysis.simulation import Simulation
+
 log = logging.getLogger(__name__)
+
+# How often a long run applies keep_history.
+FORGET_SECONDS = 3600
+
+
+def _read(name: str, read: Callable[..., Any], value: Any, *more: Any) -> Any:
+    try:
+        return read(value, *more)
+    except ValueError as error:
+        raise UsageError(f"{name} must be {error}, not {value!r}.") from None
 
 
 class Crawl:
@@ -63,6 +84,10 @@ class Crawl:
     def _unpacker(self) -> Unpacker:
         return Unpacker(lambda dictionary_id: self.connect().value("dictionary", dictionary_id))
 
+    def rules(self, foresee: bool = False) -> Rulebook:
+        """The settings in force for the crawl and its hosts; with `foresee`, once these are applied."""
+        return rules.rulebook(self.connect(), self.config, foresee)
+
     # Crawling
 
     def apply_rules(self) -> None:
@@ -94,9 +119,16 @@ class Crawl:
             log.info("%s", change)
         return without(origins) != origins
 
-    def seed(self, *urls: str | Iterable[str | Seed]) -> int:
-        """Adds host names and URLs, and returns how many are new. Bad ones raise UsageError after the good are in."""
+    def seed(self, *urls: str | Iterable[str | Seed], **url_options: Any) -> int:
+        """Adds host names and URLs, with the options of a Link. Returns how many are new or are queued again.
+
+        Bad ones raise UsageError after the good are in.
+        """
         problems = []
+        try:
+            encoded = options.encode(url_options)
+        except ValueError as error:
+            raise UsageError(f"{error}.") from None
 
         def good() -> Iterator[Seed]:
             for group in urls:
@@ -105,10 +137,10 @@ class Crawl:
                     if isinstance(found, BadSeed):
                         problems.append(found.problem)
                     else:
-                        yield found
+                        yield found._replace(options=encoded) if encoded else found
 
         self.apply_rules()
-        added = seed.run(self.connect(), rules.rulebook(self.connect(), self.config), good())
+        added = seed.run(self.connect(), self.rules(), good())
         if problems:
             raise UsageError("; ".join(problems) + ". Write a seed as example.org or https://example.org/docs/.")
         return added
@@ -124,9 +156,10 @@ class Crawl:
         """Runs a downloader and parsers, or just `stages`, until the crawl is complete or must wait."""
         from ampelopsis.stages.supervisor import Supervisor, parser_count
 
+        self.check_code(stages)
         self.apply_rules()
         _, origins = rules.remembered(self.connect())
-        if stages is None or "download" in stages:
+        if stages is None or set(stages) != {"parse"}:
             self.config.require_logins(origins)
         if self.status().outlook != "unseeded":
             for section in origins.keys() - {ROOT}:
@@ -135,17 +168,75 @@ class Crawl:
         elif stages is None and not follow:
             raise UsageError(f"The crawl in {self.database.place} has no seeds. Give it one: crawl URL")
 
+        forgot_at = time.monotonic()
+
         def tick() -> None:
-            if progress:
-                with suppress(DatabaseLostError):
+            nonlocal forgot_at
+            with suppress(DatabaseLostError):
+                if progress:
                     progress(self.status())
+                if time.monotonic() > forgot_at + FORGET_SECONDS:
+                    forgot_at = time.monotonic()
+                    self.connect().rows("forget_history")
 
         stages = stages or ["download", *["parse"] * (self.config.local.parsers or parser_count())]
         Supervisor(self.config, Mode(follow, single_action)).run(list(stages), tick, 0.25)
-        try:
-            return self.status()
-        except DatabaseLostError:
-            return self.status()  # This connection sat idle through a restart.
+        with suppress(DatabaseLostError):  # This connection may have sat idle through a restart.
+            self.connect().rows("forget_history")
+        return self.status()
+
+    def check_code(self, stages: Sequence[str] | None = None) -> None:
+        """Loads, afresh, the functions of yours that these stages need. Raises UsageError if it cannot."""
+        hooks.forget()
+        book = rules.rulebook(self.connect(create=True), self.config, foresee=not self._rules_applied)
+        for stage in stages or ("download", "parse"):
+            for name in ("parser",) if stage == "parse" else ("download_preference", "url_policy"):
+                self.config.functions(book, name)
+
+    def queue_again(self, *hosts: str, older_than: times.Period | None = None) -> int:
+        """Queues what has been fetched, or has failed, on these hosts or on all. Returns how many URLs."""
+        age = None if older_than is None else _read("older_than", times.period, older_than)
+        return int(self.connect().value("recrawl", self._host_ids(hosts), age))
+
+    def recrawl(
+        self, *hosts: str, older_than: times.Period | None = None, progress: Callable[[Status], None] | None = None
+    ) -> Status:
+        self.connect()
+        self.check_code()
+        self.queue_again(*hosts, older_than=older_than)
+        return self.run(progress=progress)
+
+    def reparse(self, *, history: bool = False, progress: Callable[[Status], None] | None = None) -> int:
+        """Parses the stored pages again, and with `history` their earlier versions. Returns how many."""
+        from ampelopsis.stages.supervisor import parser_count
+
+        self.connect()
+        self.check_code(["parse"])
+        self.apply_rules()
+        self.connect().rows("reparse", history)
+        waiting = self.status().unparsed
+        stages = ["parse"] * (self.config.local.parsers or parser_count())
+        # It ends early if a parser died with a batch, or others are at work on some.
+        while self.run(stages=stages, single_action=True, progress=progress).unparsed and not self.status().parsers:
+            pass
+        return waiting
+
+    def try_parse(self, url: str) -> extraction.Trial:
+        """What a stored page would give under these settings. It writes nothing."""
+        from ampelopsis.stages.reading import PageReader
+
+        url, head, dictionary_id, frame, status, media_type, fetched_at, depth, role, parser, meta = self._stored(url)
+        stored = Stored(
+            *(0, 0, 0, 0, url, depth, role, 0, 0, None, media_type, head, b"", None, b""),
+            *(status, fetched_at, True, parser, meta),
+        )
+        hooks.forget()
+        reading = PageReader(self.rules(foresee=True), self.config).read(
+            stored, self._unpack(url, dictionary_id, frame)
+        )
+        items = [(extractor, json.loads(data)) for extractor, data in reading.items]
+        error = reading.flaw.detail if reading.flaw else None
+        return extraction.Trial(url, reading.document.title, reading.document.links, items, error)
 
     # Results
 
@@ -164,13 +255,71 @@ class Crawl:
         """Runs a query, with %s for each of `params`."""
         return query.run(self.connect(), statement, params)
 
-    def dump(self, url: str) -> tuple[bytes, bytes]:
-        """The head and the decoded body that are stored for a URL, or for where it redirects."""
+    def dump(self, url: str, at: times.Moment | None = None) -> tuple[bytes, bytes]:
+        """The head and the decoded body that are stored for a URL, or for where it redirects; now, or `at` a time."""
+        if at is None:
+            url, head, dictionary_id, frame, *_ = self._stored(url)
+        else:
+            moment, url = _read("at", times.moment, at, False), self._find(url)
+            rows = self.connect().rows("response_at", url, moment) or self.connect().rows(
+                "response_at", self.why(url).final_url, moment
+            )
+            if not rows or rows[0][2] is None:
+                cause = "keep_history has let that version go" if rows else "the crawl had no copy then"
+                raise AmpelopsisError(
+                    f"No body is stored for {url} at {moment:%Y-%m-%d %H:%M:%S}: {cause}. See: why URL"
+                )
+            head, dictionary_id, frame = rows[0]
+        return head.encode("latin-1", "replace"), self._unpack(url, dictionary_id, frame)
+
+    def diff(self, url: str, since: times.Moment | None = None) -> list[str]:
+        """A unified diff of a page's title, text and items: its last change, or all `since` a time."""
+        moment, url = None if since is None else _read("since", times.moment, since, False), self._find(url)
+        if not (found := history.pair(self.connect(), url, moment)):
+            found = history.pair(self.connect(), url := self._stored(url)[0], moment)
+        return list(history.diff(url, *found)) if len(found) > 1 else []
+
+    def changes_since(self, cursor: int = 0) -> Iterator[Change]:
+        """Streams the changes after a cursor, in the order in which they were committed."""
+        while rows := self.connect().rows("changes_since", cursor, 5000):
+            yield from map(Change._make, rows)
+            cursor = rows[-1][0]
+
+    def search(
+        self, words: str, limit: int = 10, progress: Callable[[int], None] | None = None
+    ) -> list[dict[str, Any]]:
+        """The best pages' url, title, score and snippet. First it indexes what is new."""
+        return search.search(self.connect(), words, limit, progress)
+
+    def rank(self, progress: Callable[[str], None] | None = None) -> Ranking:
+        """Fills in rank, click_depth and paydirt_distance in the view pages."""
+        from ampelopsis.analysis.rank import rank
+
+        paydirt = self.rules(foresee=True).root.paydirt_rx
+        pages, links, wanted = rank(self.connect(), paydirt, progress or (lambda _: None))
+        return Ranking(pages, links, wanted if paydirt else None)
+
+    def simulate(
+        self, *seeds: str, config: Config | None = None, graph: "Graph | None" = None, remembered: bool = False
+    ) -> "Simulation":
+        """Crawls the stored graph under these settings, or `config`, or only the `remembered` rules."""
+        from dataclasses import replace
+
+        from ampelopsis.analysis.graph import stored
+        from ampelopsis.analysis.simulation import Simulator
+        from ampelopsis.stages.steering import functions
+
+        config, graph = config or self.config, graph or stored(self.connect())
+        book = rules.rulebook(self.connect(), config, foresee=not remembered)
+        graph = replace(graph, seeds=list(map(self._find, seeds)) or graph.seeds)
+        return Simulator(graph, book, functions(config, book)).run()
+
+    def _stored(self, url: str) -> tuple[Any, ...]:
         url = self._find(url)
-        for final_url, head, dictionary_id, frame in self.connect().rows("stored_response", url):
-            if final_url != url:
-                log.info("%s redirects to %s.", url, final_url)
-            return head.encode("latin-1", "replace"), self._unpack(final_url, dictionary_id, frame)
+        for row in self.connect().rows("stored_response", url):
+            if row[0] != url:
+                log.info("%s redirects to %s.", url, row[0])
+            return row
         found = self.why(url)
         fate = "the crawl has not seen it" if found.state == "unseen" else f"it is {found.state}"
         raise AmpelopsisError(
@@ -184,12 +333,13 @@ class Crawl:
             raise AmpelopsisError(f"{url}: {error}. To see the extent, run: verify") from None
 
     def why(self, url: str) -> Explanation:
-        return explain(self.connect(), rules.rulebook(self.connect(), self.config), self._find(url))
+        return explain(self.connect(), self.rules(), self._find(url))
 
     def verify(self, progress: Callable[[int], None] | None = None) -> Verification:
         return verify(self.connect(), self._unpacker, progress)
 
     def compact(self, progress: Callable[[int], None] | None = None) -> Compaction:
+        self.connect().rows("forget_history")
         return compact(self.connect(), self._unpacker, progress)
 
     def _find(self, text: str) -> str:

@@ -1,8 +1,11 @@
 """The plain values that the layers pass to each other, and to the user."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
 from datetime import datetime
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
+
+from ampelopsis.times import Moment, Period
 
 FAILED_REASONS = (
     *("http_error", "dns", "connect", "tls", "timeout", "truncated", "too_large", "redirect_loop", "bad_response"),
@@ -10,40 +13,32 @@ FAILED_REASONS = (
 )
 SKIPPED_REASONS = (
     *("off_scope", "robots", "filtered", "too_deep", "url_too_long", "trap", "duplicate", "mime_type"),
-    *("private_address", "page_limit", "nofollow"),
+    *("private_address", "page_limit", "nofollow", "expired"),
 )
 FLAWED_REASONS = ("parse_error", "too_many_links")
 
-Role = Literal["page", "sitemap", "probe"]
+Role = Literal["page", "sitemap", "probe", "asset"]
 Outlook = Literal["unseeded", "working", "waiting", "complete"]
 
 
 @dataclass(slots=True)
 class Link:
-    """A link on a page."""
+    """A link on a page, or one that a parser makes up. From `priority` on, these are the options of a seed."""
 
     url: str
-    anchor: str = field(default="", kw_only=True)
-    kind: str = field(default="link", kw_only=True)
-    nofollow: bool = field(default=False, kw_only=True)
-
-
-@dataclass(frozen=True, slots=True)
-class Page:
-    """A stored page. What the parser reads is None until it has read it."""
-
-    url: str
-    host: str
-    status: int
-    content_type: str
-    headers: dict[str, str] = field(repr=False)
-    depth: int
-    fetched_at: datetime
-    title: str | None
-    description: str | None
-    lang: str | None
-    text: str | None = field(repr=False)
-    body: bytes = field(repr=False)
+    _: KW_ONLY
+    anchor: str = ""
+    kind: str = "link"
+    nofollow: bool = False
+    priority: int | None = None
+    now: bool = False
+    not_before: Moment | None = None
+    deadline: Moment | None = None
+    expires: Period | None = None
+    refresh: bool = False
+    max_fetches: int | None = None
+    meta: Any = None
+    parser: str | Callable[..., Any] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +62,22 @@ class Status:
         return self.outlook == "complete"
 
 
+class Ranking(NamedTuple):
+    pages: int
+    links: int
+    # How many pages match paydirt_rx, if that is set.
+    wanted: int | None
+
+
+class Change(NamedTuple):
+    """An entry in the feed of changes. Give its cursor to changes_since for those after it."""
+
+    cursor: int
+    url: str
+    change: str
+    changed_at: datetime
+
+
 class Claim(NamedTuple):
     """A URL that a downloader has taken off the queue."""
 
@@ -81,6 +92,18 @@ class Claim(NamedTuple):
     hops: int
     streak: int
     mark: int | None
+    attempts: int = 0
+    priority: int = 0
+    meta: Any = None
+    parser: str | None = None
+    urgent: bool = False
+    needed: bool = False
+    insist: bool = False
+    # It was claimed to be steered, not to be fetched.
+    unscored: bool = False
+    expired: bool | None = None
+    # The hash, in hex, and the head of the copy that we have.
+    known: list[str] | None = None
 
 
 class Verdict(NamedTuple):

@@ -76,6 +76,17 @@ class Settings:
     cut_traps: bool = _setting(
         values.boolean, True, "Cut repeating paths, endless calendars and session parameters.", reopens="trap duplicate"
     )
+    learn_params: bool = _setting(
+        values.boolean, True, "Learn which query parameters never change a page, and drop them.", reopens="duplicate"
+    )
+    ignore_params: Sequence[str] = _setting(values.names, (), "Query parameters to drop.", reopens="duplicate")
+    keep_params: Sequence[str] = _setting(
+        values.names, (), "Query parameters to keep, whatever is learned.", reopens="duplicate"
+    )
+    url_policy: str | None = _setting(
+        values.code, None, "Your function that keeps, rewrites or refuses each URL.", reopens="filtered duplicate"
+    )
+    assets: bool = _setting(values.boolean, False, "Also store what pages need to display, from any host.")
     check_external: bool = _setting(
         values.boolean, False, "Ask once whether each link out of scope is alive.", per_host=False
     )
@@ -132,7 +143,27 @@ class Settings:
     )
     lease_seconds: float = _machine(values.lease_duration, 30.0, "Seconds until a frozen worker loses its claims.")
 
+    # Order
+    download_preference: str = _setting(
+        values.order, "breadth", "The order on a host: breadth, depth, novelty or your function.", per_host=False
+    )
+    revisit_after: float | None = _setting(
+        values.interval, None, "Under --follow, fetch pages again at least this often."
+    )
+    keep_history: str = _setting(
+        values.history, "all", "Earlier versions to keep: all, a number of them, or a time such as 90d."
+    )
+
     # Parsing
+    parser: str | None = _setting(
+        values.code, None, "Your own parser, as file.py:function or module:function.", reopens="mime_type"
+    )
+    extract: Mapping[str, Mapping[str, str]] | None = _setting(
+        values.extractors, None, "Built-in extractors to run, beside the [extract:NAME] sections.", per_host=False
+    )
+    paydirt_rx: str | None = _setting(
+        values.regex, None, "The URLs that you are after; rank tells which pages lead to them.", per_host=False
+    )
     store_text: bool = _setting(values.boolean, True, "Store the readable text of each page.")
     max_links: int = _setting(
         values.positive, 50_000, "Distinct links to keep from one page.", reopens="too_many_links"

@@ -3,8 +3,11 @@
 Each reader raises ValueError with the words that complete "... must be".
 """
 
+import json
 import re
 from pathlib import Path
+
+from ampelopsis import times
 
 _SECONDS = {"ms": 0.001, "millisecond": 0.001, "": 1, "s": 1, "sec": 1, "second": 1, "m": 60, "min": 60, "minute": 60}
 _SECONDS |= {"h": 3600, "hr": 3600, "hour": 3600, "d": 86400, "day": 86400}
@@ -149,3 +152,51 @@ def proxy(text: str) -> str:
     ):
         raise ValueError("an address such as http://proxy:3128 or socks5h://proxy:1080")
     return line(text)
+
+
+def names(text: str) -> list[str]:
+    return line(" ".join(text.split())).replace(",", " ").split()
+
+
+def code(text: str) -> str:
+    place, _, name = line(text).rpartition(":")
+    if not name.isidentifier() or not (place.endswith(".py") or all(map(str.isidentifier, place.split(".")))):
+        raise ValueError("file.py:function or module:function")
+    return line(text)
+
+
+def order(text: str) -> str:
+    if _bare(text) in ("breadth", "depth", "novelty"):
+        return _bare(text)
+    try:
+        return code(text)
+    except ValueError as error:
+        raise ValueError(f"breadth, depth, novelty, {error}") from None
+
+
+def extractors(text: str) -> dict[str, dict[str, str]]:
+    """Names of built-in ones, or JSON in the shape of the [extract:NAME] sections."""
+    try:
+        sections = json.loads(text) if text.startswith("{") else {name.lower(): {} for name in names(text)}
+        return {name: {key: value.strip() for key, value in keys.items()} for name, keys in sections.items()}
+    except (ValueError, AttributeError):
+        raise ValueError("jsonld, opengraph, or JSON that maps each name to its keys and selectors") from None
+
+
+def interval(text: str) -> float:
+    if (seconds := times.period(text)) < 1:
+        raise ValueError("at least 1 second")
+    return seconds
+
+
+def history(text: str) -> str:
+    """ "all", a number of versions, or an interval that PostgreSQL reads."""
+    word = _bare(text)
+    if word in ("all", "forever", "true", "yes", "on"):
+        return "all"
+    if word in ("none", "false", "no", "off"):
+        return "0"
+    try:
+        return str(count(word)) if word.isdecimal() else f"{times.period(word):.0f}s"
+    except ValueError:
+        raise ValueError("all, a number of earlier versions, or a length of time such as 90d") from None

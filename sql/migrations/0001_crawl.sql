@@ -10,6 +10,9 @@ create table amp_crawl (
     rules jsonb not null default '{}',
     -- {section: {setting: where it was set}}. A login is listed here and has no value in `rules`.
     origins jsonb not null default '{}',
+    -- What the rules come to. 'steered' means that a downloader gives each URL its score.
+    ordering text not null default 'breadth' constraint crawl_has_an_order check (ordering in ('breadth', 'depth', 'steered')),
+    revisiting boolean not null default false,
     paused boolean not null default false,
     seeded_at timestamptz
 );
@@ -25,7 +28,9 @@ create table amp_tally (
     pages bigint not null default 0,
     unparsed bigint not null default 0,
     body_bytes bigint not null default 0,
-    stored_bytes bigint not null default 0
+    stored_bytes bigint not null default 0,
+    -- Of `pages`, those that page_limit does not count.
+    assets bigint not null default 0
 ) with (fillfactor = 20);
 
 -- A row lasts as long as one connection of one worker. Its id is the fence on every write.
@@ -60,6 +65,7 @@ create table amp_host (
     fetched bigint not null default 0,
     failed bigint not null default 0,
     pages bigint not null default 0,
+    assets bigint not null default 0,
     worker_id integer,
     -- No later than the time its next URL is due; null when it has none.
     work_at timestamptz,
@@ -78,6 +84,22 @@ create index amp_host_domain on amp_host (domain, seed_name);
 create index amp_host_leased on amp_host (worker_id) where worker_id is not null;
 create index amp_host_due on amp_host (greatest(work_at, next_fetch_at))
     where work_at is not null and worker_id is null and not paused;
+
+-- What the order and the URL policy keep for a host. Only the holder of its lease writes it.
+create table amp_state (
+    host_id integer primary key,
+    state json not null
+);
+
+-- Text from enqueue(), until a worker admits it as a seed. A row with a problem stays.
+create table amp_inbox (
+    id bigint generated always as identity primary key,
+    added_at timestamptz not null default now(),
+    url text not null,
+    options jsonb not null,
+    problem text
+) with (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000, vacuum_truncate = false);
+create index amp_inbox_waiting on amp_inbox (id) where problem is null;
 
 -- The folders of a host's seeds, for match_path.
 create table amp_folder (
@@ -115,6 +137,8 @@ create table amp_url (
     depth integer not null,
     priority integer not null default 0,
     attempts integer not null default 0,
+    -- Fetches that came to an end, however many attempts each took.
+    rounds integer not null default 0,
     -- Failed attempts since it was last queued afresh, and claims lost with their worker.
     tries smallint not null default 0,
     strikes smallint not null default 0,
@@ -128,6 +152,8 @@ create table amp_url (
     version integer,
     fetched_at timestamptz,
     due_at timestamptz,
+    deadline timestamptz,
+    score bigint,
     mark bigint,
     redirect_id bigint,
     redirect_host integer,
@@ -137,16 +163,23 @@ create table amp_url (
     -- The user gave no scheme, and https is our guess.
     guessed boolean not null default false,
     in_sitemap boolean not null default false,
+    -- To be fetched next on its host.
+    urgent boolean not null default false,
+    -- A page needs it to display. If nothing else admits it, its role is 'asset'.
+    needed boolean not null default false,
+    -- To be fetched as it is, since it did not work without its ignored parameters.
+    insist boolean not null default false,
     role text not null,
     state text not null,
     reason text,
     detail text,
     url text not null,
+    parser text,
     meta jsonb,
     primary key (host_id, id),
     -- A hash index, because a URL can outgrow a B-tree entry.
     constraint url_is_unique exclude using hash (url with =),
-    constraint url_has_a_role check (role = any ('{page,sitemap,probe}')),
+    constraint url_has_a_role check (role = any ('{page,sitemap,probe,asset}')),
     constraint url_explains_its_state check (
         state = any (case when reason is null then '{queued,fetched}'::text[] else '{fetched,failed,skipped}' end))
 ) with (fillfactor = 50);
@@ -171,7 +204,19 @@ create table amp_timer (
     primary key (host_id, due_at, url_id)
 ) with (autovacuum_vacuum_scale_factor = 0.01, autovacuum_vacuum_threshold = 1000, vacuum_truncate = false);
 
--- Every attempt. One with a content_hash is a stored version of its URL.
+-- When each fetched URL is next queued, while revisit_after is set.
+create table amp_revisit (
+    url_id bigint not null,
+    due_at timestamptz,
+    host_id integer not null,
+    -- The share of revisit_after that it waits.
+    factor real not null default 1,
+    lastmod text,
+    primary key (host_id, url_id)
+);
+create index amp_revisit_due on amp_revisit (due_at) where due_at is not null;
+
+-- Every attempt. One whose `version` is its own number brought a new body.
 create table amp_fetch (
     url_id bigint not null,
     fetched_at timestamptz not null,
@@ -179,7 +224,10 @@ create table amp_fetch (
     attempt integer not null,
     duration_ms integer not null,
     size integer,
+    -- Its URL's version afterwards, and whether it had one only before.
+    version integer,
     status smallint,
+    gone boolean not null default false,
     content_hash bytea,
     content_type text,
     reason text,
@@ -229,7 +277,12 @@ create table amp_document (
     url_id bigint not null,
     host_id integer not null,
     attempt integer not null,
+    -- Of its title, text and items.
+    digest bigint,
     noindex boolean not null,
+    -- The parser did not get through it.
+    flawed boolean not null,
+    change text constraint document_change_is_named check (change in ('new', 'changed')),
     title text,
     description text,
     lang text,
@@ -270,3 +323,62 @@ create table amp_item (
     data jsonb not null,
     primary key (host_id, url_id, attempt, extractor, position)
 );
+
+-- The order in which changes were committed. A row is a batch.
+create table amp_feed (
+    id bigint generated always as identity primary key,
+    host_ids integer[] not null,
+    url_ids bigint[] not null,
+    attempts integer[] not null
+);
+
+-- The evidence on a host's query parameters: pairs of pages whose URLs differ in that one alone.
+create table amp_parameter (
+    host_id integer not null,
+    same integer not null,
+    different integer not null,
+    name text not null,
+    -- A few of its values in the pairs that were the same.
+    samples text[] not null,
+    example text[] not null,
+    ignored boolean generated always as (different = 0 and same >= 8 and cardinality(samples) >= 4) stored,
+    primary key (host_id, name)
+);
+create index amp_parameter_ignored on amp_parameter (host_id) where ignored;
+
+-- The first page seen for a URL less one of its parameters.
+create table amp_variant (
+    url_id bigint not null,
+    digest bigint not null,
+    seen_at timestamptz not null default now(),
+    host_id integer not null,
+    rest uuid not null,
+    name text not null,
+    primary key (host_id, name, rest)
+);
+
+-- What `rank` last worked out.
+create table amp_rank (
+    url_id bigint not null,
+    rank double precision not null,
+    host_id integer not null,
+    click_depth integer,
+    paydirt_distance integer,
+    primary key (host_id, url_id)
+);
+
+-- The full-text index of current pages. Only a search fills it.
+create table amp_search (
+    url_id bigint not null,
+    digest bigint,
+    host_id integer not null,
+    language text not null,
+    words tsvector not null,
+    primary key (host_id, url_id)
+);
+create index amp_search_words on amp_search using gin (words);
+
+create table amp_language_used (language text primary key);
+
+-- How the crawl stood when amp_search last caught up with it.
+create table amp_index_state as select null::text as indexed_as;

@@ -2,7 +2,7 @@
 select amp_join($1, $2, $3);
 
 -- name: tend
-select amp_tend($1);
+select amp_tend($1, $2);
 
 -- name: leave
 select amp_leave($1);
@@ -19,11 +19,28 @@ select amp_seed($1, $2, $3);
 -- name: exchange
 select amp_exchange($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19);
 
+-- name: exchange_findings
+-- Results, then what they say, then the claims, which may be among their links.
+select amp_exchange($1, $2, '{}', '{}', '{}', '{}', '{}', '{}', '{}', '{}', '{}', $12, $13, $14, $15, $16, $17, $18, $19)
+from (select amp_finish_jobs($1, null, $20, $21, $22, $23, $24, $25, $26, $27)
+      from (select amp_exchange($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, '{}', $16, $17, 0, false)
+            offset 0) stored
+      offset 0) parsed;
+
 -- name: claim_jobs
 select * from amp_claim_jobs($1, $2, $3, $4);
 
 -- name: finish_jobs
-select amp_finish_jobs($1, $2, $3, $4, $5, $6, $7, $8);
+select amp_finish_jobs($1, $2, $3, $4, $5, $6, $7, $8, $9, $10);
+
+-- name: inbox
+select id, url, options from amp_inbox where problem is null order by id limit 5000;
+
+-- name: admit_inbox
+select amp_admit_inbox($1, $2, $3, $4, $5);
+
+-- name: reparse
+select amp_reparse($1);
 
 -- name: host_is_trusted
 select exists (select from amp_host where name = $1 and trusted);

@@ -1,5 +1,5 @@
 -- name: status
-select t.*, amp_outlook() as outlook,
+select queued, fetched, failed, skipped, pages, unparsed, body_bytes, stored_bytes, amp_outlook() as outlook,
        (select count(*) from amp_worker w where stage = 'download' and exists (select from pg_stat_get_activity(w.backend))) as downloaders,
        (select count(*) from amp_worker w where stage = 'parse' and exists (select from pg_stat_get_activity(w.backend))) as parsers
 from amp_totals t;
@@ -37,7 +37,7 @@ select name, gave_up_detail from amp_host where gave_up_at is not null order by 
 -- name: pages
 -- The pages after a key, so that streaming them holds no transaction open.
 select u.host_id, u.id, u.url, h.name, f.status::integer, f.content_type, amp_headers(f.head), u.depth, f.fetched_at,
-       d.title, d.description, d.lang, d.text, b.dictionary_id, b.frame
+       d.title, d.description, d.lang, d.text, u.meta, b.dictionary_id, b.frame
 from (select * from amp_url where (host_id, id) > ($1, $2) and version is not null order by host_id, id limit $3) u
 cross join amp_host_at(u.host_id) h
 cross join lateral (select * from amp_fetch where host_id = u.host_id and url_id = u.id and attempt = u.version offset 0) f
@@ -47,7 +47,7 @@ order by u.host_id, u.id;
 
 -- name: stored_response
 -- The current page at the end of a URL's redirects, or a sitemap's latest body.
-select d.url, f.head, b.dictionary_id, b.frame
+select d.url, f.head, b.dictionary_id, b.frame, f.status, f.content_type, f.fetched_at, d.depth, d.role, d.parser, d.meta
 from amp_url u cross join amp_destination(u.host_id, u.id) d
 join amp_fetch f on f.host_id = d.host_id and f.url_id = d.id
      and f.attempt = case when d.role = 'sitemap' then d.attempts else d.version end

@@ -6,7 +6,7 @@ select epoch, rules, origins,
 from amp_crawl c;
 
 -- name: set_rules
-select amp_set_rules($1, $2, $3, $4, $5);
+select amp_set_rules($1, $2, $3, $4, $5, $6);
 
 -- name: hosts_covered
 select coalesce(array_agg(id), '{}') from amp_host where $1 = any (amp_sections(name, seed_name));
@@ -22,3 +22,9 @@ select count(*) from amp_selection($1, $2, $3);
 
 -- name: purge
 select amp_purge($1, $2, $3);
+
+-- name: recrawl
+select amp_recrawl($1, now() - amp_seconds($2));
+
+-- name: forget_history
+select amp_forget_history() from amp_crawl where jsonb_path_exists(rules, '$.*.keep_history ? (@ != "all")');

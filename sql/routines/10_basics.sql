@@ -5,6 +5,8 @@
 --    0             shared by every hand-over; exclusive while the scope or the rules change
 --   -1             shared while seeds are being added
 --   -2             exclusive while a claim spends the page limit
+--   -3             exclusive from a write to amp_feed until its commit
+--   -4             exclusive while the search index catches up
 create or replace function amp_locks() returns integer language sql stable
 return 'amp_worker'::regclass::oid::integer;
 
@@ -44,22 +46,30 @@ return greatest(coalesce(amp_rule(rules, host.name, host.seed_name, 'delay')::do
 create or replace function amp_seconds(double precision) returns interval language sql immutable
 return make_interval(secs => $1);
 
+-- A URL's place in its host's queue. Under steering, one with no score comes first, to be given one.
+create or replace function amp_rank_of(urgent boolean, priority integer) returns integer language sql immutable
+return case when urgent then -2147483648 else -priority end;
+
+create or replace function amp_score_of(ordering text, score bigint, depth integer) returns bigint language sql immutable
+return case ordering when 'breadth' then depth when 'depth' then -depth else coalesce(score, -9223372036854775808) end;
+
 create or replace function amp_count(
     queued bigint = 0, fetched bigint = 0, failed bigint = 0, skipped bigint = 0, pages bigint = 0,
-    unparsed bigint = 0, body_bytes bigint = 0, stored_bytes bigint = 0
+    unparsed bigint = 0, body_bytes bigint = 0, stored_bytes bigint = 0, assets bigint = 0
 ) returns void language plpgsql as $$
 begin
     insert into amp_tally as t
-    values (pg_backend_pid(), queued, fetched, failed, skipped, pages, unparsed, body_bytes, stored_bytes)
+    values (pg_backend_pid(), queued, fetched, failed, skipped, pages, unparsed, body_bytes, stored_bytes, assets)
     on conflict (backend) do update
     set queued = t.queued + $1, fetched = t.fetched + $2, failed = t.failed + $3, skipped = t.skipped + $4,
         pages = t.pages + $5, unparsed = t.unparsed + $6, body_bytes = t.body_bytes + $7,
-        stored_bytes = t.stored_bytes + $8;
+        stored_bytes = t.stored_bytes + $8, assets = t.assets + $9;
 end $$;
 
 create or replace view amp_totals as
 select coalesce(sum(queued), 0)::bigint as queued, coalesce(sum(fetched), 0)::bigint as fetched,
        coalesce(sum(failed), 0)::bigint as failed, coalesce(sum(skipped), 0)::bigint as skipped,
        coalesce(sum(pages), 0)::bigint as pages, coalesce(sum(unparsed), 0)::bigint as unparsed,
-       coalesce(sum(body_bytes), 0)::bigint as body_bytes, coalesce(sum(stored_bytes), 0)::bigint as stored_bytes
+       coalesce(sum(body_bytes), 0)::bigint as body_bytes, coalesce(sum(stored_bytes), 0)::bigint as stored_bytes,
+       coalesce(sum(assets), 0)::bigint as assets
 from amp_tally where backend >= 0;

@@ -5,7 +5,7 @@
 
 drop type if exists amp_delta cascade;
 create type amp_delta as (
-    host_id integer, queued bigint, fetched bigint, failed bigint, skipped bigint, pages bigint,
+    host_id integer, queued bigint, fetched bigint, failed bigint, skipped bigint, pages bigint, assets bigint,
     work_at timestamptz, head bigint[]
 );
 
@@ -13,11 +13,13 @@ create or replace function amp_keep_books() returns trigger language plpgsql as 
 declare
     deltas amp_delta[] := '{}';
     d record;
+    ordering text := (select c.ordering from amp_crawl c where one);
 begin
     if tg_op <> 'DELETE' then
         with due as (
             insert into amp_queue (host_id, rank, score, url_id)
-            select host_id, -priority, depth, id from new_rows where state = 'queued' and due_at is null
+            select host_id, amp_rank_of(urgent, priority), amp_score_of(ordering, score, depth), id
+            from new_rows where state = 'queued' and due_at is null
             on conflict do nothing
         ), later as (
             insert into amp_timer (host_id, due_at, url_id)
@@ -27,8 +29,10 @@ begin
         select array(
             select (host_id, count(*) filter (where state = 'queued'), count(*) filter (where state = 'fetched'),
                     count(*) filter (where state = 'failed'), count(*) filter (where state = 'skipped'),
-                    count(version), min(coalesce(due_at, now())) filter (where state = 'queued'),
-                    min(array[-priority, depth, id]) filter (where state = 'queued' and due_at is null))::amp_delta
+                    count(version), count(version) filter (where role = 'asset'),
+                    min(coalesce(due_at, now())) filter (where state = 'queued'),
+                    min(array[amp_rank_of(urgent, priority), amp_score_of(ordering, score, depth), id])
+                        filter (where state = 'queued' and due_at is null))::amp_delta
             from new_rows group by host_id)
         into deltas;
     end if;
@@ -36,7 +40,7 @@ begin
         deltas := deltas || array(
             select (host_id, -count(*) filter (where state = 'queued'), -count(*) filter (where state = 'fetched'),
                     -count(*) filter (where state = 'failed'), -count(*) filter (where state = 'skipped'),
-                    -count(version), null, null)::amp_delta
+                    -count(version), -count(version) filter (where role = 'asset'), null, null)::amp_delta
             from old_rows group by host_id);
     end if;
     if cardinality(deltas) = 0 then
@@ -45,18 +49,19 @@ begin
 
     for d in
         select host_id, sum(queued)::bigint as queued, sum(fetched)::bigint as fetched, sum(failed)::bigint as failed,
-               sum(skipped)::bigint as skipped, sum(pages)::bigint as pages, min(work_at) as work_at, min(head) as head
+               sum(skipped)::bigint as skipped, sum(pages)::bigint as pages, sum(assets)::bigint as assets,
+               min(work_at) as work_at, min(head) as head
         from unnest(deltas) group by rollup (host_id) order by host_id
     loop
         if d.host_id is null then
-            perform amp_count(d.queued, d.fetched, d.failed, d.skipped, d.pages);
+            perform amp_count(d.queued, d.fetched, d.failed, d.skipped, d.pages, assets => d.assets);
             if d.work_at is not null then
                 perform amp_wake('download');
             end if;
-        elsif d.work_at is not null or (d.queued, d.fetched, d.failed, d.pages) <> (0, 0, 0, 0) then
+        elsif d.work_at is not null or (d.queued, d.fetched, d.failed, d.pages, d.assets) <> (0, 0, 0, 0, 0) then
             update amp_host h
             set queued = h.queued + d.queued, fetched = h.fetched + d.fetched, failed = h.failed + d.failed,
-                pages = h.pages + d.pages, head = least(h.head, d.head),
+                pages = h.pages + d.pages, assets = h.assets + d.assets, head = least(h.head, d.head),
                 work_at = case when h.queued + d.queued > 0 then least(h.work_at, d.work_at) end
             where h.id = d.host_id;
         end if;

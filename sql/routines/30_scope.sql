@@ -27,8 +27,8 @@ return exists (select from amp_folder f where f.host_id = $1 and starts_with(amp
 
 create or replace function amp_in_scope(scope text, host_id integer, role text, url text) returns boolean
 language sql stable
-return case scope when 'whole' then true when 'folders' then role = 'sitemap' or amp_in_folders(host_id, url)
-       else false end;
+return case when scope = 'whole' or role = 'asset' then true
+            when scope = 'folders' then role = 'sitemap' or amp_in_folders(host_id, url) else false end;
 
 -- Finds or creates `sites`, and locks them and `others` in one order. Returns the ids of `sites`.
 create or replace function amp_lock_hosts(sites amp_site[], others integer[]) returns integer[]

@@ -14,7 +14,9 @@ create type amp_offer as (
     in_sitemap boolean,
     hops integer,
     streak integer,
-    mark bigint
+    mark bigint,
+    needed boolean,    -- a page needs it to display, so it is an asset if it cannot be a page
+    options text       -- JSON: see amp_apply_options
 );
 
 -- Passes the depth of these URLs on to all that they lead to, where that is an improvement.
@@ -58,7 +60,57 @@ create or replace function amp_overturns(reason text, role text) returns boolean
 return coalesce(reason = any ('{off_scope,filtered,too_deep,trap,duplicate,nofollow}')
                 or reason = 'mime_type' and role = 'sitemap', false);
 
--- Records offers, no two for one URL, whose hosts the caller has locked. Returns each one's id.
+-- Gives URLs the options that came with their offers. Returns how many that queues again.
+create or replace function amp_apply_options(host_ids integer[], url_ids bigint[], options text[]) returns integer
+language plpgsql as $$
+declare
+    counts record;
+begin
+    with given as materialized (
+        select o.*, u.host_id, u.id, u.parser is null and o.parser is not null as gains_parser, coalesce(
+                   u.reason = 'expired' or u.reason = 'mime_type' and o.parser is not null
+                   or u.state in ('fetched', 'failed') and u.rounds < coalesce(o.max_fetches, 2147483647)
+                      and (o.refresh or u.fetched_at <= now() - amp_seconds(o.expires)
+                           or o.max_fetches is not null and o.expires is null),
+                   false) as again
+        from unnest(host_ids, url_ids, options) k (host_id, id, options), amp_url_at(k.host_id, k.id) u,
+             jsonb_to_record(k.options::jsonb) o (
+                 priority integer, urgent boolean, not_before timestamptz, deadline timestamptz,
+                 expires double precision, refresh boolean, max_fetches integer, meta jsonb, parser text)
+        where k.options::jsonb - 'lastmod' <> '{}'
+    ), updated as (
+        update amp_url u
+        set state = case when g.again then 'queued' else u.state end,
+            reason = case when not g.again then u.reason end, detail = case when not g.again then u.detail end,
+            priority = coalesce(g.priority, u.priority), meta = coalesce(g.meta, u.meta), parser = coalesce(g.parser, u.parser),
+            urgent = (g.again or u.state = 'queued') and coalesce(g.urgent, u.urgent),
+            deadline = case when g.again then g.deadline when u.state = 'queued' then coalesce(g.deadline, u.deadline) end,
+            due_at = case when g.again or u.state = 'queued' then case
+                when g.not_before > now() then least(g.not_before, g.deadline)
+                when g.not_before is null and g.urgent is not true then u.due_at end end
+        from given g, amp_url_tid(g.host_id, g.id) place where u.ctid = place
+        returning u.host_id, u.id, u.version, g.again, g.gains_parser
+    ), job as (
+        insert into amp_job (bytes, host_ids, url_ids, attempts)
+        select 0, array[host_id], array[id], array[version] from updated where gains_parser and version is not null
+        returning 1
+    )
+    select count(*) filter (where again) as requeued, (select count(*) from job) as jobs into counts from updated;
+    perform amp_count(unparsed => counts.jobs) where counts.jobs > 0;
+
+    if (select revisiting from amp_crawl where one) then
+        insert into amp_revisit as r (host_id, url_id, lastmod)
+        select k.host_id, k.id, k.options::jsonb ->> 'lastmod' from unnest(host_ids, url_ids, options) k (host_id, id, options)
+        where k.options::jsonb ? 'lastmod'
+        on conflict (host_id, url_id) do update
+        set lastmod = excluded.lastmod, due_at = case when r.lastmod <> excluded.lastmod then now() else r.due_at end
+        where r.lastmod is distinct from excluded.lastmod;
+    end if;
+    return counts.requeued;
+end $$;
+
+-- Records offers, no two for one URL, whose hosts the caller has locked. Returns each one's id,
+-- and how many are new or were queued again by their options.
 create or replace function amp_admit(host_ids integer[], offers amp_offer[], out url_ids bigint[], out added integer)
 language plpgsql as $$
 declare
@@ -67,31 +119,38 @@ declare
     roles text[];
     nearer_hosts integer[];
     nearer bigint[];
+    optioned integer[];
 begin
     with offer as materialized (
         select o.*, h.id as host_id, coalesce(u.id, nextval('amp_url_id')) as id, u.id is null as is_new,
-               u.reason as old_reason,
-               o.depth < u.depth or o.in_sitemap > u.in_sitemap or o.seed > u.seed as tells_more,
+               u.reason as old_reason, u.role as old_role,
+               o.depth < u.depth or o.in_sitemap > u.in_sitemap or o.seed > u.seed or o.needed > u.needed
+               or u.role = 'asset' and o.role <> 'asset' as tells_more,
                amp_in_scope(h.scope, h.id, o.role, o.url) as inside
         from unnest(offers) with ordinality o
         cross join amp_host_at(host_ids[o.site]) h
         left join lateral (select * from amp_url u where u.url = o.url offset 0) u on true
     ), judged as not materialized (
-        select *, case when inside or role = 'probe' then reason else 'off_scope' end as verdict,
-               case when role = 'probe' and inside then 'page' else role end as given_role
+        select *, case when needed then null when inside or role = 'probe' then reason else 'off_scope' end as verdict,
+               case when needed and (reason is not null or not inside) then 'asset'
+                    when role = 'probe' and inside then 'page' else role end as given_role
         from offer
     ), inserted as (
         insert into amp_url (id, host_id, url, depth, role, state, reason, found_on_host, found_on_id,
-                             seed, guessed, in_sitemap, hops, streak, mark)
+                             seed, guessed, in_sitemap, hops, streak, mark, needed)
         select id, host_id, url, depth, given_role, case when verdict is null then 'queued' else 'skipped' end, verdict,
-               found_on_host, found_on_id, seed, guessed, in_sitemap, hops, streak, mark
+               found_on_host, found_on_id, seed, guessed, in_sitemap, hops, streak, mark, needed
         from judged where is_new returning 1
     )
     select array_agg(id), count(*) filter (where is_new),
            array_agg(ordinality) filter (where tells_more or reopen), array_agg(reopen) filter (where tells_more or reopen),
-           array_agg(given_role) filter (where tells_more or reopen)
-    into url_ids, added, better, reopened, roles
-    from (select *, verdict is null and amp_overturns(old_reason, role) as reopen from judged) j
+           array_agg(case when verdict is null then given_role end) filter (where tells_more or reopen),
+           array_agg(ordinality) filter (where options is not null)
+    into url_ids, added, better, reopened, roles, optioned
+    from (select *, coalesce(
+              verdict is null and amp_overturns(old_reason, role) or seed and old_reason = 'expired'
+              or needed and (old_reason = any ('{mime_type,page_limit}') or old_role = 'probe'), false) as reopen
+          from judged) j
     -- This runs the insert first, so that each row follows its look-up while the index page is in the CPU's cache.
     where (select count(*) from inserted) >= 0;
 
@@ -106,7 +165,11 @@ begin
                 found_on_id = case when o.depth < u.depth then o.found_on_id else u.found_on_id end,
                 state = case when o.reopen then 'queued' else u.state end,
                 reason = case when not o.reopen then u.reason end, detail = case when not o.reopen then u.detail end,
-                role = case when o.reopen and u.role <> 'sitemap' then o.given_role else u.role end
+                role = case when o.reopen and u.role <> 'sitemap' and (u.reason is distinct from 'mime_type' or not o.needed)
+                                 or u.role = 'asset' and o.given_role = 'page' then o.given_role else u.role end,
+                needed = u.needed or o.needed, deadline = case when not o.reopen then u.deadline end,
+                score = case when not o.reopen then u.score end,
+                redirect_id = case when not o.reopen then u.redirect_id end
             from offer o, amp_url_tid(o.host_id, o.id) place where u.ctid = place
             returning u.host_id, u.id, u.attempts
         )
@@ -114,6 +177,10 @@ begin
         if nearer is not null then
             perform amp_deepen(nearer_hosts, nearer);
         end if;
+    end if;
+    if optioned is not null then
+        select added + amp_apply_options(array_agg(host_ids[o.site]), array_agg(url_ids[o.ordinality]), array_agg(o.options))
+        into added from unnest(offers) with ordinality o where o.options is not null;
     end if;
 end $$;
 

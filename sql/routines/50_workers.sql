@@ -107,7 +107,8 @@ begin
                 for update skip locked))
             returning *
         loop
-            perform amp_count(t.queued, t.fetched, t.failed, t.skipped, t.pages, t.unparsed, t.body_bytes, t.stored_bytes);
+            perform amp_count(t.queued, t.fetched, t.failed, t.skipped, t.pages, t.unparsed, t.body_bytes,
+                              t.stored_bytes, t.assets);
         end loop;
     end;
     return worker;
@@ -126,7 +127,9 @@ declare
     t amp_totals := (select totals from amp_totals totals);
     horizon timestamptz := now() + interval '10 minutes';
 begin
-    if (select seeded_at is null from amp_crawl where one) then
+    if exists (select from amp_inbox where problem is null and id > 0) then
+        return 'working';
+    elsif (select seeded_at is null from amp_crawl where one) then
         return 'unseeded';
     elsif t.unparsed > 0 or t.queued > 0 and (
         exists (select from amp_worker where id > 0 and cardinality(claimed_urls) > 0)
@@ -143,11 +146,15 @@ begin
 end $$;
 
 -- A worker's heartbeat.
-create or replace function amp_tend(worker integer) returns json language plpgsql as $$
+create or replace function amp_tend(worker integer, follow boolean) returns json language plpgsql as $$
 declare
     epoch integer := amp_fence(worker);
     buried boolean := amp_reap(worker);
 begin
     perform amp_skip_flush();
-    return json_build_object('epoch', epoch, 'buried', buried, 'outlook', amp_outlook());
+    if follow and (select revisiting from amp_crawl where one) then
+        perform amp_revisit_due();
+    end if;
+    return json_build_object('epoch', epoch, 'buried', buried, 'outlook', amp_outlook(),
+                             'inbox', exists (select from amp_inbox where problem is null and id > 0));
 end $$;

@@ -19,7 +19,9 @@ create type amp_result as (
     head text,
     retry_in double precision,
     redirect integer,            -- the target's place among the offers
-    job integer                  -- results with the same number are parsed together
+    job integer,                 -- results with the same number are parsed together
+    unchanged boolean,           -- the current version is still right
+    score bigint                 -- its place in the order, if it was claimed to be given one
 );
 
 create or replace function amp_store_bodies(bodies amp_new_body[]) returns void language plpgsql as $$
@@ -38,50 +40,72 @@ end $$;
 create or replace function amp_store_results(results amp_result[], target_hosts integer[], target_ids bigint[], trusted boolean)
 returns void language plpgsql as $$
 declare
-    unparsed bigint;
+    stored record;
 begin
     with result as (
         select r.*, r.duration_ms is not null as requested, now() - amp_seconds(r.age) as fetched_at,
-               trusted or r.state <> 'skipped' and r.duration_ms is not null as stands
+               (trusted or r.state <> 'skipped' and r.duration_ms is not null)
+               -- Its body may have come to be wanted while it was claimed.
+               and not case when r.reason = 'mime_type' or r.role = 'probe'
+                            then (select case when r.role = 'probe' then u.role <> 'probe' else u.needed or u.parser is not null end
+                                  from amp_url_at(r.host_id, r.url_id) u)
+                            else false end as stands
         from unnest(results) r
     ), updated as (
         update amp_url u
         set state = case when r.stands then r.state else 'queued' end,
             reason = case when r.stands and r.state <> 'queued' then r.reason end,
             detail = case when r.requested or r.reason is not null then r.detail else u.detail end,
-            role = coalesce(r.role, u.role),
+            role = case when r.role = 'sitemap' then r.role else u.role end,
+            rounds = u.rounds + (r.requested and r.state <> 'queued')::integer,
+            urgent = u.urgent and r.state = 'queued', deadline = case when r.state = 'queued' then u.deadline end,
+            score = case when r.stands then coalesce(r.score, u.score) else u.score end,
             attempts = u.attempts + r.requested::integer,
             tries = case when r.state = 'queued' then u.tries + r.requested::integer else 0 end,
             strikes = case when r.requested then 0 else u.strikes end,
-            due_at = now() + amp_seconds(r.retry_in),
+            due_at = case when r.state = 'queued' then greatest(now() + amp_seconds(r.retry_in), u.due_at) end,
             status = case when r.requested then r.status else u.status end,
             fetched_at = coalesce(r.fetched_at, u.fetched_at),
-            redirect_host = case when r.requested then target_hosts[r.redirect] else u.redirect_host end,
-            redirect_id = case when r.requested then target_ids[r.redirect] else u.redirect_id end,
-            version = case when r.content_hash is not null and r.role = 'page' then u.attempts + 1
+            redirect_host = case when r.requested or r.stands and r.redirect is not null then target_hosts[r.redirect] else u.redirect_host end,
+            redirect_id = case when r.requested or r.stands and r.redirect is not null then target_ids[r.redirect] else u.redirect_id end,
+            version = case when r.unchanged or not r.requested then u.version
+                           when r.content_hash is not null and r.role in ('page', 'asset') then u.attempts + 1
                            when r.status in (404, 410) or r.redirect is not null then null
                            else u.version end
         from result r, amp_url_tid(r.host_id, r.url_id) place where u.ctid = place
         returning r.*, u.attempts, u.version
     ), attempt as (
         insert into amp_fetch (host_id, url_id, attempt, fetched_at, duration_ms, status, size, content_hash,
-                               content_type, reason, detail, head)
+                               content_type, reason, detail, head, version, gone)
         select host_id, url_id, attempts, fetched_at, duration_ms, status, size, content_hash,
-               content_type, reason, detail, head
-        from updated where requested
+               content_type, reason, detail, head, version,
+               attempts > 1 and version is null and (
+                   select f.version is not null from amp_fetch f
+                   where f.host_id = u.host_id and f.url_id = u.url_id and f.attempt = u.attempts - 1) is true
+        from updated u where requested
+        returning host_id, url_id, attempt, gone
     ), job as (
         insert into amp_job (bytes, host_ids, url_ids, attempts)
         select sum(size), array_agg(host_id), array_agg(url_id), array_agg(attempts)
         from updated where job is not null group by job order by job
-    ), gone as (
+    ), unlinked as (
         delete from amp_link where ctid = any (array(
             select l.ctid from updated u,
                  lateral (select ctid from amp_link where host_id = u.host_id and url_id = u.url_id offset 0) l
             where u.attempts > 1 and u.version is null))
     )
-    select count(job) into unparsed from updated;
-    if unparsed > 0 then
-        perform amp_count(unparsed => unparsed), amp_wake('parse');
+    select (select count(job) from updated) as unparsed,
+           array_agg(host_id) as host_ids, array_agg(url_id) as url_ids, array_agg(attempt) as attempts
+    into stored from attempt where gone;
+    if stored.unparsed > 0 then
+        perform amp_count(unparsed => stored.unparsed), amp_wake('parse');
+    end if;
+    if (select revisiting from amp_crawl where one) then
+        perform amp_plan_revisits(array_agg(host_id), array_agg(url_id), 1.25)
+        from unnest(results) where duration_ms is not null and state <> 'queued';
+    end if;
+    if stored.url_ids is not null then
+        perform amp_announce(stored.host_ids, stored.url_ids, stored.attempts);
     end if;
 end $$;
 

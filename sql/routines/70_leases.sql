@@ -10,7 +10,8 @@ create type amp_report as (
     backoff double precision,
     trouble double precision,
     gave_up_reason text,
-    gave_up_detail text
+    gave_up_detail text,
+    state text                   -- JSON for amp_state, if that has changed
 );
 create type amp_want as (host_id integer, urls integer, page_limit bigint);
 create type amp_robots_file as (host_id integer, scheme text, failures integer, body text, reason text, detail text);
@@ -23,11 +24,15 @@ return (select json_agg(line) from amp_cookie
                                   from string_to_array((amp_sections(host, null))[2], '.') labels,
                                        generate_subscripts(labels, 1) n)));
 
--- Takes a host's best `wanted` entries off its queue. The caller holds its lock.
-create or replace function amp_pop(h amp_host, wanted integer, held bigint[], out url_ids bigint[], out drained boolean)
-language plpgsql as $$
+-- Takes a host's best `wanted` entries off its queue, or with none wanted its urgent ones. Entries
+-- that have yet to be scored come many at a time, and no others with them. The caller holds its lock.
+create or replace function amp_pop(
+    h amp_host, wanted integer, ordering text, out entries amp_queue[], out drained boolean
+) language plpgsql as $$
 declare
     last bigint[];
+    upto bigint[] := case when wanted = 0 then '{-2147483648,9223372036854775807}' else '{2147483647,9223372036854775807}' end;
+    first record;
     next_timer timestamptz := (select min(due_at) from amp_timer where host_id = h.id);
 begin
     if next_timer <= now() then
@@ -38,23 +43,52 @@ begin
         h.head := (select head from amp_host where id = h.id);
     end if;
 
+    if ordering = 'steered' then
+        select rank, score into first from amp_queue
+        where host_id = h.id and (rank, score, url_id) >= (h.head[1]::integer, h.head[2], h.head[3])
+        order by rank, score, url_id limit 1;
+        if first.score = -9223372036854775808 then
+            upto := array[first.rank, first.score];
+            wanted := 0;
+        end if;
+    end if;
+
     with popped as (
         delete from amp_queue where ctid = any (array(
             select ctid from amp_queue
             where host_id = h.id and (rank, score, url_id) >= (h.head[1]::integer, h.head[2], h.head[3])
-            order by rank, score, url_id limit wanted))
-        returning *
+              and (rank, score) <= (upto[1]::integer, upto[2])
+            order by rank, score, url_id limit coalesce(nullif(wanted, 0), 1000)))
+        returning amp_queue as entry, array[rank, score, url_id] as key
     )
-    select array_agg(url_id) filter (where url_id not in (select unnest(held))), count(*) < wanted,
-           max(array[rank, score, url_id])
-    into url_ids, drained, last from popped;
+    select array_agg(entry), count(*) < wanted, max(key) into entries, drained, last from popped;
 
-    update amp_host set head = case when not drained then last end,
+    update amp_host set head = case when drained then null when last is null then array[-2147483647, -9223372036854775808, 0]
+                                    else last end,
                         work_at = case when drained then next_timer else work_at end
     where id = h.id;
 end $$;
 
--- Returns {host id: {urls, drained, cookies}}. Each claim counts against the page limit until it
+-- The hash of a URL's current body and the last head that came with it, unless it needs parsing again.
+create or replace function amp_known(host integer, id bigint, version integer) returns json language sql stable strict
+return (select json_build_array(encode(f.content_hash, 'hex'), f.head) from amp_fetch f
+        where f.host_id = $1 and f.url_id = $2 and f.attempt >= $3 and f.content_hash is not null
+          and (select not flawed from amp_document d where d.host_id = $1 and d.url_id = $2 and d.attempt = $3)
+        order by f.attempt desc limit 1);
+
+-- The fields of Claim in model.py. Most URLs need only the first few.
+create or replace function amp_claim_of(u amp_url, unscored boolean, due_at timestamptz) returns json
+language sql stable
+return case
+    when u.attempts = 0 and u.priority = 0 and u.meta is null and u.parser is null and u.deadline is null
+         and not (u.urgent or u.needed or u.insist or unscored)
+    then json_build_array(u.id, u.url, u.depth, u.role, u.seed, u.guessed, u.tries, u.strikes, u.hops, u.streak, u.mark)
+    else json_build_array(u.id, u.url, u.depth, u.role, u.seed, u.guessed, u.tries, u.strikes, u.hops, u.streak, u.mark,
+                          u.attempts, u.priority, u.meta, u.parser, u.urgent, u.needed, u.insist, unscored,
+                          u.deadline <= due_at, amp_known(u.host_id, u.id, u.version))
+end;
+
+-- Returns {host id: {urls, drained, cookies, ignored}}. Each claim counts against the page limit until it
 -- turns out not to be a page, so the limit is never passed and is reached if the site allows.
 create or replace function amp_claim(
     worker integer, wants amp_want[], page_limit bigint, inout held_hosts integer[], inout held bigint[], out claims json
@@ -70,15 +104,16 @@ declare
     keys text[] := '{}';
     entries json[] := '{}';
     any_cookies boolean;
+    ordering text;
 begin
     if cardinality(wants) = 0 then
         return;
     end if;
-    any_cookies := exists (select from amp_cookie where domain >= '');
+    select exists (select from amp_cookie where domain >= ''), c.ordering into any_cookies, ordering from amp_crawl c where one;
     if page_limit is not null then
         perform pg_advisory_xact_lock(amp_locks(), -2);
-        select page_limit - pages,
-               page_limit - pages - cardinality(held)
+        select page_limit - pages + assets,
+               page_limit - pages + assets - cardinality(held)
                - (select coalesce(sum(cardinality(claimed_urls)), 0) from amp_worker where id > 0 and id <> worker)
         into unfilled, room from amp_totals;
     end if;
@@ -86,22 +121,27 @@ begin
     foreach want in array wants loop
         select * into h from amp_host where id = want.host_id;
         continue when h.worker_id is distinct from worker or h.paused or h.work_at is null or h.work_at > now();
-        if least(unfilled, want.page_limit - h.pages) <= 0 then
-            update amp_url set state = 'skipped', reason = 'page_limit', due_at = null
-            where host_id = h.id and state = 'queued' and version is null and role <> 'probe' and id <> all (held);
+        if least(unfilled, want.page_limit - h.pages + h.assets) <= 0 then
+            update amp_url
+            set state = case when needed then state else 'skipped' end, reason = case when not needed then 'page_limit' end,
+                role = case when needed then 'asset' else role end, due_at = null
+            where host_id = h.id and state = 'queued' and version is null and role in ('page', 'sitemap') and id <> all (held);
             wanted := want.urls;
         else
-            wanted := least(want.urls, room, want.page_limit - h.pages - cardinality(array_positions(held_hosts, h.id)));
+            wanted := least(room, want.page_limit - h.pages + h.assets - cardinality(array_positions(held_hosts, h.id)));
             continue when wanted <= 0;
+            wanted := least(wanted, want.urls);
         end if;
 
-        popped := amp_pop(h, wanted, array(select c.id from unnest(held_hosts, held) c (host_id, id) where c.host_id = h.id));
+        popped := amp_pop(h, wanted, ordering);
         select array_agg(u.id) as ids,
-               json_agg(json_build_array(u.id, u.url, u.depth, u.role, u.seed, u.guessed, u.tries, u.strikes,
-                                         u.hops, u.streak, u.mark) order by u.priority desc, u.depth, u.id) as urls
+               json_agg(amp_claim_of(u, p.score = -9223372036854775808, greatest(now(), h.next_fetch_at))
+                        order by p.rank, p.score, u.id) as urls
         into taken
-        from (select distinct unnest(popped.url_ids)) p (id), amp_url_at(h.id, p.id) u
-        where u.state = 'queued' and u.due_at is null;
+        from unnest(popped.entries) p, amp_url_at(h.id, p.url_id) u
+        where u.state = 'queued' and u.due_at is null
+          and (p.rank, p.score) = (amp_rank_of(u.urgent, u.priority), amp_score_of(ordering, u.score, u.depth))
+          and u.id not in (select c.id from unnest(held_hosts, held) c (host_id, id) where c.host_id = h.id);
 
         if taken.ids is not null then
             held := held || taken.ids;
@@ -109,8 +149,9 @@ begin
             room := room - cardinality(taken.ids);
         end if;
         keys := keys || h.id::text;
-        entries := entries || json_build_object('urls', taken.urls, 'drained', popped.drained,
-                                                'cookies', case when any_cookies then amp_cookies(h.name) end);
+        entries := entries || json_build_object(
+            'urls', taken.urls, 'drained', popped.drained, 'cookies', case when any_cookies then amp_cookies(h.name) end,
+            'ignored', array(select name from amp_parameter where host_id = h.id and ignored));
     end loop;
     claims := (select json_object_agg(k, e) from unnest(keys, entries) c (k, e));
 end $$;
@@ -151,6 +192,7 @@ begin
         'robots', (select json_object_agg(scheme, json_build_array(
                               extract(epoch from now() - fetched_at), failures, body, reason, detail))
                    from amp_robots where host_id = h.id),
+        'state', (select state from amp_state where host_id = h.id),
         'dictionary', (select json_build_array(id, encode(data, 'base64')) from amp_dictionary
                        where host_id = h.id and compacted_bodies is null order by id desc limit 1)))
     into hosts from leased h;
@@ -171,6 +213,9 @@ begin
                           when r.gave_up_reason is null then null
                           when gave_up_at > now() - interval '1 hour' then gave_up_at else now() end
     where id = r.host_id and worker_id = worker;
+    if r.state is not null and r.epoch = epoch then
+        insert into amp_state values (r.host_id, r.state::json) on conflict (host_id) do update set state = excluded.state;
+    end if;
     if r.release then
         perform amp_wake('download');
     end if;
@@ -199,7 +244,8 @@ begin
     if epoch <> known_epoch or backlog.parsers > 0 and backlog.unparsed > 2000 * backlog.parsers then
         wants := '{}';
     end if;
-    wants := array(select w from unnest(wants) w, amp_host_at(w.host_id) h where h.work_at <= now());
+    wants := array(select w from unnest(wants) w, amp_host_at(w.host_id) h
+                   where h.work_at <= now() and (w.urls > 0 or h.head[1] = -2147483648));
 
     if cardinality(dictionaries) > 0 then
         with stored as (
@@ -226,6 +272,9 @@ begin
         for r in select host_id, url_id from unnest(results) where redirect is not null or reason = 'redirect_loop' loop
             perform amp_check_redirect(r.host_id, r.url_id), amp_deepen(array[r.host_id], array[r.url_id]);
         end loop;
+        if exists (select from amp_parameter where host_id > 0 and ignored) then
+            perform amp_insist(host_id, url_id) from unnest(results) where state = 'failed' or status between 300 and 303;
+        end if;
         if cardinality(fall_backs) > 0 then
             perform amp_fall_back(host_id, url_id) from unnest(results) where url_id = any (fall_backs);
         end if;

@@ -1,12 +1,14 @@
 -- A parser's two calls: claim stored bodies, and store what they say.
 
-drop type if exists amp_parsed, amp_link_part cascade;
+drop type if exists amp_parsed, amp_link_part, amp_new_item cascade;
 create type amp_parsed as (
     host_id integer, url_id bigint, attempt integer,
     depth integer,               -- as the parser saw it
     is_page boolean, reason text, detail text,
-    noindex boolean, title text, description text, lang text, canonical text, text text
+    noindex boolean, title text, description text, lang text, canonical text, text text,
+    digest bigint
 );
+create type amp_new_item as (host_id integer, url_id bigint, attempt integer, position integer, extractor text, data text);
 create type amp_link_part as (
     host_id integer, url_id bigint, part integer,
     first integer, last integer, -- its stretch of the list of targets
@@ -17,7 +19,8 @@ create type amp_link_part as (
 create or replace function amp_claim_jobs(worker integer, after bigint, max_pages integer, max_bytes bigint)
 returns table (
     job_id bigint, host_id integer, url_id bigint, attempt integer, url text, depth integer, role text, hops smallint,
-    streak smallint, mark bigint, content_type text, head text, content_hash bytea, dictionary_id integer, frame bytea
+    streak smallint, mark bigint, content_type text, head text, content_hash bytea, dictionary_id integer, frame bytea,
+    status smallint, fetched_at timestamptz, is_current boolean, parser text, meta jsonb
 ) language plpgsql as $$
 #variable_conflict use_column
 declare
@@ -47,7 +50,8 @@ begin
     return query
     with job as (update amp_job set worker_id = worker where id = any (ids) returning *)
     select job.id, p.host_id, p.url_id, p.attempt, u.url, u.depth, u.role, u.hops, u.streak, u.mark,
-           f.content_type, f.head, f.content_hash, b.dictionary_id, b.frame
+           f.content_type, f.head, f.content_hash, b.dictionary_id, b.frame,
+           f.status, f.fetched_at, u.version is not distinct from p.attempt, u.parser, u.meta
     from job cross join unnest(job.host_ids, job.url_ids, job.attempts) p (host_id, url_id, attempt)
     left join amp_url_at(p.host_id, p.url_id) u on true
     left join lateral (select * from amp_fetch
@@ -59,7 +63,7 @@ end $$;
 -- nothing stored and the jobs given back, a newer epoch: the parser then reads the rules again.
 create or replace function amp_finish_jobs(
     worker integer, known_epoch integer, documents amp_parsed[], sites amp_site[], offers amp_offer[],
-    parts amp_link_part[], target_hosts integer[], target_ids bigint[]
+    parts amp_link_part[], target_hosts integer[], target_ids bigint[], items amp_new_item[], variants amp_new_variant[]
 ) returns json language plpgsql as $$
 declare
     epoch integer := amp_fence(worker);
@@ -67,6 +71,8 @@ declare
     url_ids bigint[];
     finished bigint;
     seen record;
+    stored record;
+    telling json;
 begin
     if epoch <> known_epoch then
         update amp_job set worker_id = null where id = any ((select claimed_jobs from amp_worker where id = worker)::bigint[]);
@@ -80,9 +86,32 @@ begin
     select coalesce(sum(pages), 0) into finished from job;
 
     -- What needs no lock comes first, so that parsers on one host overlap.
-    insert into amp_document (host_id, url_id, attempt, noindex, title, description, lang, canonical, text)
-    select d.host_id, d.url_id, d.attempt, d.noindex, d.title, d.description, d.lang, d.canonical, d.text
-    from unnest(documents) d where d.is_page;
+    with document as (
+        insert into amp_document (host_id, url_id, attempt, noindex, flawed, title, description, lang, canonical, text, digest, change)
+        select d.host_id, d.url_id, d.attempt, d.noindex, d.reason is not null, d.title, d.description, d.lang, d.canonical,
+               d.text, d.digest, case when d.attempt = 1 then 'new' else amp_change_of(d.host_id, d.url_id, d.attempt, d.digest) end
+        from unnest(documents) d where d.is_page
+        on conflict (host_id, url_id, attempt) do update
+        set (noindex, flawed, title, description, lang, canonical, text, digest) = (
+            excluded.noindex, excluded.flawed, excluded.title, excluded.description, excluded.lang, excluded.canonical,
+            excluded.text, excluded.digest)
+        returning host_id, url_id, attempt, change, xmax <> 0 as replaced
+    )
+    select array_agg(host_id) filter (where news) as host_ids, array_agg(url_id) filter (where news) as url_ids,
+           array_agg(attempt) filter (where news) as attempts, bool_or(replaced) as replaced,
+           array_agg(host_id) filter (where news and change = 'changed') as changed_hosts,
+           array_agg(url_id) filter (where news and change = 'changed') as changed
+    into stored from (select *, change is not null and not replaced as news from document) d;
+
+    if stored.replaced then
+        delete from amp_item where ctid = any (array(
+            select i.ctid from unnest(documents) d, lateral (
+                select ctid from amp_item where host_id = d.host_id and url_id = d.url_id and attempt = d.attempt offset 0) i));
+    end if;
+    if cardinality(items) > 0 then
+        insert into amp_item (host_id, url_id, attempt, position, extractor, data)
+        select host_id, url_id, attempt, position, extractor, data::jsonb from unnest(items);
+    end if;
 
     host_ids := amp_lock_hosts(sites, array(select distinct host_id from unnest(documents)));
     if cardinality(offers) > 0 then
@@ -94,28 +123,63 @@ begin
 
     select array_agg(u.host_id) filter (where u.depth < d.depth) as nearer_hosts,
            array_agg(u.id) filter (where u.depth < d.depth) as nearer,
-           coalesce(array_agg(u.id) filter (where u.version is distinct from d.attempt), '{}') as outdated,
-           bool_or(d.attempt > 1) as refetched, bool_or(d.reason is not null) as flawed
+           array_agg(u.host_id) filter (where u.version = d.attempt) as current_hosts,
+           array_agg(u.id) filter (where u.version = d.attempt) as current,
+           bool_or(d.attempt > 1) as refetched, bool_or(d.reason is not null or u.reason is not null) as flawed
     into seen from unnest(documents) d, amp_url_at(d.host_id, d.url_id) u;
 
-    if seen.refetched then
+    if seen.refetched or stored.replaced then
         delete from amp_link where ctid = any (array(
-            select l.ctid from unnest(documents) d,
-                 lateral (select ctid from amp_link where host_id = d.host_id and url_id = d.url_id offset 0) l
-            where d.url_id <> all (seen.outdated)));
+            select l.ctid from unnest(seen.current_hosts, seen.current) d (host_id, url_id),
+                 lateral (select ctid from amp_link where host_id = d.host_id and url_id = d.url_id offset 0) l));
     end if;
     insert into amp_link (host_id, url_id, part, target_hosts, target_ids, kinds, anchors)
     select p.host_id, p.url_id, p.part, target_hosts[p.first:p.last], target_ids[p.first:p.last], p.kinds, p.anchors
-    from unnest(parts) p where p.url_id <> all (seen.outdated);
+    from unnest(parts) p where p.url_id in (select unnest(seen.current)) is true;
 
     if seen.flawed then
-        update amp_url u set reason = d.reason, detail = d.detail
+        update amp_url u set state = 'fetched', reason = d.reason, detail = d.detail
         from unnest(documents) d, amp_url_tid(d.host_id, d.url_id) place
-        where u.ctid = place and d.reason is not null and u.state = 'fetched' and u.attempts = d.attempt;
+        where u.ctid = place and (d.reason is not null or u.reason is not null) and d.attempt = coalesce(u.version, u.attempts)
+          and (u.state = 'fetched' or u.reason = 'crashed' and u.attempts = d.attempt);
     end if;
     if seen.nearer is not null then
         perform amp_deepen(seen.nearer_hosts, seen.nearer);
     end if;
+    if cardinality(variants) > 0 then
+        telling := amp_weigh(variants);
+    end if;
+    if stored.changed is not null and (select revisiting from amp_crawl where one) then
+        perform amp_plan_revisits(stored.changed_hosts, stored.changed, 0.4);
+    end if;
     perform amp_count(unparsed => -finished);
-    return json_build_object('epoch', epoch, 'host_ids', host_ids, 'url_ids', url_ids);
+    if stored.url_ids is not null then
+        perform amp_announce(stored.host_ids, stored.url_ids, stored.attempts);
+    end if;
+    return json_build_object('epoch', epoch, 'host_ids', host_ids, 'url_ids', url_ids, 'telling', telling);
+end $$;
+
+-- Queues stored pages to be parsed again: sitemaps, current versions and, with `history`, all others.
+create or replace function amp_reparse(history boolean) returns bigint language plpgsql as $$
+declare
+    queued bigint;
+begin
+    perform pg_advisory_xact_lock(amp_locks(), 0);
+    with version as (
+        select f.host_id, f.url_id, f.attempt, f.size,
+               (sum(greatest(f.size, 20000)) over (order by f.host_id, f.url_id, f.attempt))::bigint / 2000000 as batch
+        from amp_fetch f join amp_url u on u.host_id = f.host_id and u.id = f.url_id
+        where f.content_hash is not null
+          and (f.attempt = u.version or history and f.attempt = f.version or u.role = 'sitemap' and f.attempt = u.attempts)
+          and not exists (select from (select unnest(url_ids), unnest(attempts) from amp_job) p (url_id, attempt)
+                          where p.url_id = f.url_id and p.attempt = f.attempt)
+    ), job as (
+        insert into amp_job (bytes, host_ids, url_ids, attempts)
+        select sum(size), array_agg(host_id), array_agg(url_id), array_agg(attempt) from version group by batch order by batch
+        returning cardinality(url_ids) as pages
+    )
+    select coalesce(sum(pages), 0) into queued from job;
+    update amp_crawl set epoch = epoch + 1;
+    perform amp_count(unparsed => queued), amp_wake('parse');
+    return queued;
 end $$;

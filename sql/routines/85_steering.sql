@@ -3,7 +3,7 @@
 -- Stores new rules, unless they changed since `known_epoch`, and queues again what was refused for
 -- `reasons`. The downloader judges every URL before it requests it, so too many is harmless.
 create or replace function amp_set_rules(
-    known_epoch integer, new_rules jsonb, new_origins jsonb, rescope boolean, reasons text[]
+    known_epoch integer, new_rules jsonb, new_origins jsonb, rescope boolean, reasons text[], changed text[]
 ) returns boolean language plpgsql as $$
 begin
     perform pg_advisory_xact_lock(amp_locks(), 0);
@@ -11,7 +11,20 @@ begin
     if not found then
         return false;
     end if;
-    update amp_url set state = 'queued', reason = null, detail = null where reason = any (reasons);
+    update amp_crawl set revisiting = jsonb_path_exists(rules, '$.*.revisit_after ? (@ != null)'), ordering = case
+        when jsonb_path_exists(rules, '$.*.url_policy ? (@ != null)') then 'steered'
+        when coalesce(rules -> '' ->> 'download_preference', 'breadth') = 'breadth' then 'breadth'
+        when rules -> '' ->> 'download_preference' = 'depth' then 'depth' else 'steered' end;
+    update amp_url set state = 'queued', reason = null, detail = null, score = null, redirect_id = null
+    where reason = any (reasons);
+    if changed && '{download_preference,url_policy}' then
+        update amp_url set score = null where state = 'queued';
+    end if;
+    if 'revisit_after' = any (changed) then
+        update amp_revisit set due_at = null;
+        perform amp_plan_revisits(array_agg(host_id), array_agg(id), 1) from amp_url
+        where state in ('fetched', 'failed') and (select revisiting from amp_crawl) group by host_id;
+    end if;
     if rescope then
         perform amp_rescope(array(select id from amp_host where id > 0));
     end if;
@@ -36,7 +49,7 @@ declare
 begin
     perform pg_advisory_xact_lock(amp_locks(), 0);
     with updated as (
-        update amp_url set state = 'queued', reason = null, detail = null, tries = 0, strikes = 0
+        update amp_url set state = 'queued', reason = null, detail = null, tries = 0, strikes = 0, deadline = null
         where reason is not null and reason <> 'off_scope' and coalesce(reason = any (reasons), state = 'failed')
           and (host_ids is null or host_id = any (host_ids)) and (statuses is null or status = any (statuses))
         returning host_id
@@ -76,6 +89,10 @@ begin
     ), document as (delete from amp_document x using url where x.host_id = url.host_id and x.url_id = url.id
     ), link as (delete from amp_link x using url where x.host_id = url.host_id and x.url_id = url.id
     ), item as (delete from amp_item x using url where x.host_id = url.host_id and x.url_id = url.id
+    ), rank as (delete from amp_rank x using url where x.host_id = url.host_id and x.url_id = url.id
+    ), words as (delete from amp_search x using url where x.host_id = url.host_id and x.url_id = url.id
+    ), revisit as (delete from amp_revisit x using url where x.host_id = url.host_id and x.url_id = url.id
+    ), variant as (delete from amp_variant x using url where x.host_id = url.host_id and x.url_id = url.id
     ), queued as (delete from amp_queue x using url where x.host_id = url.host_id and x.url_id = url.id
     ), timer as (delete from amp_timer x using url where x.host_id = url.host_id and x.url_id = url.id)
     select (select count(*) from url) as urls, array(select distinct content_hash from attempt) as hashes into purged;
@@ -85,6 +102,8 @@ begin
     if urls is null and pattern is null then
         delete from amp_folder where host_id = any (host_ids);
         delete from amp_robots where host_id = any (host_ids);
+        delete from amp_state where host_id = any (host_ids);
+        delete from amp_parameter where host_id = any (host_ids);
         delete from amp_cookie where domain in (select (amp_sections(name, null))[2] from amp_host where id = any (host_ids));
         update amp_host set seed_name = null, trusted = false where id = any (host_ids);
         perform amp_rescope(host_ids);

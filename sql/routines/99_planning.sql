@@ -5,7 +5,7 @@ do $$
 declare
     routine text;
 begin
-    foreach routine in array '{amp_seed,amp_exchange,amp_claim_jobs,amp_finish_jobs,amp_tend,amp_leave,amp_repack,amp_keep_books}'::text[] loop
+    foreach routine in array '{amp_seed,amp_admit_inbox,amp_exchange,amp_claim_jobs,amp_finish_jobs,amp_tend,amp_leave,amp_repack,amp_keep_books}'::text[] loop
         execute format($sql$
             alter function %I set plan_cache_mode = force_generic_plan set jit = off set work_mem = '64MB'
             set enable_seqscan = off set enable_bitmapscan = off set enable_hashjoin = off set enable_mergejoin = off

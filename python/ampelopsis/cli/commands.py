@@ -3,13 +3,14 @@
 import click
 
 from ampelopsis import __version__
-from ampelopsis.cli import crawling, looking, maintaining, steering
+from ampelopsis.cli import crawling, looking, maintaining, parsing, simulating, steering
 from ampelopsis.cli.options import settings_options
 
 SECTIONS: dict[str, list[click.Command]] = {
-    "Crawl": [crawling.crawl_command, crawling.seed, crawling.download, crawling.parse],
-    "Look": [looking.status, looking.sql, looking.dump, looking.why, looking.config],
+    "Crawl": [crawling.crawl_command, crawling.recrawl, crawling.seed, crawling.download, crawling.parse],
+    "Look": [looking.status, looking.sql, looking.dump, looking.why, looking.diff, parsing.search, looking.config],
     "Steer": [steering.pause, steering.resume, steering.retry, steering.purge],
+    "Analyse": [parsing.reparse, parsing.rank, simulating.simulate],
     "Maintain": [maintaining.verify, maintaining.compact, maintaining.db],
 }
 

@@ -1,17 +1,20 @@
 """crawl, and its stages as commands of their own."""
 
+import json
 import sys
 from collections.abc import Iterator, Sequence
 from itertools import chain
+from typing import Any
 
 import click
 
-from ampelopsis.cli import summary, terminal
-from ampelopsis.cli.options import overrides, with_crawl
+from ampelopsis.cli import parsing, summary, terminal
+from ampelopsis.cli.options import F, again, overrides, with_crawl
 from ampelopsis.cli.progress import Progress
 from ampelopsis.cli.terminal import counted, note
 from ampelopsis.crawl import Crawl
 from ampelopsis.errors import UsageError
+from ampelopsis.model import Status
 from ampelopsis.web import seeds, text
 from ampelopsis.web.seeds import BadSeed, Seed
 from ampelopsis.web.urls import host_of
@@ -20,8 +23,34 @@ _seeds = click.argument("urls", nargs=-1, metavar="[SEED]...")
 _files = click.option(
     "--from", "files", multiple=True, metavar="FILE", help="Read seeds from a list, CSV or TSV; - is standard input."
 )
+_strict = click.option(
+    "--strict", is_flag=True, help="Exit 1 if a host wholly fails, a seed is bad, or an extractor or your parser fails."
+)
 _follow = click.option("--follow", is_flag=True, help="Stay when the work runs out, and wait for more.")
 _single_action = click.option("--single-action", is_flag=True, help="Do what is ready, and exit.")
+
+
+def _json(_: click.Context, __: click.Parameter, text: str | None) -> Any:
+    try:
+        return text and json.loads(text)
+    except ValueError:
+        raise click.BadParameter('it must be JSON, such as {"sku": 7}') from None
+
+
+def _url_options(function: F) -> F:
+    for option in (
+        click.option("--parser", metavar="NAME", help="Read the seeds with this function of your parser's file."),
+        click.option("--meta", metavar="JSON", callback=_json, help="Data that travels with the seeds."),
+        click.option("--max-fetches", type=int, metavar="N", help="Fetch them again, unless they have been N times."),
+        click.option("--refresh", is_flag=True, help="Fetch them again regardless."),
+        click.option("--expires", metavar="AGE", help="Fetch them again if our copy is older, such as 7d."),
+        click.option("--deadline", metavar="TIME", help="Skip them if their turn comes later."),
+        click.option("--not-before", metavar="TIME", help="Hold them until then, such as 2h or 23:00."),
+        click.option("--now", is_flag=True, help="Fetch them next on their host."),
+        click.option("--priority", type=int, metavar="N", help="Higher is fetched first; the default is 0."),
+    ):
+        function = option(function)
+    return function
 
 
 class _Seeds:
@@ -48,20 +77,23 @@ class _Seeds:
                     self.bad += 1
                     note(f"Bad seed: {place}{found.problem}.")
 
-    def add_to(self, crawl: Crawl) -> int:
+    def add_to(self, crawl: Crawl, options: dict[str, Any]) -> int:
         good = self._read()
         if (first := next(good, None)) is None:
             raise UsageError("There is no seed to add. Write one as example.org or https://example.org/docs/.")
-        return crawl.seed(chain([first], good))
+        return crawl.seed(chain([first], good), **options)
 
 
 @click.command("crawl")
 @_seeds
 @_files
 @_follow
-@click.option("--strict", is_flag=True, help="Exit 1 if any host wholly fails, or any seed is bad.")
+@_strict
+@_url_options
 @with_crawl
-def crawl_command(crawl: Crawl, urls: Sequence[str], files: Sequence[str], follow: bool, strict: bool) -> int:
+def crawl_command(
+    crawl: Crawl, urls: Sequence[str], files: Sequence[str], follow: bool, strict: bool, **options: Any
+) -> int:
     """Crawl from host names or URLs; with none, resume.
 
     \b
@@ -72,7 +104,9 @@ def crawl_command(crawl: Crawl, urls: Sequence[str], files: Sequence[str], follo
     given = _Seeds(urls, files)
     added = 0
     if urls or files:
-        added = given.add_to(crawl)
+        added = given.add_to(crawl, options)
+    elif any(options.values()):
+        raise UsageError("Those options are for seeds, and none is given. To fetch pages again, use recrawl.")
     else:
         crawl.connect(create=follow)
         crawl.apply_rules()
@@ -87,22 +121,48 @@ def crawl_command(crawl: Crawl, urls: Sequence[str], files: Sequence[str], follo
     else:
         note(f"Crawling {counted(before.queued, 'seed')} into {place}. Ctrl-C stops; the same command resumes.")
 
+    status = _run(crawl, before, follow, strict, given.hosts)
+    return status or int(strict and given.bad > 0)
+
+
+def _run(crawl: Crawl, before: Status, follow: bool, strict: bool, seeded: set[str], cursor: int | None = None) -> int:
     progress = Progress(before)
     try:
         after = crawl.run(follow=follow, progress=progress.show)
     except KeyboardInterrupt:
-        note("Stopped. Nothing is lost: the same command resumes.")
+        note(f"Stopped. Nothing is lost: {'the same command' if cursor is None else again('crawl')} resumes.")
         raise
     terminal.live("")
-    summary.report(crawl, before, after, progress.elapsed)
-    return summary.report_barren(crawl, after, given.hosts, strict) or int(strict and given.bad > 0)
+    flawed = summary.report(crawl, before, after, progress.elapsed, cursor)
+    return summary.report_barren(crawl, after, seeded, strict) or int(strict and flawed)
+
+
+@click.command()
+@click.argument("hosts", nargs=-1, metavar="[HOST]...")
+@click.option("--older-than", metavar="AGE", help="Only what was last fetched longer ago, such as 12h or 7d.")
+@_strict
+@with_crawl
+def recrawl(crawl: Crawl, hosts: Sequence[str], older_than: str | None, strict: bool) -> int:
+    """Fetch known pages again, and record what changed.
+
+    \b
+      ampelopsis recrawl
+      ampelopsis recrawl --older-than 7d example.org
+    """
+    cursor = crawl.connect().value("last_cursor")
+    crawl.check_code()
+    crawl.apply_rules()
+    queued = crawl.queue_again(*hosts, older_than=older_than)
+    note(f"Checking {counted(queued, 'URL')} of the crawl in {crawl.database.place} again.")
+    return _run(crawl, crawl.status(), False, strict, set(), cursor)
 
 
 @click.command()
 @_seeds
 @_files
+@_url_options
 @with_crawl
-def seed(crawl: Crawl, urls: Sequence[str], files: Sequence[str]) -> int:
+def seed(crawl: Crawl, urls: Sequence[str], files: Sequence[str], **options: Any) -> int:
     """Add host names or URLs, and fetch nothing.
 
     With no seeds it reads standard input or, given --set, only changes the crawl's rules.
@@ -115,7 +175,7 @@ def seed(crawl: Crawl, urls: Sequence[str], files: Sequence[str]) -> int:
             raise UsageError("Give seeds as arguments, in a file with --from, or on standard input.")
         files = ["-"]
     given = _Seeds(urls, files)
-    added = given.add_to(crawl)
+    added = given.add_to(crawl, options)
     known = f"; {given.good - added:,} already known" if added < given.good else ""
     bad = f"; {given.bad:,} bad" if given.bad else ""
     terminal.say(f"Added {counted(added, 'seed')}{known}{bad}.")
@@ -151,7 +211,11 @@ def download(crawl: Crawl, follow: bool, single_action: bool) -> None:
 @click.command()
 @_follow
 @_single_action
+@click.option("--try", "url", metavar="URL", help="Only show what this stored page would give, and write nothing.")
 @with_crawl
-def parse(crawl: Crawl, follow: bool, single_action: bool) -> None:
+def parse(crawl: Crawl, follow: bool, single_action: bool, url: str | None) -> int:
     """Run one parser until the crawl is complete."""
+    if url:
+        return parsing.show_trial(crawl.try_parse(url))
     _run_stage(crawl, "parse", follow, single_action)
+    return 0

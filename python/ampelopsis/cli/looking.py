@@ -35,14 +35,14 @@ def status(crawl: Crawl, as_json: bool, watch: bool) -> None:
     progress = Progress(current)
     while watch and current.outlook in ("working", "unseeded"):
         if as_json:
-            print(_status_json(current), flush=True)
+            print(_status_json(crawl, current), flush=True)
         time.sleep(1 if as_json else 0.25)
         current = crawl.status()
         if not as_json:
             progress.show(current)
     terminal.live("")
     if as_json:
-        print(_status_json(current))
+        print(_status_json(crawl, current))
         return
     if current.outlook == "waiting":
         say(summary.waiting(crawl))
@@ -55,10 +55,12 @@ def status(crawl: Crawl, as_json: bool, watch: bool) -> None:
     for name in ("pages", "fetched", "queued", "failed", "skipped", "unparsed"):
         say(f"  {name:9}{getattr(current, name):>12,}")
     say(f"  {'bodies':9}{size(current.body_bytes):>12}, stored in {size(current.stored_bytes)}")
+    summary.report_parse_errors(crawl)
 
 
-def _status_json(current: Status) -> str:
-    return tables.to_json(asdict(current) | {"complete": current.complete})
+def _status_json(crawl: Crawl, current: Status) -> str:
+    errors = crawl.connect().value("parse_errors")
+    return tables.to_json(asdict(current) | {"complete": current.complete, "parse_errors": errors})
 
 
 @click.command()
@@ -68,7 +70,8 @@ def _status_json(current: Status) -> str:
 def sql(crawl: Crawl, statement: str | None, form: str) -> int:
     """Run a query; with none, open psql.
 
-    The views are urls, pages, links, broken_links, fetches and hosts.
+    The views are urls, pages, links, broken_links, fetches, hosts, items, item_history, changes,
+    duplicates, parameters and inbox.
 
     \b
       ampelopsis sql "select url, title from pages limit 10"
@@ -87,15 +90,29 @@ def sql(crawl: Crawl, statement: str | None, form: str) -> int:
 @click.command()
 @click.argument("url")
 @click.option("-H", "--headers", is_flag=True, help="Print the status line and headers before the body.")
+@click.option("--at", metavar="TIME", help="The version of that time, such as 2030-12-31 or '2 days ago'.")
 @with_crawl
-def dump(crawl: Crawl, url: str, headers: bool) -> None:
+def dump(crawl: Crawl, url: str, headers: bool, at: str | None) -> None:
     """Print the stored body of a URL, byte for byte."""
-    head, body = crawl.dump(url)
+    head, body = crawl.dump(url, at)
     data = head + body if headers else body
     if sys.stdout.isatty():
         say(data.decode(errors="replace").replace("\r\n", "\n"))
     else:
         sys.stdout.buffer.write(data)
+
+
+@click.command()
+@click.argument("url")
+@click.option("--since", metavar="TIME", help="From the version of that time, not only the last change.")
+@with_crawl
+def diff(crawl: Crawl, url: str, since: str | None) -> None:
+    """Show how a page's text and items last changed."""
+    lines = crawl.diff(url, since)
+    for line in lines:
+        say(line)
+    if not lines:
+        note("The stored versions do not differ in title, text or items.")
 
 
 @click.command()

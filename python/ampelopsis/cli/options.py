@@ -39,13 +39,17 @@ def overrides() -> dict[str, str]:
     return found
 
 
+def load_config(**more: str) -> Config:
+    return Config.load(click.get_current_context().meta.get("config"), overrides() | more)
+
+
 def with_crawl(function: Callable[..., int | None]) -> Callable[..., int | None]:
     """Passes the command its crawl, which connects when it is first used."""
 
     @settings_options
     @functools.wraps(function)
     def command(**arguments: Any) -> int | None:
-        with Crawl(Config.load(click.get_current_context().meta.get("config"), overrides())) as crawl:
+        with Crawl(load_config()) as crawl:
             return function(crawl, **arguments)
 
     return command

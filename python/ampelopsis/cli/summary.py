@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ampelopsis.analysis import extraction
 from ampelopsis.cli.options import again
 from ampelopsis.cli.terminal import counted, note, rate, say, size, span
 from ampelopsis.crawl import Crawl
@@ -26,10 +27,16 @@ _ADVICE = {
 }
 
 
-def report(crawl: Crawl, before: Status, after: Status, seconds: float) -> None:
-    new = after.pages - before.pages
+def report(crawl: Crawl, before: Status, after: Status, seconds: float, cursor: int | None = None) -> bool:
+    """A recrawl gives the `cursor` of its start. Returns whether extraction fell short."""
+    new = max(after.pages - before.pages, 0)
     total = f", {after.pages:,} in all" if before.pages else ""
-    say(f"Crawled {counted(new, 'page')} in {span(seconds)} ({rate(new / seconds)} a second){total}.")
+    if cursor is None:
+        say(f"Crawled {counted(new, 'page')} in {span(seconds)} ({rate(new / seconds)} a second){total}.")
+    else:
+        changes = {row[0]: row[1] for row in crawl.connect().rows("change_counts", cursor)}
+        counts = [f"{changes.get(name, 0):,} {name}" for name in ("changed", "new", "gone")]
+        say(f"Checked {counted(before.queued, 'URL')} in {span(seconds)}: {', '.join(counts)}.")
     if after.pages:
         say(f"  stored   {size(after.body_bytes)} of bodies in {size(after.stored_bytes)}")
     reasons = crawl.connect().rows("reasons", [*FAILED_REASONS, *SKIPPED_REASONS, *FLAWED_REASONS])
@@ -40,10 +47,40 @@ def report(crawl: Crawl, before: Status, after: Status, seconds: float) -> None:
         say("The crawl stopped at page_limit. Raise that and run it again to go on.")
     if after.outlook == "waiting":
         say(waiting(crawl))
+    flawed = report_extraction(crawl)
     if after.pages:
-        say(f"\nLook at the result:\n  {again('sql', 'select url, title from pages limit 10')}")
+        query = "select url, title from pages" if cursor is None else "select * from changes order by changed_at desc"
+        say(f"\nLook at the result:\n  {again('sql', query + ' limit 10')}")
+        if _extracts(crawl):
+            say(f"  {again('sql', 'select url, data from items limit 10')}")
         if after.failed:
             say(f"  {again('sql', 'select * from broken_links limit 10')}")
+    return flawed
+
+
+def _extracts(crawl: Crawl) -> bool:
+    return any(named.get("extract") or named.get("parser") for named in crawl.rules().sections.values())
+
+
+def report_extraction(crawl: Crawl) -> bool:
+    """Returns whether an extractor matches nowhere, or a parser of the user's failed."""
+    if not _extracts(crawl):
+        return False
+    found = extraction.survey(crawl.connect(), crawl.rules().root)
+    if found.records:
+        say(f"  records  {', '.join(f'{number:,} {name}' for name, number in found.records.items())}")
+    for miss in found.misses:
+        note(f"Warning: {miss} To try a change on one page: {again('parse', '--try', 'URL')}")
+    return report_parse_errors(crawl) or bool(found.misses)
+
+
+def report_parse_errors(crawl: Crawl) -> bool:
+    number, example = crawl.connect().row("parse_errors")
+    if number:
+        url, detail = example
+        say(f"Parsing failed on {counted(number, 'page')}, such as with {detail.splitlines()[0]}")
+        say(f"  See: {again('why', url)}")
+    return bool(number)
 
 
 def waiting(crawl: Crawl) -> str:
@@ -62,6 +99,7 @@ def nothing_to_do(crawl: Crawl, status: Status) -> None:
         oldest, newest = map(span, crawl.connect().row("page_ages"))
         ages = oldest if oldest == newest else f"{newest} to {oldest}"
         say(f"Its {counted(status.pages, 'page was', 'pages were')} fetched {ages} ago.")
+        say(f"To fetch them again: {again('recrawl')}")
     if status.failed:
         say(f"To try the {counted(status.failed, 'failed URL')} again: {again('retry')}")
 

@@ -5,6 +5,7 @@ import os
 import re
 import shlex
 import sys
+import time
 
 PROGRAM = os.environ.get("AMPELOPSIS_PROGRAM", "ampelopsis")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -35,6 +36,20 @@ def live(text: str) -> None:
     if is_live():
         width = os.get_terminal_size(sys.stderr.fileno()).columns or 80
         print(_CLEAR_LINE + text[: width - 1], end="", file=sys.stderr, flush=True)
+
+
+class Meter:
+    """Progress as a live line on a terminal, and as a plain one now and then in a log."""
+
+    def __init__(self) -> None:
+        self._logged = time.monotonic()
+
+    def show(self, text: str) -> None:
+        if is_live():
+            live(text)
+        elif time.monotonic() > self._logged + 5:
+            self._logged = time.monotonic()
+            note(text)
 
 
 class LogHandler(logging.Handler):

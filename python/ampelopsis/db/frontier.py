@@ -28,6 +28,7 @@ import os
 import socket
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from datetime import datetime
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -50,6 +51,8 @@ class Offer(NamedTuple):
     hops: int = 0
     streak: int = 0
     mark: int | None = None
+    needed: bool = False
+    options: str | None = None
 
 
 class Offers:
@@ -73,9 +76,22 @@ class Offers:
             self.offers.append(offer)
         else:
             first = self.offers[place - 1]
-            best = min(first, offer, key=lambda o: (o.reason is not None, o.role != "sitemap", not o.seed, o.depth))
-            self.offers[place - 1] = best._replace(in_sitemap=first.in_sitemap or offer.in_sitemap)
+            best = min(first, offer, key=_weakness)
+            self.offers[place - 1] = best._replace(
+                in_sitemap=first.in_sitemap or offer.in_sitemap,
+                needed=first.needed or offer.needed,
+                options=offer.options or first.options,
+            )
         return place
+
+    def as_seeds(self) -> tuple[list[tuple[str, str]], list[Offer], list[Offer]]:
+        """The arguments of amp_seed. One host's rows are neighbours in every index, so they go together."""
+        offers = sorted(self.offers, key=attrgetter("site"))
+        return self.sites(), offers, list({folder_of(offer.url): offer for offer in offers}.values())
+
+
+def _weakness(offer: Offer) -> tuple[bool | int, ...]:
+    return offer.role == "asset", offer.reason is not None, offer.role != "sitemap", not offer.seed, offer.depth
 
 
 class Body(NamedTuple):
@@ -102,6 +118,8 @@ class Result(NamedTuple):
     retry_in: float | None = None
     redirect: int | None = None
     job: int | None = None
+    unchanged: bool = False
+    score: int | None = None
 
 
 class Report(NamedTuple):
@@ -114,6 +132,7 @@ class Report(NamedTuple):
     trouble: float
     gave_up_reason: str | None
     gave_up_detail: str | None
+    state: str | None
 
 
 class Want(NamedTuple):
@@ -162,6 +181,11 @@ class Stored(NamedTuple):
     content_hash: bytes
     dictionary_id: int | None
     frame: bytes
+    status: int
+    fetched_at: datetime
+    is_current: bool
+    parser: str | None
+    meta: Any
 
 
 class Parsed(NamedTuple):
@@ -178,6 +202,7 @@ class Parsed(NamedTuple):
     lang: str | None = None
     canonical: str | None = None
     text: str | None = None
+    digest: int | None = None
 
 
 class LinkPart(NamedTuple):
@@ -199,26 +224,35 @@ class Findings:
     parts: list[LinkPart] = field(default_factory=list)
     target_hosts: list[int] = field(default_factory=list)
     target_ids: list[int] = field(default_factory=list)
+    # The fields of amp_new_item and amp_new_variant.
+    items: list[tuple[int, int, int, int, str, str]] = field(default_factory=list)
+    variants: list[tuple[int, int, str, str, str, str, int, int]] = field(default_factory=list)
+
+    def arguments(self) -> tuple[Any, ...]:
+        offers, links = (self.offers.sites(), self.offers.offers), (self.parts, self.target_hosts, self.target_ids)
+        return self.documents, *offers, *links, self.items, self.variants
 
 
 class Heartbeat(NamedTuple):
     epoch: int
     buried: bool
     outlook: Outlook
+    inbox: bool
 
 
 class Frontier:
     """One worker's side of the protocol, for as long as its connection lasts."""
 
-    def __init__(self, session: Session, stage: str, lease_seconds: float) -> None:
+    def __init__(self, session: Session, stage: str, lease_seconds: float, follow: bool) -> None:
         self.session = session
+        self._follow = follow
         self.id: int = session.value("join", stage, f"{socket.gethostname()}:{os.getpid()}", lease_seconds)
 
     def tend(self) -> Heartbeat:
-        return Heartbeat(**self.session.call("tend", self.id).json())
+        return Heartbeat(**self.session.call("tend", self.id, self._follow).json())
 
     def send_tend(self) -> None:
-        self.session.send("tend", self.id)
+        self.session.send("tend", self.id, self._follow)
 
     def leave(self) -> None:
         self.session.call("leave", self.id)
@@ -236,25 +270,25 @@ class Frontier:
         page_limit: int | None,
         holding: int,
         capacity: int,
-        wants_dictionary_id: bool = False,
+        wants_dictionary_id: bool,
+        found: Findings | None,
     ) -> None:
         # In one order for all workers, or two that store the same two bodies would deadlock.
         bodies = [delivery.bodies[key] for key in sorted(delivery.bodies)]
         cookies = [(*key, line) for key, line in delivery.cookies.items()]
         self.session.send(
-            *("exchange", self.id, epoch, bodies, delivery.results, delivery.offers.sites(), delivery.offers.offers),
+            "exchange_findings" if found else "exchange",
+            *(self.id, epoch, bodies, delivery.results, delivery.offers.sites(), delivery.offers.offers),
             *(delivery.fall_backs, reports, list(delivery.robots.values()), cookies, delivery.dictionaries),
             *(held_hosts, held, suspect, wants, page_limit, holding, capacity, wants_dictionary_id),
+            *(found.arguments() if found else ()),
         )
 
     def claim_jobs(self, after: int, max_pages: int, max_bytes: int) -> list[Stored]:
         return list(map(Stored._make, self.session.call("claim_jobs", self.id, after, max_pages, max_bytes).rows()))
 
     def finish_jobs(self, epoch: int, found: Findings) -> Any:
-        return self.session.call(
-            *("finish_jobs", self.id, epoch, found.documents, found.offers.sites(), found.offers.offers),
-            *(found.parts, found.target_hosts, found.target_ids),
-        ).json()
+        return self.session.call("finish_jobs", self.id, epoch, *found.arguments()).json()
 
 
 def seed(session: Session, batches: Iterable[Offers]) -> int:
@@ -263,10 +297,7 @@ def seed(session: Session, batches: Iterable[Offers]) -> int:
     session.rows("begin_seeding")
     try:
         for batch in batches:
-            # One host's rows are neighbours in every index, and the order within a host is kept.
-            offers = sorted(batch.offers, key=attrgetter("site"))
-            folders = list({folder_of(offer.url): offer for offer in offers}.values())
-            values = session.encode("seed", batch.sites(), offers, folders)
+            values = session.encode("seed", *batch.as_seeds())
             if session.busy:
                 added += session.finish().rows()[0][0]
             session.send_encoded("seed", values)

@@ -17,9 +17,11 @@ def remembered(session: Session) -> tuple[Sections, Sections]:
     return rules, origins
 
 
-def rulebook(session: Session, config: Config) -> Rulebook:
-    """The crawl's rules as they are now, with the settings that only this command knows."""
-    epoch, rules, _, seed_names = session.row("rules")
+def rulebook(session: Session, config: Config, foresee: bool = False) -> Rulebook:
+    """The crawl's rules, now or as this command would make them, with the settings that only it knows."""
+    epoch, rules, origins, seed_names = session.row("rules")
+    if foresee:
+        rules, _ = config.over(rules, origins)
     sections = config.unremembered()
     for section, values in rules.items():
         sections[section] = sections.get(section, {}) | {name: values[name] for name in values.keys() & SPECS.keys()}
@@ -35,5 +37,13 @@ def update(session: Session, revise: Callable[[Sections, Sections], tuple[Sectio
         changed = changes(rules, new_rules)
         reasons = sorted({reason for change in changed for reason in SPECS[change.name].reopens})
         rescope = any(change.name in _SCOPE for change in changed)
-        if session.value("set_rules", epoch, Jsonb(new_rules), Jsonb(new_origins), rescope, reasons):
+        if session.value(
+            "set_rules",
+            epoch,
+            Jsonb(new_rules),
+            Jsonb(new_origins),
+            rescope,
+            reasons,
+            [change.name for change in changed],
+        ):
             return [change for change in changed if change.before != change.after]

@@ -14,6 +14,7 @@ from ampelopsis.db.session import Session, first_line
 from ampelopsis.errors import UsageError
 
 VIEWS = ["urls", "pages", "links", "broken_links", "fetches", "hosts"]
+VIEWS += ["items", "item_history", "changes", "parameters", "inbox", "duplicates"]
 
 
 def prepare(session: Session, schema: str, create: bool) -> bool:

@@ -13,7 +13,7 @@ Encoder = Callable[[Any], bytes]
 
 _BYTEA, _TEXT = 17, 25
 _FIXED = {16: "?", 20: "q", 21: "h", 23: "i", 701: "d"}
-_ARRAYS = {1007: 23, 1016: 20}
+_ARRAYS = {1007: 23, 1016: 20, 1022: 701}
 _PAIR = Struct("!Ii").pack
 
 
@@ -52,7 +52,7 @@ def records(record_oid: int, field_oids: Sequence[int]) -> Encoder:
 
 
 def builtin(oid: int) -> Encoder | None:
-    """For a scalar or an array of integers."""
+    """For a scalar or an array of numbers."""
     if oid in _FIXED:
         return Struct(f"!{_FIXED[oid]}").pack
     if oid in (_TEXT, _BYTEA):

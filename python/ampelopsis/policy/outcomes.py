@@ -48,6 +48,10 @@ def _may_be_sitemap(claim: Claim, media_type: str) -> bool:
     return claim.seed and media_type.endswith(("xml", "gzip", "octet-stream"))
 
 
+def _wants(settings: Settings, claim: Claim, media_type: str) -> bool:
+    return media_type in http.HTML or claim.needed or claim.parser is not None or wants_type(settings, media_type)
+
+
 def body_limit(settings: Settings, claim: Claim, status: int, headers: dict[str, str]) -> int | None:
     """How much of the body is wanted, once the head is in; None if it is not."""
     if not 200 <= status < 300 or claim.role == "probe":
@@ -55,7 +59,7 @@ def body_limit(settings: Settings, claim: Claim, status: int, headers: dict[str,
     if claim.role == "sitemap":
         return sitemaps.MAX_SIZE
     media_type = http.media_type(headers.get("content-type", ""))
-    if media_type is None or media_type in http.HTML or wants_type(settings, media_type):
+    if media_type is None or _wants(settings, claim, media_type):
         return settings.max_body_size
     return settings.max_body_size if _may_be_sitemap(claim, media_type) else None
 
@@ -82,6 +86,8 @@ def judge(settings: Settings, claim: Claim, response: Response) -> Outcome:
         weight = _HOST_TROUBLE.get(error.reason, 0.0)
         return Outcome(role, error, may_pass=response.may_pass, trouble=weight, overloaded=error.reason == "timeout")
     assert status
+    if status == 304 and claim.known:
+        return Outcome(role)
     if status in http.REDIRECTS or (status == 300 and "location" in headers):
         return _redirect(settings, claim, response)
 
@@ -99,7 +105,7 @@ def judge(settings: Settings, claim: Claim, response: Response) -> Outcome:
         media_type = media_type or http.sniff(body)
         if role == "sitemap" or (_may_be_sitemap(claim, media_type) and sitemaps.looks_like_one(body)):
             return Outcome("sitemap", None, body, media_type)
-        if media_type in http.HTML or wants_type(settings, media_type):
+        if _wants(settings, claim, media_type):
             return Outcome(role, None, body, media_type)
     return Outcome(
         role, Verdict("mime_type", f"it is {media_type}, which mime_whitelist does not name"), None, media_type

@@ -16,7 +16,7 @@ def refusal(settings: Settings, url: str, depth: int, role: Role = "page", seed:
         return Verdict("url_too_long", f"{len(url):,} characters, and max_url_len is {settings.max_url_len:,}")
     if settings.url_blacklist_rx and re.search(settings.url_blacklist_rx, url, re.IGNORECASE):
         return Verdict("filtered", f"it matches url_blacklist_rx = {settings.url_blacklist_rx}")
-    if seed or role == "probe":
+    if seed or role in ("probe", "asset"):
         return None
     if role == "sitemap":
         return None if settings.sitemaps else Verdict("filtered", "it is a sitemap, and sitemaps = false")
@@ -30,7 +30,9 @@ def refusal(settings: Settings, url: str, depth: int, role: Role = "page", seed:
 
 
 def wants_type(settings: Settings, media_type: str) -> bool:
-    """Whether mime_whitelist admits a type that is not HTML."""
+    """Whether a type that is not HTML is stored: what mime_whitelist names and, for a parser, JSON and XML."""
+    if settings.parser and media_type.endswith(("json", "xml")) and not media_type.startswith("image/"):
+        return True
     return any(
         name in ("*", "*/*", media_type, media_type.partition("/")[0] + "/*") for name in settings.mime_whitelist
     )

@@ -10,17 +10,21 @@ from time import monotonic
 from typing import Any
 
 from ampelopsis.config import Config
-from ampelopsis.db.frontier import Heartbeat
+from ampelopsis.db.frontier import Findings, Heartbeat, Want
 from ampelopsis.db.session import Session
 from ampelopsis.model import Claim
 from ampelopsis.policy.outcomes import Response
 from ampelopsis.settings import without_port
 from ampelopsis.stages import gate as robots
+from ampelopsis.stages import steering
 from ampelopsis.stages.gate import Gate
-from ampelopsis.stages.lease import Lease, Outbox
+from ampelopsis.stages.lease import Lease
+from ampelopsis.stages.mailbox import Mailbox
+from ampelopsis.stages.outbox import Outbox
 from ampelopsis.stages.worker import BEAT, LULL, Mode, StopFlag, Worker
 from ampelopsis.store.bodies import Packer
 from ampelopsis.transport.curl import Client, Transport
+from ampelopsis.web import http
 from ampelopsis.web.urls import host_of
 
 # Results are delivered when there are this many, when they are this old, or when a host runs dry.
@@ -46,9 +50,11 @@ class Downloader(Worker):
         self._lease_seconds = config.local.lease_seconds
         self._max_sockets = _raise_file_limit() - 64
         self._database_fd = session.fileno()
-        self._transport = Transport([self._database_fd, stop.fd])
+        self.mailbox = Mailbox()
+        self._transport = Transport([self._database_fd, stop.fd, self.mailbox.fd])
         self._outbox = Outbox()
         self._packer = Packer(self._outbox.add_dictionary)
+        self._functions = steering.functions(config, self.rules)
         self._leases: dict[int, Lease] = {}
         # Leases that may be able to start a request: now, in turn; and later, by time.
         self._ready: dict[Lease, None] = {}
@@ -73,6 +79,7 @@ class Downloader(Worker):
             while not (self.over or self.stop.raised):
                 self._turn()
             self._transport.abort()
+            self.mailbox.deliver()
             if self.session.busy:
                 self._replied(self.session.finish().json())
             self.over = True
@@ -80,10 +87,12 @@ class Downloader(Worker):
             self.session.finish()
         finally:
             self._transport.close()
+            self.mailbox.close()
             for lease in self._leases.values():
                 lease.close()
 
     def rules_changed(self) -> None:
+        self._functions = steering.functions(self.config, self.rules)
         for lease in self._leases.values():
             lease.retire()
         self._exchange_at = 0.0
@@ -107,6 +116,8 @@ class Downloader(Worker):
         ended, readable = self._transport.wait(max(wake_at - monotonic(), 0.0))
         for finish, response in ended:
             finish(response)
+        if self.mailbox.fd in readable:
+            self.mailbox.deliver()
         if self._database_fd in readable and (reply := self.session.receive()):
             self._replied(reply.json())
 
@@ -135,15 +146,21 @@ class Downloader(Worker):
                 self._suspect, self._exchange_at = (lease, claim.id), 0.0
         else:
             lease.active[claim.id] = lease.waiting.popleft()
-            finish = partial(self._page_ended, lease, claim)
-            self._request(lease, lease.client, claim.url, finish, partial(lease.body_limit, claim), now)
+            self._fetch(lease, claim, now)
             self._ready[lease] = None
 
-    def _request(self, lease: Lease, client: Client, url: str, finish: Any, body_limit: Any, now: float) -> None:
+    def _fetch(self, lease: Lease, claim: Claim, now: float) -> None:
+        self._transport.start(
+            *(lease.client, claim.url, partial(self._page_ended, lease, claim), partial(lease.body_limit, claim)),
+            *(self._begin(lease, now), http.conditions(claim.known[1]) if claim.known else ()),
+        )
+
+    def _begin(self, lease: Lease, now: float) -> Callable[[float], None] | None:
+        """Counts a request as started. Returns what to call when it leaves, if that matters."""
         lease.requests += 1
         lease.pace.sent(now)
         lease.unsent = lease.pace.delay > 0
-        self._transport.start(client, url, finish, body_limit, partial(self._sent, lease) if lease.unsent else None)
+        return partial(self._sent, lease) if lease.unsent else None
 
     def _sent(self, lease: Lease, now: float) -> None:
         lease.pace.sent(now)
@@ -182,7 +199,7 @@ class Downloader(Worker):
             lease.requests += 1
             finish(Response(now, now, now, error=client.refusal, may_pass=False))
         else:
-            self._request(lease, client, gate.next_url, finish, robots.body_limit, now)
+            self._transport.start(client, gate.next_url, finish, robots.body_limit, self._begin(lease, now))
 
     # The database
 
@@ -251,8 +268,8 @@ class Downloader(Worker):
             if release:
                 del self._leases[lease.id]
                 lease.close()
-            elif want := lease.want():
-                wants.append(want)
+            elif not lease.retiring:
+                wants.append(self._want(lease, now))
         if self._suspect and self._suspect[1] not in held:
             self._suspect = None
         suspect = self._suspect[1] if self._suspect else None
@@ -265,7 +282,7 @@ class Downloader(Worker):
             heapq.heappush(self._rechecks, now + wait + 0.1)
         self.session.hinted = False
         self._sent_at, self._exchange_at = now, NEVER
-        self._on_reply = partial(self._exchanged, [want.host_id for want in wants], suspect, bool(delivery.results))
+        self._on_reply = partial(self._exchanged, wants, suspect, bool(delivery.results))
         self.frontier.send_exchange(
             self.rules.epoch,
             delivery,
@@ -278,7 +295,18 @@ class Downloader(Worker):
             holding=len(self._leases),
             capacity=capacity,
             wants_dictionary_id=self._packer.wants_id,
+            found=self._findings(),
         )
+
+    def _lease(self, host: dict[str, Any], now: float) -> Lease:
+        return Lease(host, self.rules, self._outbox, self._packer, self._functions, now)
+
+    def _want(self, lease: Lease, now: float) -> Want:
+        return lease.want(now)
+
+    def _findings(self) -> Findings | None:
+        """What the results say, from a downloader that reads them itself."""
+        return None
 
     def _capacity(self) -> int:
         root = self.rules.root
@@ -291,26 +319,31 @@ class Downloader(Worker):
             return now > lease.last_busy + (0 if crowded else LINGER)
         return crowded and now > lease.since + self._lease_seconds
 
-    def _exchanged(self, asked: list[int], suspect: int | None, delivered: bool, reply: Any, now: float) -> None:
+    def _exchanged(self, wants: list[Want], suspect: int | None, delivered: bool, reply: Any, now: float) -> None:
         self._exchanged_at = now
         self._cleared = suspect
         self._packer.spare_id = self._packer.spare_id or reply["dictionary_id"]
         self._ready |= dict.fromkeys(self._behind_suspect)
         self._behind_suspect.clear()
         claims = reply["claims"] or {}
-        for host_id in asked:
+        for host_id, wanted, _ in wants:
             lease, claimed = self._leases[host_id], claims.get(str(host_id))
+            if not (wanted or claimed):
+                if not lease.waiting:
+                    self._ready[lease] = None
+                continue
             lease.drained = not claimed or claimed["drained"]
             if claimed and claimed["cookies"]:
                 lease.client.adopt_cookies(claimed["cookies"])
             if claimed and claimed["urls"]:
-                lease.waiting += map(Claim._make, claimed["urls"])
+                lease.steering.learned = claimed["ignored"]
+                lease.take([Claim(*fields) for fields in claimed["urls"]])
                 lease.last_busy = now
             if lease.retiring:
                 lease.retire()
             self._ready[lease] = None
         for host in reply["hosts"] or ():
-            self._leases[host["id"]] = Lease(host, self.rules, self._outbox, self._packer, now)
+            self._leases[host["id"]] = self._lease(host, now)
             heapq.heappush(self._rechecks, now + max(host["work_in"], 0))
 
         staying = [lease for lease in self._leases.values() if not lease.retiring]

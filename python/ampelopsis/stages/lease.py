@@ -6,13 +6,16 @@ from collections import deque
 from hashlib import sha256
 from typing import Any
 
-from ampelopsis.db.frontier import Body, Delivery, Offer, Report, Result, Want
+from ampelopsis.db.frontier import Body, Offer, Report, Result, Want
 from ampelopsis.model import Claim, Verdict
-from ampelopsis.policy import outcomes, scope
+from ampelopsis.policy import options, outcomes, scope
+from ampelopsis.policy.order import Steered
 from ampelopsis.policy.outcomes import Outcome, Response
 from ampelopsis.policy.politeness import Pace, retry_wait
 from ampelopsis.settings import Rulebook
 from ampelopsis.stages.gate import Gate, stand_in
+from ampelopsis.stages.outbox import Outbox
+from ampelopsis.stages.steering import Functions, Steering
 from ampelopsis.store.bodies import Dictionary, Packer
 from ampelopsis.transport.curl import Client
 from ampelopsis.web.http import is_text
@@ -22,41 +25,16 @@ log = logging.getLogger(__name__)
 
 # A lease claims URLs for this many seconds ahead, so that newer, better ones do not wait long.
 CLAIM_SECONDS = 0.6
+# In any order but breadth first, the last page's links often belong at the very front.
+LATE_CLAIM_SECONDS = 0.08
 MAX_CLAIMS = 400
 MAX_SITEMAPS = 1000
-JOB_PAGES = 100
-JOB_BYTES = 2_000_000
-
-
-class Outbox:
-    """Gathers a delivery, and groups its bodies into parse jobs."""
-
-    def __init__(self) -> None:
-        self.delivery = Delivery()
-        self.bytes = 0
-        self._job = self._job_pages = self._job_bytes = 0
-
-    def job_for(self, size: int) -> int:
-        if self._job_pages >= JOB_PAGES or self._job_bytes >= JOB_BYTES:
-            self._job, self._job_pages, self._job_bytes = self._job + 1, 0, 0
-        self._job_pages += 1
-        self._job_bytes += size
-        self.bytes += size
-        return self._job
-
-    def add_dictionary(self, host_id: int, dictionary: Dictionary) -> None:
-        self.delivery.dictionaries.append((dictionary.id, host_id, dictionary.data))
-
-    def take(self, now: float) -> Delivery:
-        """Until now, each result's `age` held the time at which its request started."""
-        delivery, self.delivery = self.delivery, Delivery()
-        self.bytes = self._job = self._job_pages = self._job_bytes = 0
-        delivery.results = [r if r.age is None else r._replace(age=now - r.age) for r in delivery.results]
-        return delivery
 
 
 class Lease:
-    def __init__(self, host: dict[str, Any], rules: Rulebook, outbox: Outbox, packer: Packer, now: float) -> None:
+    def __init__(
+        self, host: dict[str, Any], rules: Rulebook, outbox: Outbox, packer: Packer, known: Functions, now: float
+    ) -> None:
         self.id: int = host["id"]
         self.name: str = host["name"]
         self.settings = settings = rules.for_requests(self.name, host["seed_name"])
@@ -73,6 +51,9 @@ class Lease:
         self.pace.gave_up = Verdict(*host["gave_up"]) if host["gave_up"] else None
         self._stored_robots: dict[str, list[Any]] = host["robots"] or {}
         self._gates: dict[str, Gate] = {}
+        self.steering = Steering(settings, known, host["state"])
+        # Claims that needed no request since the last that did.
+        self._settled = 0
 
         self.waiting: deque[Claim] = deque()
         self.active: dict[int, Claim] = {}
@@ -107,6 +88,23 @@ class Lease:
             for url in filter(None, (normalize(line, gate.home) for line in gate.rules.sitemaps[:MAX_SITEMAPS])):
                 offers.add(Offer(url, offers.site(host_of(url)), 0, role="sitemap"))
 
+    def take(self, claims: list[Claim]) -> None:
+        urgent: list[Claim] = []
+        for claim in claims:
+            if steered := self.steering.score(claim) if claim.unscored else self.steering.cleaned(claim):
+                self._settle(claim, steered)
+            else:
+                self._settled = 0
+                (urgent if claim.urgent else self.waiting).append(claim)
+        self.waiting.extendleft(reversed(urgent))
+
+    def _settle(self, claim: Claim, steered: Steered) -> None:
+        score, verdict, instead = steered
+        redirect = self._offer_redirect(claim, instead) if instead else None
+        self._settled += verdict is not None
+        state, (reason, detail) = verdict.state if verdict else "queued", verdict or (None, None)
+        self._add(Result(self.id, claim.id, state, reason, detail, redirect=redirect, score=score))
+
     def next_claim(self, now: float) -> tuple[Claim, Gate] | None:
         """Settles claims that need no request, and returns the first that does, or that needs robots.txt."""
         while self.waiting:
@@ -114,6 +112,8 @@ class Lease:
             gate = self.gate(claim.url, now)
             verdict = scope.refusal(self.settings, claim.url, claim.depth, claim.role, claim.seed)
             verdict = verdict or self.client.refusal or self.pace.gave_up
+            if claim.expired:
+                verdict = Verdict("expired", "its deadline passed before its turn came")
             if not verdict and claim.hops > scope.MAX_REDIRECTS:
                 verdict = Verdict("redirect_loop", f"more than {scope.MAX_REDIRECTS} redirects in a row")
             if not verdict and claim.guessed and gate.no_https:
@@ -148,19 +148,20 @@ class Lease:
         if gate.next_url == gate.home and not gate.no_https and not (gate.verdict and gate.verdict.state == "skipped"):
             record = gate.record()
             self._outbox.delivery.robots[self.id, record.scheme] = record
-            self._obey(gate, offer_sitemaps=claim.role != "probe")
+            self._obey(gate, offer_sitemaps=claim.role not in ("probe", "asset"))
 
     def _keep_cookies(self, response: Response) -> None:
         if "set-cookie" in response.headers:
             self._outbox.delivery.cookies |= self.client.cookie_changes()
 
-    def answered(self, claim: Claim, response: Response) -> None:
+    def answered(self, claim: Claim, response: Response) -> tuple[Result, bytes | None]:
         del self.active[claim.id]
         self._keep_cookies(response)
         outcome = outcomes.judge(self.settings, claim, response)
         self._pace(claim, outcome, response)
         verdict, body = outcome.verdict, outcome.body
         state, retry_in, content_hash, job = "fetched", None, None, None
+        unchanged = response.status == 304 and not verdict
         if verdict:
             state = verdict.state
             if (
@@ -171,32 +172,22 @@ class Lease:
             ):
                 state, retry_in = "queued", max(retry_wait(self.settings, claim.tries), outcome.retry_after or 0.0)
         elif body is not None:
-            content_hash, job = sha256(body).digest(), self._outbox.job_for(len(body))
-            if content_hash not in (bodies := self._outbox.delivery.bodies):
-                packed = self._packer.pack(self.id, body, outcome.role == "page" and is_text(outcome.media_type))
+            content_hash = sha256(body).digest()
+            unchanged = claim.known is not None and claim.known[0] == content_hash.hex()
+            job = None if unchanged else self._outbox.job_for(len(body))
+            if not unchanged and content_hash not in (bodies := self._outbox.delivery.bodies):
+                packed = self._packer.pack(self.id, body, outcome.role != "sitemap" and is_text(outcome.media_type))
                 bodies[content_hash] = Body(content_hash, len(body), *packed)
         reason, detail = verdict or (None, None)
         redirect = self._offer_redirect(claim, outcome.location) if outcome.location else None
-        duration_ms, size = (
-            round((response.finished - response.started) * 1000),
-            len(response.raw if body is None else body),
+        duration_ms = round((response.finished - response.started) * 1000)
+        size = len(response.raw if body is None else body)
+        result = Result(
+            *(self.id, claim.id, state, reason, detail, outcome.role, duration_ms, response.started, response.status),
+            *(size, content_hash, outcome.media_type, response.head, retry_in, redirect, job, unchanged),
         )
-        self._add(
-            Result(
-                *(
-                    self.id,
-                    claim.id,
-                    state,
-                    reason,
-                    detail,
-                    outcome.role,
-                    duration_ms,
-                    response.started,
-                    response.status,
-                ),
-                *(size, content_hash, outcome.media_type, response.head, retry_in, redirect, job),
-            )
-        )
+        self._add(result)
+        return result, body
 
     def _pace(self, claim: Claim, outcome: Outcome, response: Response) -> None:
         if not outcome.trouble:
@@ -222,6 +213,15 @@ class Lease:
                 hops=claim.hops + 1,
                 streak=claim.streak,
                 mark=claim.mark,
+                needed=claim.needed,
+                options=options.encode(
+                    {
+                        "priority": claim.priority or None,
+                        "now": claim.urgent,
+                        "meta": claim.meta,
+                        "parser": claim.parser,
+                    }
+                ),
             )
         )
 
@@ -229,15 +229,17 @@ class Lease:
         """Seconds until it could start a request and has no URL for it."""
         return max(self.pace.next_start - now, 0.0) + len(self.waiting) * self.pace.interval
 
-    def want(self) -> Want | None:
-        target = int(min(CLAIM_SECONDS / max(self.pace.interval, 1e-6), MAX_CLAIMS)) or 1
+    def want(self, now: float) -> Want:
+        """Even with no URLs wanted, urgent ones come."""
+        ahead = CLAIM_SECONDS if self.settings.download_preference == "breadth" else LATE_CLAIM_SECONDS
+        target = min((int(ahead / max(self.pace.interval, 1e-6)) or 1) + self._settled, MAX_CLAIMS)
+        if ahead == LATE_CLAIM_SECONDS and self.pace.next_start > now + ahead:
+            target, self.drained = 0, False
         if self.pace.gave_up or (not self.active and not self.waiting and any(g.verdict for g in self._gates.values())):
             target = MAX_CLAIMS
         elif not self.pace.delay:
             target = max(target, min(self.settings.max_conn_per_host, MAX_CLAIMS))
-        if self.retiring or len(self.waiting) > target * 0.75:
-            return None
-        return Want(self.id, target - len(self.waiting), self._page_limit)
+        return Want(self.id, 0 if len(self.waiting) > target * 0.75 else target - len(self.waiting), self._page_limit)
 
     def retire(self) -> None:
         """Gives back the claims that it has not started, and starts no more."""
@@ -250,4 +252,15 @@ class Lease:
         pace = self.pace
         wait = max(pace.next_start - now, pace.delay if self.unsent else 0.0, 0.0)
         reason, detail = pace.gave_up or (None, None)
-        return Report(self.id, self._epoch, release, wait, pace.crawl_delay, pace.backoff, pace.trouble, reason, detail)
+        return Report(
+            self.id,
+            self._epoch,
+            release,
+            wait,
+            pace.crawl_delay,
+            pace.backoff,
+            pace.trouble,
+            reason,
+            detail,
+            self.steering.news(),
+        )

@@ -5,15 +5,17 @@ from collections.abc import Sequence
 from ampelopsis.db.frontier import Findings, LinkPart, Offer, Stored
 from ampelopsis.model import Link, Role
 from ampelopsis.policy import scope
+from ampelopsis.policy.options import to_jsonb
 from ampelopsis.policy.traps import PLAIN, Chain, Step, without_noise
-from ampelopsis.settings import Rulebook, Settings
+from ampelopsis.settings import Rulebook
+from ampelopsis.stages.reading import Reading
 from ampelopsis.web.sitemaps import Sitemap
 from ampelopsis.web.urls import host_of
 
 LINKS_PER_PART = 64
 # Bytes, roughly, in each of the two generations of the cache.
 CACHE_BYTES = 16_000_000
-_KINDS = {"link": "lL", "frame": "fF", "refresh": "rR", "canonical": "cC"}
+_KINDS = {"link": "lL", "frame": "fF", "refresh": "rR", "canonical": "cC", "asset": "aA", "parser": "pP"}
 
 Target = tuple[int, int, int]
 """A URL's host id, its id, and the depth at which it was offered."""
@@ -40,15 +42,23 @@ class Linker:
         self._recent_bytes += sum(map(len, self._pending)) + 200 * len(self._pending)
         self._pending, self.found = {}, Findings()
 
-    def page(self, page: Stored, settings: Settings, links: Sequence[Link], text: str) -> None:
+    def page(self, page: Stored, reading: Reading) -> None:
+        settings, text, options = reading.settings, reading.document.text, reading.options
+        links: Sequence[Link] = reading.document.links
         depth = page.depth + 1
         recent, pending = self._recent, self._pending
         chain = None
         if settings.cut_traps:
-            links = self._without_noise(page, links)
+            links = self._without_noise(page, links, options)
         targets = []
         for link in links:
             url = link.url
+            if link.kind == "asset":
+                targets.append(self._asset(page, url))
+                continue
+            if url in options:
+                targets.append(self._offer(page, url, PLAIN, None, options[url]))
+                continue
             target = recent.get(url)
             if target is None or target[2] > depth:
                 target = pending.get(url) or self._recall(url)
@@ -70,23 +80,41 @@ class Linker:
             first = before + start + 1
             found.parts.append(LinkPart(page.host_id, page.url_id, part, first, first + len(some) - 1, kinds, anchors))
 
+    def _asset(self, page: Stored, url: str) -> Target:
+        """It is remembered apart from a link to the same URL, which may have been refused."""
+        key, offers = f"asset {url}", self.found.offers
+        if target := self._recent.get(key) or self._pending.get(key) or self._recall(key):
+            return target
+        site, depth = offers.site(host_of(url)), page.depth + 1
+        # Stylesheets that import each other for ever end as redirects do.
+        hops = page.hops + 1 if page.role == "asset" else 0
+        place = offers.add(Offer(url, site, depth, None, "asset", page.host_id, page.url_id, hops=hops, needed=True))
+        self._pending[key] = site, -place, depth
+        return site, -place, depth
+
     def _recall(self, url: str) -> Target | None:
         if target := self._older.get(url):
             self._recent[url] = target
             self._recent_bytes += len(url) + 200
         return target
 
-    def _without_noise(self, page: Stored, links: Sequence[Link]) -> Sequence[Link]:
+    def _without_noise(self, page: Stored, links: Sequence[Link], options: dict[str, str]) -> Sequence[Link]:
         """A link leads to the clean URL. The one as written is recorded as its duplicate."""
-        noisy = [(link, clean) for link in links if (clean := without_noise(link.url)) != link.url]
+        noisy = [
+            (link, clean) for link in links if (clean := without_noise(link.url)) != link.url and link.kind != "asset"
+        ]
         if not noisy:
             return links
         for link, clean in noisy:
             self._offer(page, link.url, PLAIN, "duplicate")
+            if link.url in options:
+                options[clean] = options[link.url]
             link.url = clean
         return list({(link.kind, link.url): link for link in reversed(links)}.values())[::-1]
 
-    def _offer(self, page: Stored, url: str, step: Step, route_reason: str | None) -> Target:
+    def _offer(
+        self, page: Stored, url: str, step: Step, route_reason: str | None, options: str | None = None
+    ) -> Target:
         """`route_reason` refuses this way to the URL; another link to it may still count."""
         host, depth, offers = host_of(url), page.depth + 1, self.found.offers
         settings = self._rules.for_host(host)
@@ -97,7 +125,20 @@ class Linker:
         reason = route_reason or (refusal.reason if refusal else None)
         site = offers.site(host)
         offer = Offer(
-            url, site, depth, reason, self._role, page.host_id, page.url_id, False, False, False, 0, *step[:2]
+            url,
+            site,
+            depth,
+            reason,
+            self._role,
+            page.host_id,
+            page.url_id,
+            False,
+            False,
+            False,
+            0,
+            *step[:2],
+            False,
+            options,
         )
         target = site, -offers.add(offer), depth
         if not route_reason:
@@ -109,10 +150,21 @@ class Linker:
         origin = source.host_id, source.url_id
         for url in sitemap.pages:
             settings = self._rules.for_host(host := host_of(url))
+            lastmod = settings.revisit_after and sitemap.lastmods.get(url)
+            options = to_jsonb({"lastmod": lastmod}) if lastmod else None
             url = without_noise(url) if settings.cut_traps else url
             refusal = scope.refusal(settings, url, 1)
             offers.add(
-                Offer(url, offers.site(host), 1, refusal.reason if refusal else None, "page", *origin, in_sitemap=True)
+                Offer(
+                    url,
+                    offers.site(host),
+                    1,
+                    refusal.reason if refusal else None,
+                    "page",
+                    *origin,
+                    in_sitemap=True,
+                    options=options,
+                )
             )
         reason = "trap" if source.hops >= scope.MAX_SITEMAP_NESTING else None
         for url in sitemap.sitemaps:

@@ -5,14 +5,14 @@ import signal
 from time import monotonic
 
 from ampelopsis.config import Config
-from ampelopsis.db.frontier import Parsed, Stored
+from ampelopsis.db.frontier import Stored
 from ampelopsis.db.session import Session
 from ampelopsis.errors import AmpelopsisError
-from ampelopsis.stages.linking import Linker
+from ampelopsis.model import Verdict
+from ampelopsis.stages.keeping import Keeper
+from ampelopsis.stages.reading import Reading
 from ampelopsis.stages.worker import BEAT, LULL, Mode, StopFlag, Worker
 from ampelopsis.store.bodies import Unpacker
-from ampelopsis.web import html, http, sitemaps
-from ampelopsis.web.urls import host_of
 
 BATCH_PAGES = 200
 BATCH_BYTES = 3_000_000
@@ -28,8 +28,7 @@ class Parser(Worker):
 
     def __init__(self, session: Session, config: Config, mode: Mode, stop: StopFlag) -> None:
         super().__init__(session, config, mode, stop)
-        self._reader = html.Reader()
-        self._linker = Linker(self.rules)
+        self._keeper = Keeper(self.rules, config)
         self._unpacker = Unpacker(lambda dictionary_id: session.value("dictionary", dictionary_id))
         # Jobs commit out of order, so now and then a claim starts from the beginning again.
         self._after = 0
@@ -38,7 +37,7 @@ class Parser(Worker):
         signal.signal(signal.SIGALRM, self._tick)
 
     def rules_changed(self) -> None:
-        self._linker = Linker(self.rules)
+        self._keeper = Keeper(self.rules, self.config)
         self._after = 0
 
     def work(self) -> None:
@@ -71,13 +70,13 @@ class Parser(Worker):
                 if self.stop.raised:
                     return
                 if page.url is not None:
-                    self._linker.found.documents.append(self._read_guarded(page))
+                    self._keeper.keep(page, self._read_guarded(page))
         finally:
             signal.setitimer(signal.ITIMER_REAL, 0)
             signal.setitimer(signal.ITIMER_PROF, 0)
-        reply = self.frontier.finish_jobs(self.rules.epoch, self._linker.found)
+        reply = self.frontier.finish_jobs(self.rules.epoch, self._keeper.found)
         if reply["epoch"] == self.rules.epoch:
-            self._linker.stored(reply["host_ids"], reply["url_ids"])
+            self._keeper.stored(reply)
         self.follow(reply["epoch"])
 
     def _arm_last_resort(self) -> None:
@@ -97,13 +96,12 @@ class Parser(Worker):
             self.frontier.tend()
             self.next_beat = monotonic()
 
-    def _read_guarded(self, page: Stored) -> Parsed:
-        key = page.host_id, page.url_id, page.attempt, page.depth, page.role == "page"
+    def _read_guarded(self, page: Stored) -> Reading | Verdict | None:
         try:
             body = self._unpacker.unpack(page.dictionary_id, page.frame)
             try:
                 self._ticks, self._reading = 0, True
-                return Parsed(*key, *self._read(page, body))  # type: ignore[arg-type]
+                return self._keeper.read(page, body)
             finally:
                 self._reading = False
         except AmpelopsisError:
@@ -112,26 +110,4 @@ class Parser(Worker):
             problem = f"parsing took longer than parse_timeout = {self.rules.root.parse_timeout:g}"
         except Exception as error:
             problem = str(error) if type(error) is ValueError else f"{type(error).__name__}: {error}"
-        self._reader = html.Reader()
-        return Parsed(*key, "parse_error", problem[:2000])
-
-    def _read(self, page: Stored, body: bytes) -> tuple[str | bool | None, ...]:
-        """The fields of `Parsed` from `reason` on."""
-        if page.role == "sitemap":
-            sitemap = sitemaps.read(body, page.url)
-            self._linker.sitemap(page, sitemap)
-            return ("too_many_links", f"only its first {sitemaps.MAX_URLS:,} URLs are kept") if sitemap.too_many else ()
-        headers = http.fields(page.head)
-        if page.content_type not in http.HTML:
-            return None, None, not {"noindex", "none"}.isdisjoint(html.header_directives(headers))
-
-        settings = self.rules.for_host(host_of(page.url))
-        doc = self._reader.read(page.url, headers, body, settings.max_links)
-        self._linker.page(page, settings, doc.links, doc.text)
-        flaw = (
-            ("too_many_links", f"only its first {len(doc.links):,} links are kept")
-            if doc.too_many_links
-            else (None, None)
-        )
-        keep_text = settings.store_text and not (doc.noindex and settings.obey_nofollow)
-        return *flaw, doc.noindex, doc.title, doc.description, doc.lang, doc.canonical, doc.text if keep_text else None
+        return Verdict("parse_error", problem[:2000])

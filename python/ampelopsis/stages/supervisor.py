@@ -6,7 +6,6 @@ A page can kill the process that reads it, so even a single worker runs under a 
 import gc
 import logging
 import os
-import pickle
 import signal
 import subprocess
 import sys
@@ -62,13 +61,15 @@ def child_main(pipe: Connection, parent: int, stage: str, config: Config, mode: 
         logger.handlers, logger.propagate = [_ToParent(pipe)], False
         logger.setLevel(logging.INFO)
         try:
-            worker.run(STAGES[stage], config, mode, stop)
+            worker.run(STAGES[stage], stage, config, mode, stop)
             pipe.send(None)
         except AmpelopsisError as error:
             pipe.send(error)
         except Exception:
             pipe.send(AmpelopsisError(f"The {stage} worker met a bug in Ampelopsis:\n{traceback.format_exc()}"))
     finally:
+        with suppress(OSError, ValueError):
+            sys.stdout.flush()  # What the user's own code printed.
         os._exit(0)
 
 
@@ -81,6 +82,7 @@ class _Child:
         arguments = os.getpid(), stage, config, mode
         # Forking saves importing everything again, but is safe only on Linux and with no other thread.
         if sys.platform == "linux" and threading.active_count() == 1:
+            sys.stdout.flush()
             self.pid = os.fork()
             if not self.pid:
                 self.pipe.close()
@@ -94,7 +96,9 @@ class _Child:
             self.pid = self._process.pid
             assert self._process.stdin
             with self._process.stdin as stdin:
-                pickle.dump(arguments, stdin)
+                import cloudpickle  # It can carry a parser that a script or a notebook defines.
+
+                cloudpickle.dump(arguments, stdin)
         theirs.close()
 
     def reap(self) -> int:

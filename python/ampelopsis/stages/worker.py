@@ -6,6 +6,7 @@ import select
 import signal
 import time
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import ClassVar
@@ -16,6 +17,7 @@ from ampelopsis.db.database import Database
 from ampelopsis.db.frontier import Frontier, Heartbeat
 from ampelopsis.db.session import Session
 from ampelopsis.errors import DatabaseLostError
+from ampelopsis.stages import seed
 
 log = logging.getLogger(__name__)
 
@@ -33,22 +35,29 @@ class Mode:
 
 
 class StopFlag:
-    """Raised by SIGTERM, or by the death of the process that started this one."""
+    """Raised by SIGTERM, or by the death of the process that started this one. A thread has no parent."""
 
-    def __init__(self, parent: int) -> None:
+    def __init__(self, parent: int | None) -> None:
         self.raised = False
         self._parent = parent
         self.fd, self._writer = os.pipe()
-        signal.signal(signal.SIGTERM, self._raise)
+        if parent is not None:
+            signal.signal(signal.SIGTERM, self.set)
 
-    def _raise(self, *_: object) -> None:
+    def close(self) -> None:
+        fds, self.fd, self._writer = (self.fd, self._writer), -1, -1
+        for fd in fds:
+            if fd >= 0:
+                os.close(fd)
+
+    def set(self, *_: object) -> None:
         if not self.raised:
             self.raised = True
             os.write(self._writer, b"!")
 
     def check_parent(self) -> None:
-        if os.getppid() != self._parent:
-            self._raise()
+        if self._parent not in (None, os.getppid()):
+            self.set()
 
 
 class Worker(ABC):
@@ -61,7 +70,7 @@ class Worker(ABC):
         self.config = config
         self.mode = mode
         self.stop = stop
-        self.frontier = Frontier(session, self.stage, config.local.lease_seconds)
+        self.frontier = Frontier(session, self.stage, config.local.lease_seconds, mode.follow)
         self.rules = rules.rulebook(session, config)
         self.over = False
         self.next_beat = 0.0
@@ -82,11 +91,15 @@ class Worker(ABC):
     def hear(self, beat: Heartbeat) -> None:
         self.stop.check_parent()
         self.follow(beat.epoch)
-        self.next_beat = 0.0 if beat.buried else time.monotonic() + BEAT
+        if beat.inbox:
+            seed.admit_inbox(self.session, self.rules, self.frontier.id)
+        self.next_beat = 0.0 if beat.buried or beat.inbox else time.monotonic() + BEAT
         self.over = beat.outlook in ("complete", "waiting") and not self.mode.follow
 
 
-def run(stage: type[Worker], config: Config, mode: Mode, stop: StopFlag) -> None:
+def run(
+    make: Callable[[Session, Config, Mode, StopFlag], Worker], stage: str, config: Config, mode: Mode, stop: StopFlag
+) -> None:
     database = Database(config.local)
     lost_at: float | None = None
     try:
@@ -94,9 +107,9 @@ def run(stage: type[Worker], config: Config, mode: Mode, stop: StopFlag) -> None
             session = None
             try:
                 session = database.connect()
-                worker = stage(session, config, mode, stop)
+                worker = make(session, config, mode, stop)
                 if lost_at is not None:
-                    log.info("The %s worker is connected again.", stage.stage)
+                    log.info("The %s worker is connected again.", stage)
                 lost_at = None
                 worker.work()
                 with suppress(DatabaseLostError):  # Then the others give its claims back.
@@ -105,7 +118,7 @@ def run(stage: type[Worker], config: Config, mode: Mode, stop: StopFlag) -> None
             except DatabaseLostError as error:
                 if lost_at is None:
                     lost_at = time.monotonic()
-                    log.warning("%s The %s worker will connect again.", error, stage.stage)
+                    log.warning("%s The %s worker will connect again.", error, stage)
                 elif time.monotonic() - lost_at > RECONNECT_SECONDS and not mode.follow:
                     raise
                 select.select([stop.fd], [], [], min(0.05 + (time.monotonic() - lost_at) / 10, 2.0))

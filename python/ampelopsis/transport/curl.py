@@ -4,7 +4,7 @@ import ipaddress
 import os
 import select
 import socket
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from time import monotonic
 from typing import Any
@@ -54,7 +54,7 @@ class Transfer:
         self._size = self._limit = 0
         self._body_limit: BodyLimit
         self._on_sent: Callable[[float], None] | None = None
-        self._stamping = False
+        self._stamping = self._conditional = False
         self._refusal: Verdict | None = None
         self.response: Response
         for option, value in client.options:
@@ -64,7 +64,18 @@ class Transfer:
         if client.guarded:
             handle.setopt(pycurl.OPENSOCKETFUNCTION, self._open_socket)
 
-    def begin(self, url: str, token: Any, body_limit: BodyLimit, on_sent: Callable[[float], None] | None) -> None:
+    def begin(
+        self,
+        url: str,
+        token: Any,
+        body_limit: BodyLimit,
+        on_sent: Callable[[float], None] | None,
+        conditions: Sequence[str],
+    ) -> None:
+        if conditions or self._conditional:
+            self._conditional = bool(conditions)
+            extra = [line.encode("latin-1", "replace") for line in conditions]
+            self.handle.setopt(pycurl.HTTPHEADER, dict(self.client.options)[pycurl.HTTPHEADER] + extra)
         self.token, self._body_limit, self._on_sent = token, body_limit, on_sent
         self._size = self._limit = 0
         self._refusal = None
@@ -234,11 +245,17 @@ class Transport:
                 self._poll.unregister(fd)
 
     def start(
-        self, client: Client, url: str, token: Any, body_limit: BodyLimit, on_sent: Callable[[float], None] | None
+        self,
+        client: Client,
+        url: str,
+        token: Any,
+        body_limit: BodyLimit,
+        on_sent: Callable[[float], None] | None,
+        conditions: Sequence[str] = (),
     ) -> None:
         """`on_sent` is told when the request leaves, which is after any connecting."""
         transfer = client.idle.pop() if client.idle else Transfer(client)
-        transfer.begin(url, token, body_limit, on_sent)
+        transfer.begin(url, token, body_limit, on_sent, conditions)
         self.running[transfer.handle] = transfer
         self._multi.add_handle(transfer.handle)
 

@@ -66,6 +66,7 @@ class Reader:
     def _resolve(self, url: str, encoding: str, max_links: int, nofollow: bool) -> None:
         events, document = self._events, self._events.document
         base = (events.base and normalize(events.base, url, encoding)) or url
+        document.base, document.encoding = base, encoding
         if self._remembered > 4_000_000:
             self._resolved, self._remembered = {}, 0
         known = self._resolved.setdefault(folder := folder_of(base), {})

@@ -83,6 +83,13 @@ def header_url(value: str) -> str:
     return value if value.isascii() else re.sub(r"[\x80-\xff]", lambda byte: f"%{ord(byte[0]):02X}", value)
 
 
+def conditions(head: str) -> list[str]:
+    """Header fields that ask for a page only if it differs from the one that came with this head."""
+    known = fields(head)
+    pairs = ("If-None-Match", known.get("etag")), ("If-Modified-Since", known.get("last-modified"))
+    return [f"{name}: {value}" for name, value in pairs if value and value.isprintable()]
+
+
 def retry_after(headers: dict[str, str]) -> float | None:
     from email.utils import mktime_tz, parsedate_tz
 

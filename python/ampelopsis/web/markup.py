@@ -40,6 +40,9 @@ class Document:
     noindex: bool = False
     links: list[Link] = field(default_factory=list)
     too_many_links: bool = False
+    # What references on the page resolve by.
+    base: str = ""
+    encoding: str = "utf-8"
 
 
 def _collapsed(text: str) -> str:

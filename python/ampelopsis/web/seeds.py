@@ -40,6 +40,8 @@ class Seed(NamedTuple):
     url: str
     # The user gave no scheme, and https is a guess.
     guessed: bool = False
+    # See policy/options.py.
+    options: str | None = None
 
 
 class BadSeed(NamedTuple):

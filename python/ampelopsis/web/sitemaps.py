@@ -33,6 +33,8 @@ class Sitemap:
     pages: list[str] = field(default_factory=list)
     sitemaps: list[str] = field(default_factory=list)
     too_many: bool = False
+    # By URL, as written.
+    lastmods: dict[str, str] = field(default_factory=dict)
 
 
 def _unzipped(body: bytes, limit: int) -> bytes:
@@ -60,8 +62,17 @@ def read(body: bytes, url: str) -> Sitemap:
     text = html_to_unicode(None, body)[1]
     is_xml = text.lstrip().startswith("<") or _ROOT.search(text, 0, 4096)
     sitemap = Sitemap()
+    target = lastmod = None
     for parent, reference in _xml_entries(text) if is_xml else _text_entries(text):
         reference = reference.strip()
+        if parent == "entry-start":
+            target = lastmod = None
+            continue
+        if parent == "lastmod":
+            lastmod = reference[:100]
+            if target:
+                sitemap.lastmods[target] = lastmod
+            continue
         if _UNKNOWN in reference or not reference[:6].lower().startswith(("http:", "https:", "/")):
             continue
         if len(sitemap.pages) + len(sitemap.sitemaps) >= MAX_URLS:
@@ -69,6 +80,8 @@ def read(body: bytes, url: str) -> Sitemap:
             break
         if target := normalize(reference, url):
             (sitemap.sitemaps if parent == "sitemap" else sitemap.pages).append(target)
+            if lastmod:
+                sitemap.lastmods[target] = lastmod
     return sitemap
 
 
@@ -77,7 +90,7 @@ def _text_entries(text: str) -> Iterator[tuple[str, str]]:
 
 
 def _xml_entries(text: str) -> Iterator[tuple[str, str]]:
-    """Yields the kind of each entry and its location. An image's or a video's location is not one."""
+    """Yields "entry-start", the kind of the entry with its location, and "lastmod". An image's location is not one."""
     entry = wanted = ""
     pieces: list[str] | None = None
     position = 0
@@ -92,15 +105,18 @@ def _xml_entries(text: str) -> Iterator[tuple[str, str]]:
         if pieces is not None:
             if match["end"] and tag == wanted:
                 yield entry, "".join(pieces)
+            elif match["end"] and name == "lastmod":
+                yield name, "".join(pieces)
             pieces = None
         if match["end"]:
             continue
         if name in ("url", "sitemap", "item", "entry"):
             entry, wanted = name, prefix + colon + ("loc" if name in ("url", "sitemap") else "link")
+            yield "entry-start", ""
         elif tag == wanted and entry == "entry":
             if (href := _HREF.search(match["attributes"])) and not _OTHER_REL.search(match["attributes"]):
                 yield entry, _unescaped(href[2])
-        elif tag == wanted:
+        elif tag == wanted or name == "lastmod":
             pieces = []
 
 

@@ -18,6 +18,9 @@ comment on column urls.fetched_at is 'When the last of them started.';
 comment on column urls.meta is 'Data that travels with the URL.';
 comment on column urls.detail is 'The particulars of reason, or of the last failed attempt, in words.';
 comment on column urls.is_seed is 'Whether it is a seed, or where a seed redirected.';
+comment on column urls.parser is 'The function of your parser that reads it, if not the main one.';
+comment on column urls.not_before is 'For a queued URL, when its wait ends.';
+comment on column urls.deadline is 'For a queued URL, when it is skipped as expired.';
 
 comment on view pages is 'Every URL with a stored 2xx body.';
 comment on column pages.url is 'The URL of the page.';
@@ -35,12 +38,17 @@ comment on column pages.lang is 'The language that it declares.';
 comment on column pages.text is 'Readable text, a line for each block.';
 comment on column pages.noindex is 'Whether a meta tag or X-Robots-Tag says noindex.';
 comment on column pages.declared_canonical is 'Its rel=canonical URL.';
+comment on column pages.canonical_url is 'The stored page at the end of its rel=canonical links and their redirects; else itself.';
+comment on column pages.rank is 'Its PageRank as of the last rank command. All of them sum to 1.';
+comment on column pages.click_depth is 'The fewest links from a seed, as of rank; null if none lead to it.';
+comment on column pages.paydirt_distance is 'The fewest links to a page that matches paydirt_rx, as of rank.';
+comment on column pages.is_asset is 'Whether it is stored only because a page needs it to display.';
 
 comment on view links is 'Every distinct target and kind of link on a current page.';
 comment on column links.source_url is 'The page that holds the link.';
 comment on column links.target_url is 'Where it points.';
 comment on column links.anchor is 'The first text that the page gives this link; empty if none.';
-comment on column links.kind is 'link, frame, refresh or canonical.';
+comment on column links.kind is 'link, frame, refresh, canonical, asset, or parser for one that your parser made.';
 comment on column links.nofollow is 'Whether the page marks every such link nofollow.';
 
 comment on view broken_links is 'Every link whose target failed, through redirects too.';
@@ -73,3 +81,47 @@ comment on column hosts.delay is 'Seconds between requests: the longest of delay
 comment on column hosts.next_fetch_at is 'The earliest time of its next request.';
 comment on column hosts.pages is 'Its rows in pages.';
 comment on column hosts.given_up is 'Why the crawl gave it up, if it did.';
+
+comment on view items is 'Every record extracted from a current page.';
+comment on column items.url is 'The page.';
+comment on column items.extractor is 'The name of the [extract:NAME] section, or of the function that yielded it.';
+comment on column items.data is 'The record.';
+comment on column items.fetched_at is 'When this version of the page was first fetched.';
+comment on column items.checked_at is 'When a fetch last confirmed this version.';
+comment on column items.host is 'The host of the page.';
+comment on column items.position is 'Its place among the records of its page and extractor, from 1.';
+
+comment on view item_history is 'Every record extracted from any stored version of a page.';
+comment on column item_history.url is 'The page.';
+comment on column item_history.extractor is 'As in items.';
+comment on column item_history.data is 'The record.';
+comment on column item_history.fetched_at is 'When this version of the page was first fetched.';
+comment on column item_history.checked_at is 'When a fetch last confirmed this version.';
+comment on column item_history.host is 'The host of the page.';
+comment on column item_history.position is 'As in items.';
+comment on column item_history.is_current is 'Whether it is in items.';
+
+comment on view changes is 'Every time that a page appeared, went, or changed in its title, text or items.';
+comment on column changes.url is 'The page.';
+comment on column changes.change is 'new, changed or gone.';
+comment on column changes.changed_at is 'When the fetch that showed it started.';
+comment on column changes.host is 'Its host.';
+
+comment on view parameters is 'Every query parameter on which the crawl has evidence.';
+comment on column parameters.host is 'The host.';
+comment on column parameters.name is 'The parameter.';
+comment on column parameters.same is 'Pairs of URLs that differ in it alone, and gave the same page.';
+comment on column parameters.different is 'Such pairs that gave different pages.';
+comment on column parameters.ignored is 'Whether it is dropped from URLs before they are fetched.';
+comment on column parameters.example_url is 'One URL of a pair: of a different one, if there is any.';
+comment on column parameters.other_url is 'The other.';
+
+comment on view inbox is 'What enqueue() was given and no worker has admitted.';
+comment on column inbox.url is 'The text as it was given.';
+comment on column inbox.added_at is 'When.';
+comment on column inbox.problem is 'Why it cannot be a seed; null while it waits for a worker.';
+
+comment on view duplicates is 'Every page that repeats another. It compares all pages each time that it is read.';
+comment on column duplicates.url is 'The copy.';
+comment on column duplicates.original_url is 'The page that it names as canonical, or else the one nearer to a seed.';
+comment on column duplicates.kind is 'The first that fits of exact (the same bytes), canonical, and near (nearly the same text).';

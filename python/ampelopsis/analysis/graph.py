@@ -1,0 +1,109 @@
+"""A web to simulate a crawl on: a stored crawl's, or one written by hand."""
+
+import csv
+import json
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from ampelopsis.db.session import Session
+from ampelopsis.errors import UsageError
+from ampelopsis.model import Link
+from ampelopsis.web.text import read_text
+from ampelopsis.web.urls import normalize
+
+BASE = "http://site.invalid/"
+Written = Mapping[str, Iterable[str | Link]]
+
+
+@dataclass
+class Graph:
+    seeds: list[str] = field(default_factory=list)
+    # Of every page, in the order in which it has them.
+    links: dict[str, list[Link]] = field(default_factory=dict)
+    redirects: dict[str, str] = field(default_factory=dict)
+    priorities: dict[str, int] = field(default_factory=dict)
+    # URLs that were requested and gave no page, and those that were cut as traps.
+    barren: set[str] = field(default_factory=set)
+    traps: set[str] = field(default_factory=set)
+    # By host.
+    in_sitemaps: dict[str, list[str]] = field(default_factory=dict)
+    # By scheme and host.
+    robots: dict[tuple[str, str], str] = field(default_factory=dict)
+
+
+def resolved(reference: str, base: str = BASE) -> str:
+    if url := normalize(reference, base):
+        return url
+    raise UsageError(f"{reference!r} in the graph is neither an http(s) URL nor a path.")
+
+
+def written(pages: Written, seeds: Iterable[str] = ()) -> Graph:
+    """Paths are on a made-up host. With no seeds, the first page is the seed."""
+    graph = Graph(list(map(resolved, seeds)) or list(map(resolved, list(pages)[:1])))
+    for page, targets in pages.items():
+        url = resolved(page)
+        given = (Link(each) if isinstance(each, str) else each for each in targets)
+        graph.links.setdefault(url, []).extend(replace(link, url=resolved(link.url, url)) for link in given)
+    return graph
+
+
+def read(path: str | Path) -> dict[str, list[str]]:
+    """A JSON object, a table headed source_url and target_url, or lines such as `/a -> /b /c`."""
+    text = read_text(path)
+    if text.lstrip().startswith("{"):
+        try:
+            return {page: [str(each) for each in [*targets]] for page, targets in json.loads(text).items()}
+        except (ValueError, TypeError) as error:
+            raise UsageError(f"{path} must map each page to a list of its links: {error}.") from None
+    lines = text.split("\n")
+    pages: dict[str, list[str]] = {}
+    for number, line in enumerate(lines):
+        if heading := re.match(r'\s*"?source(?:_url)?"?([,;\t|]) *"?target', line, re.IGNORECASE):
+            for row in csv.reader(lines[number + 1 :], delimiter=heading[1], skipinitialspace=True):
+                if len(row) > 1 and row[0].strip():
+                    pages.setdefault(row[0].strip(), []).append(row[1])
+            return pages
+    for number, line in enumerate(lines, 1):
+        if line.strip() and not line.lstrip().startswith("#"):
+            page, *targets = re.split(r"\s*(?:->|→)\s*", line.partition(" #")[0].strip())
+            if len(targets) != 1 or not page or " " in page:
+                raise UsageError(f"{path}, line {number}: write a page, then ->, then its links: /a -> /b /c")
+            pages.setdefault(page, []).extend(each.rstrip(",;") for each in targets[0].split())
+    return pages
+
+
+def stored(session: Session) -> Graph:
+    graph = Graph(robots={(scheme, host): body for scheme, host, body in session.rows("all_robots")})
+    rows, key = [], (0, 0)
+    while some := session.rows("simulated_urls", *key):
+        rows += some
+        key = some[-1][:2]
+    rows.sort(key=lambda row: row[1])
+    urls = {row[1]: row[2] for row in rows}
+    for _, _, url, seed, priority, redirect_id, is_page, is_barren, is_trap, in_sitemap in rows:
+        if seed:
+            graph.seeds.append(url)
+        if priority:
+            graph.priorities[url] = priority
+        if is_page:
+            graph.links[url] = []
+        elif redirect_id in urls:
+            graph.redirects[url] = urls[redirect_id]
+        elif is_barren or is_trap:
+            (graph.barren if is_barren else graph.traps).add(url)
+        if in_sitemap:
+            graph.in_sitemaps.setdefault(url.split("/")[2], []).append(url)
+    del rows
+    shared: dict[tuple[int, bool], Link] = {}
+    after = 0, 0, 0
+    while some := session.rows("simulated_links", *after):
+        after = some[-1][:3]
+        for _, source, _, targets, kinds in some:
+            links = graph.links.get(urls.get(source, ""), [])
+            for target, kind in zip(targets, kinds, strict=True):
+                if target in urls and kind not in "aA":
+                    mark = target, kind.isupper()
+                    links.append(shared.get(mark) or shared.setdefault(mark, Link(urls[target], nofollow=mark[1])))
+    return graph

@@ -1,0 +1,114 @@
+"""PageRank and distances over the link graph. Its nodes are pages, and a link counts for where it redirects."""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ampelopsis.db.session import Session
+
+DAMPING = 0.85
+TOLERANCE = 1e-10
+_BATCH = 100_000
+
+Indexes = NDArray[np.int32]
+
+
+class Graph(NamedTuple):
+    host_ids: Indexes
+    url_ids: NDArray[np.int64]
+    seeds: Indexes
+    wanted: Indexes
+    sources: Indexes
+    targets: Indexes
+
+
+def _places(ordered: NDArray[np.int64], ids: NDArray[np.int64]) -> Indexes:
+    """Where each id stands, or -1."""
+    places = np.searchsorted(ordered, ids).clip(max=len(ordered) - 1)
+    return np.where(ordered[places] == ids, places, -1).astype(np.int32)
+
+
+def _load(session: Session, paydirt: str | None, progress: Callable[[str], None]) -> Graph | None:
+    blocks, key = [], (0, 0)
+    while rows := session.rows("graph_nodes", *key):
+        key = rows[-1][1], rows[-1][0]
+        blocks.append(
+            np.array([(*row[:4], bool(paydirt and re.search(paydirt, row[4], re.I))) for row in rows], np.int64)
+        )
+        progress(f"{sum(map(len, blocks)):,} pages read")
+    if not blocks:
+        return None
+    urls = np.concatenate(blocks)
+    ids, host_ids, page_ids, is_seed, is_wanted = urls[urls[:, 0].argsort()].T.copy()
+    is_page = ids == page_ids
+    pages = ids[is_page]
+    # The extra last entry is for URLs that lead to no page.
+    nodes = np.append(_places(pages, page_ids), np.int32(-1))
+
+    edges, after = [np.empty(0, np.int64)], [0, 0, 0]
+    while (row := session.row("graph_links", *after))[0]:
+        after = row[0]
+        sources = _places(pages, np.frombuffer(row[1], ">i8").astype(np.int64)).repeat(np.frombuffer(row[2], ">i4"))
+        targets = nodes[_places(ids, np.frombuffer(row[4], ">i4, >i8")["f1"].astype(np.int64))]
+        kept = (sources >= 0) & (targets >= 0) & (np.frombuffer(row[3].lower().encode(), np.uint8) != ord("a"))
+        edges.append(sources[kept].astype(np.int64) << 32 | targets[kept])
+        progress(f"{sum(map(len, edges)):,} links read")
+    pairs = np.concatenate(edges)
+    del edges
+    pairs.sort()
+    pairs = pairs[np.diff(pairs, prepend=-1) != 0]
+    seeds, wanted = (np.unique(nodes[:-1][(flags == 1) & (nodes[:-1] >= 0)]) for flags in (is_seed, is_wanted))
+    return Graph(host_ids[is_page], pages, seeds, wanted, (pairs >> 32).astype(np.int32), pairs.astype(np.int32))
+
+
+def pagerank(size: int, sources: Indexes, targets: Indexes) -> NDArray[np.float64]:
+    """A page with no links shares its rank among all."""
+    degrees = np.bincount(sources, minlength=size)
+    ranks: NDArray[np.float64] = np.full(size, 1 / size)
+    while True:
+        flowing = DAMPING * np.bincount(targets, (ranks / degrees.clip(min=1))[sources], minlength=size)
+        before, ranks = ranks, flowing + (1 - flowing.sum()) / size
+        if np.abs(ranks - before).sum() < TOLERANCE:
+            return np.asarray(ranks, np.float64)
+
+
+def distances(size: int, sources: Indexes, targets: Indexes, starts: Indexes) -> Indexes:
+    """The fewest links from any of `starts`, or -1."""
+    found = np.full(size, -1, np.int32)
+    if not len(starts):
+        return found
+    targets = targets[sources.argsort(kind="stable")]
+    degrees = np.bincount(sources, minlength=size)
+    firsts = degrees.cumsum() - degrees
+    frontier, distance = starts, 0
+    while len(frontier):
+        found[frontier] = distance
+        counts = degrees[frontier]
+        reached = targets[(firsts[frontier] - counts.cumsum() + counts).repeat(counts) + np.arange(counts.sum())]
+        frontier, distance = np.unique(reached[found[reached] < 0]), distance + 1
+    return found
+
+
+def rank(session: Session, paydirt: str | None, progress: Callable[[str], None]) -> tuple[int, int, int]:
+    """Stores the result, and returns the numbers of pages, links and pages that match `paydirt`."""
+    graph = _load(session, paydirt, progress)
+    if graph is None:
+        session.rows("clear_ranks")
+        return 0, 0, 0
+    size = len(graph.url_ids)
+    progress(f"ranking {size:,} pages")
+    columns = (
+        *(graph.host_ids, graph.url_ids, pagerank(size, graph.sources, graph.targets)),
+        distances(size, graph.sources, graph.targets, graph.seeds),
+        distances(size, graph.targets, graph.sources, graph.wanted),
+    )
+    with session.translating(), session.connection.transaction():
+        session.rows("lock_ranks")
+        session.rows("clear_ranks")
+        for start in range(0, size, _BATCH):
+            session.call("add_ranks", *(column[start : start + _BATCH].tolist() for column in columns))
+            progress(f"{min(start + _BATCH, size):,} ranks stored")
+    return size, len(graph.sources), len(graph.wanted)

@@ -1,0 +1,40 @@
+-- Work that users add from inside their own transactions. It touches no row that the crawl locks.
+
+create or replace function enqueue(
+    url text, priority integer = null, now boolean = null, not_before timestamptz = null, deadline timestamptz = null,
+    expires interval = null, refresh boolean = null, max_fetches integer = null, meta jsonb = null, parser text = null
+) returns void language plpgsql set search_path from current as $$
+begin
+    if priority not between -2000000000 and 2000000000 or max_fetches < 1 or expires < interval '0' then
+        raise 'priority must be within ±2,000,000,000, max_fetches 1 or more, and expires not negative'
+        using errcode = 'invalid_parameter_value';
+    end if;
+    insert into amp_inbox (url, options)
+    select url, coalesce(jsonb_object_agg(key, value), '{}')
+    from jsonb_each(jsonb_build_object(
+        'priority', priority, 'urgent', now, 'not_before', not_before, 'deadline', deadline,
+        'expires', extract(epoch from expires), 'refresh', refresh, 'max_fetches', max_fetches, 'meta', meta, 'parser', parser))
+    where value <> 'null';
+    perform amp_wake('download');
+end $$;
+
+drop type if exists amp_receipt cascade;
+create type amp_receipt as (id bigint, problem text);
+
+-- Does nothing if another worker was quicker with any of these rows.
+create or replace function amp_admit_inbox(
+    worker integer, receipts amp_receipt[], sites amp_site[], offers amp_offer[], folders amp_offer[]
+) returns void language plpgsql as $$
+begin
+    perform pg_advisory_xact_lock(amp_locks(), 0);
+    perform amp_fence(worker);
+    if (select count(*) from amp_inbox where id = any (array(select id from unnest(receipts))) and problem is null)
+       < cardinality(receipts) then
+        return;
+    end if;
+    delete from amp_inbox where id = any (array(select id from unnest(receipts) where problem is null));
+    update amp_inbox i set problem = r.problem from unnest(receipts) r where i.id = r.id and r.problem is not null;
+    if cardinality(offers) > 0 then
+        perform amp_seed(sites, offers, folders);
+    end if;
+end $$;

@@ -1,0 +1,93 @@
+-- Full-text search. A crawl writes nothing for it: each search first indexes what is new.
+
+-- The text search configuration for a language tag.
+create or replace function amp_language(tag text) returns text language sql immutable
+return coalesce('{
+    "ar": "arabic", "ca": "catalan", "da": "danish", "de": "german", "el": "greek", "en": "english", "es": "spanish",
+    "eu": "basque", "fi": "finnish", "fr": "french", "ga": "irish", "hi": "hindi", "hu": "hungarian", "hy": "armenian",
+    "id": "indonesian", "it": "italian", "lt": "lithuanian", "nb": "norwegian", "ne": "nepali", "nl": "dutch",
+    "nn": "norwegian", "no": "norwegian", "pt": "portuguese", "ro": "romanian", "ru": "russian", "sr": "serbian",
+    "sv": "swedish", "ta": "tamil", "tr": "turkish", "yi": "yiddish"
+}'::jsonb ->> substring(lower(coalesce(tag, 'en')) from '^[a-z]*'), 'simple');
+
+-- It differs whenever a page may have been parsed, or gone, in between.
+create or replace function amp_index_mark() returns text language sql
+return (select concat_ws(' ', epoch, pages, unparsed, (select last_value from amp_job_id_seq)) from amp_crawl, amp_totals);
+
+-- Indexes what is new among the `urls` URLs after a key. Returns the last of those, or nulls at the end.
+create or replace function amp_index(inout after_host integer, inout after_id bigint, urls integer, out indexed integer)
+language plpgsql as $$
+declare
+    used text[];
+begin
+    perform pg_advisory_xact_lock(amp_locks(), -4);
+    with url as materialized (
+        select host_id, id, version from amp_url where (host_id, id) > (after_host, after_id) order by host_id, id limit urls
+    ), dropped as (
+        delete from amp_search s using url where url.version is null and s.host_id = url.host_id and s.url_id = url.id
+    ), added as (
+        insert into amp_search (host_id, url_id, digest, language, words)
+        select d.host_id, d.url_id, d.mark, d.language,
+               setweight(to_tsvector(d.language::regconfig, coalesce(d.title, '')), 'A')
+               || setweight(to_tsvector(d.language::regconfig, coalesce(d.description, '')), 'B')
+               -- A tsvector stops at 1 MB.
+               || to_tsvector(d.language::regconfig, left(coalesce(d.text, ''), 150000))
+        from url, lateral (select *, amp_language(lang) as language, digest # (text is null)::integer as mark from amp_document
+                           where host_id = url.host_id and url_id = url.id and attempt = url.version offset 0) d
+        where coalesce(d.title, d.text) is not null and not exists (
+            select from amp_search s where s.host_id = d.host_id and s.url_id = d.url_id and s.digest = d.mark offset 0)
+        on conflict (host_id, url_id) do update
+        set (digest, language, words) = (excluded.digest, excluded.language, excluded.words)
+        returning language
+    )
+    select last.host_id, last.id, count, languages into after_host, after_id, indexed, used
+    from (select count(*), array_agg(distinct language) as languages from added) a
+    left join (select * from url order by host_id desc, id desc limit 1) last on true;
+    if used is not null then
+        insert into amp_language_used select unnest(used) on conflict do nothing;
+    end if;
+end $$;
+
+create or replace function amp_index_done(mark text) returns void language sql
+begin atomic
+    update amp_index_state set indexed_as = mark;
+end;
+
+create or replace function search(words text, max_results integer = 10)
+returns table (url text, title text, score real, snippet text) language plpgsql set search_path from current as $$
+declare
+    mark text;
+    place record;
+begin
+    if has_table_privilege('amp_search', 'insert') and not current_setting('transaction_read_only')::boolean then
+        mark := amp_index_mark();
+        if mark is distinct from (select indexed_as from amp_index_state) then
+            place := amp_index(0, 0, 10000);
+            while place.after_id is not null loop
+                place := amp_index(place.after_host, place.after_id, 10000);
+            end loop;
+            perform amp_index_done(mark);
+        end if;
+    end if;
+
+    -- Relevance is how often and how prominently the words occur, then how close together. A page of
+    -- average rank keeps its score, and one with a hundred times that gains a half.
+    return query
+    with hit as (
+        select s.host_id, s.url_id, l.language, q.query,
+               ((ts_rank(s.words, q.query, 1) + ts_rank_cd(s.words, q.query, 1 | 32))
+                * (1 + 0.11 * ln(1 + coalesce(r.rank * (select pages from amp_totals), 1))))::real as score
+        from amp_language_used l
+        cross join websearch_to_tsquery(l.language::regconfig, search.words) q (query)
+        cross join lateral (select * from amp_search s where s.words @@ q.query and s.language = l.language offset 0) s
+        left join amp_rank r on r.host_id = s.host_id and r.url_id = s.url_id
+        where numnode(q.query) > 0
+        order by 5 desc, s.url_id limit max_results
+    )
+    select u.url, d.title, hit.score,
+           ts_headline(hit.language::regconfig, replace(left(coalesce(d.text, d.description, ''), 150000), E'\n', ' '), hit.query,
+                       'StartSel=«, StopSel=», MaxFragments=2, MaxWords=18, MinWords=8, FragmentDelimiter=" … "')
+    from hit join amp_url u on u.host_id = hit.host_id and u.id = hit.url_id
+    join amp_document d on d.host_id = u.host_id and d.url_id = u.id and d.attempt = u.version
+    order by hit.score desc, u.id;
+end $$;

@@ -1,0 +1,110 @@
+"""The queue under other fetchers: one of the test's own, and Scrapy."""
+
+import os
+import random
+import signal
+import sys
+from urllib.request import ProxyHandler, build_opener
+
+import pytest
+
+from ampelopsis import Frontier
+from harness import QUICK, column, finished, outcomes, until
+from mockweb import links, ok, redirect, reply, robots, tree
+
+
+@pytest.mark.parametrize("order", ["breadth", "depth", "novelty"])
+def test_simulate_gives_the_order_of_a_real_crawl(serve, dsn, order):
+    rng = random.Random(2)
+    paths = ["/", *(f"/{rng.choice('abc')}/{rng.choice('xy')}/{n}" for n in range(60))]
+    site = serve({path: links(*rng.sample(paths, 4), "http://elsewhere.invalid/") for path in paths})
+    site.routes["/robots.txt"] = robots("User-agent: *\nDisallow: /c/y/")
+    with Frontier(dsn=dsn, download_preference=order, max_depth=5, **QUICK) as frontier:
+        frontier.seed(site.url)
+        for request in frontier:
+            with build_opener(ProxyHandler({})).open(request.url) as response:
+                frontier.page_crawled(request, body=response.read(), headers=dict(response.headers))
+        assert len(site.targets) > 30
+        assert frontier.crawl.simulate().sequence == [site.url + target for target in site.targets]
+        assert frontier.crawl.verify().problems == []
+
+
+def test_links_failures_and_what_is_left_unreported(serve, dsn, watcher):
+    site = serve({})
+    with Frontier(dsn=dsn, max_retries=1, **QUICK) as frontier:
+        frontier.seed(site.url)
+        [home] = frontier.next_requests(timeout=60)
+        frontier.page_crawled(home, ["/down", "/gone", "/kept"])
+        for path in ("/down", "/gone", "/kept"):
+            [request] = frontier.next_requests(timeout=60)
+            assert (request.url, request.depth) == (site.url + path, 1)
+            if path == "/down":
+                frontier.request_failed(request, "timeout", retry=False)
+            elif path == "/gone":
+                frontier.page_crawled(request, status=404)
+        assert not frontier.finished
+    assert outcomes(watcher, site) == {
+        "/": "fetched",
+        "/down": "failed timeout",
+        "/gone": "failed http_error",
+        "/kept": "queued",
+    }
+    assert (site.targets, watcher.verify().problems) == ([], [])
+
+
+SPIDER = """
+import scrapy, sys
+
+class Spider(scrapy.Spider):
+    name = "plain"
+
+    def __init__(self, start):
+        self.start_urls = [start]
+
+    def parse(self, response):
+        yield {"url": response.url}
+        yield from response.follow_all(css="a")
+        if response.css("form"):
+            yield scrapy.Request(response.urljoin("/login"), self.inside, "POST", body="password=sesame")
+
+    def inside(self, response):
+        yield response.follow("/private", self.private, cb_kwargs={"mark": 7})
+
+    def private(self, response, mark):
+        yield {"mark": mark}
+"""
+
+
+def start_spider(cli, site):
+    (cli.folder / "spider.py").write_text(SPIDER)
+    settings = ["-s", "SCHEDULER=ampelopsis.contrib.scrapy.Scheduler", "-s", 'AMPELOPSIS={"max_conn_per_host": 16}']
+    arguments = ["runspider", "spider.py", "-a", f"start={site.url}/", "-o", "items.jsonl", "-L", "WARNING", *settings]
+    return cli.start(*arguments, command=[sys.executable, "-m", "scrapy"])
+
+
+def test_a_spider_that_is_killed_twice_gets_every_page(serve, cli, watcher):
+    site = serve(tree(3))
+    for pages in (200, 600):
+        spider = start_spider(cli, site)
+        until(lambda: len(site.targets) > pages)  # noqa: B023
+        os.killpg(spider.pid, signal.SIGKILL)
+    assert "ERROR" not in finished(start_spider(cli, site))
+    assert len(set(site.targets)) == watcher.status().pages == len(watcher.simulate().sequence) == 1111
+    assert len(site.targets) < 1111 + 200
+    assert watcher.verify().problems == []
+
+
+def test_a_spiders_redirects_logins_and_callbacks(serve, cli, watcher):
+    routes = {
+        "/": links("/old", "/flaky", "/404"),
+        "/old": redirect("/form"),
+        "/form": ok("<form></form><a href=/after>a</a>"),
+    }
+    site = serve(routes | {"/flaky": [reply("503 Busy"), links("/last")], "/404": reply("404 No"), "/*": ok()})
+    # The mock reads no request body, so it must hang up after one.
+    site.routes = {"/login": ok("in", "text/html", "Connection: close")} | site.routes
+    assert "ERROR" not in finished(start_spider(cli, site))
+    assert '{"mark": 7}' in (cli.folder / "items.jsonl").read_text()
+    assert set(site.targets) == {"/", "/old", "/form", "/login", "/private", "/after", "/flaky", "/last", "/404"}
+    assert column(watcher, "select url from urls where state <> 'fetched'") == [site.url + "/404"]
+    assert "sesame" not in str(watcher.sql("select * from urls"))
