@@ -24,16 +24,17 @@ EXAMPLES = [
     for n, (language, code) in enumerate(re.findall(r"```(sh|python|sql|ini)\n(.*?)```", page.read_text(), re.DOTALL))
 ]
 LAYERS = [
-    "errors times model values settings hooks",
+    "errors extras times model values settings hooks",
     "web policy",
     "config",
     "db transport store",
     "stages analysis",
+    "export",
     "crawl simulating",
     "frontier",
     "cli scripts contrib",
 ]
-OWNERS = {"psycopg": "db", "pycurl": "transport", "zstandard": "store", "click": "cli"}
+OWNERS = {"psycopg": "db", "pycurl": "transport", "zstandard": "store", "click": "cli", "warcio": "export"}
 
 
 def test_generated_files_are_fresh():

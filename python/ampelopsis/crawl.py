@@ -21,6 +21,7 @@ from ampelopsis.db.database import Database
 from ampelopsis.db.frontier import Stored
 from ampelopsis.db.session import Session
 from ampelopsis.errors import AmpelopsisError, DatabaseLostError, UsageError
+from ampelopsis.export.job import Export, Exported
 from ampelopsis.model import FAILED_REASONS, FLAWED_REASONS, SKIPPED_REASONS, Change, Ranking, Status
 from ampelopsis.policy import options
 from ampelopsis.settings import ROOT, Rulebook, Sections
@@ -35,6 +36,7 @@ from ampelopsis.web.urls import host_name, host_of
 if TYPE_CHECKING:
     from ampelopsis.analysis.graph import Graph
     from ampelopsis.analysis.simulation import Simulation
+    from ampelopsis.export.importing import Imported
 
 log = logging.getLogger(__name__)
 
@@ -348,6 +350,41 @@ class Crawl:
         if isinstance(found, BadSeed):
             raise UsageError(f"{found.problem}.")
         return str(self.connect().value("likely_url", found.url, host_of(found.url))) if found.guessed else found.url
+
+    # Data out and in
+
+    def export(
+        self,
+        path: str | Path | Export,
+        view: str | None = None,
+        *,
+        format: str | None = None,
+        query: str | None = None,
+        progress: Callable[[int], None] | None = None,
+    ) -> Exported:
+        """Writes the pages, a view or a query, in `format` or else the one that the path's suffix names."""
+        job = path if isinstance(path, Export) else Export(path, format, view, query)
+        return job.run(self.connect(), self._unpack, progress)
+
+    def import_warc(
+        self,
+        *paths: str | Path,
+        progress: Callable[[int], None] | None = None,
+        parsing: Callable[[Status], None] | None = None,
+    ) -> "Imported":
+        """Stores and parses the responses in WARC files. Damage is in the result's `problems`; the rest is kept."""
+        from ampelopsis.export.importing import Importer, oldest_first
+
+        def parse() -> None:
+            if self.status().unparsed:
+                self.run(stages=["parse"], single_action=True, progress=parsing)
+
+        files = oldest_first(paths)
+        self.apply_rules()
+        importer = Importer(self.connect(), rules.rulebook(self.connect(), self.config), self._unpack, parse)
+        done = importer.run(files, progress)
+        parse()
+        return done
 
     # Steering
 

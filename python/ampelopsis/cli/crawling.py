@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from ampelopsis.cli import parsing, summary, terminal
+from ampelopsis.cli.exporting import then_export
 from ampelopsis.cli.options import F, again, overrides, with_crawl
 from ampelopsis.cli.progress import Progress
 from ampelopsis.cli.terminal import counted, note
@@ -91,6 +92,7 @@ class _Seeds:
 @_strict
 @_url_options
 @with_crawl
+@then_export
 def crawl_command(
     crawl: Crawl, urls: Sequence[str], files: Sequence[str], follow: bool, strict: bool, **options: Any
 ) -> int:
@@ -142,6 +144,7 @@ def _run(crawl: Crawl, before: Status, follow: bool, strict: bool, seeded: set[s
 @click.option("--older-than", metavar="AGE", help="Only what was last fetched longer ago, such as 12h or 7d.")
 @_strict
 @with_crawl
+@then_export
 def recrawl(crawl: Crawl, hosts: Sequence[str], older_than: str | None, strict: bool) -> int:
     """Fetch known pages again, and record what changed.
 

@@ -1,20 +1,18 @@
 """Rows as a table, CSV or JSON. Each streams."""
 
 import csv
-import json
-import math
 import re
 import shutil
 import sys
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import date, time, timedelta
-from decimal import Decimal
 from itertools import chain, islice
 from typing import Any
 
 from ampelopsis.cli.terminal import counted, note, safe
 from ampelopsis.db.query import Column
+from ampelopsis.export.cells import csv_cell, distinct_names
+from ampelopsis.export.cells import to_json as to_json
 
 Stream = Iterable[list[Column] | tuple[Any, ...]]
 # A table's widths come from this many rows.
@@ -82,13 +80,11 @@ def write_table(stream: Stream) -> None:
 
 
 def write_csv(stream: Stream) -> None:
-    """A cell that a spreadsheet would take for a formula gets an apostrophe before it."""
     writer = csv.writer(sys.stdout, lineterminator="\n")
     on_terminal = sys.stdout.isatty()
 
     def cell(text: str | None, is_number: bool) -> str | None:
-        if text and not is_number and (text[0] in "\t\r" or text.lstrip()[:1] in ("=", "+", "-", "@")):
-            text = "'" + text
+        text = csv_cell(text, is_number)
         return safe(text) if text and on_terminal else text
 
     for columns, rows in _results(stream):
@@ -96,33 +92,9 @@ def write_csv(stream: Stream) -> None:
         writer.writerows(map(cell, row, (column.is_number for column in columns)) for row in rows)
 
 
-def _plain(value: Any) -> Any:
-    if isinstance(value, Decimal):
-        value = int(value) if value.is_finite() and value == value.to_integral_value() else float(value)
-    if isinstance(value, float) and not math.isfinite(value):
-        return str(value)
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, date | time):
-        return value.isoformat()
-    if isinstance(value, timedelta):
-        return value.total_seconds()
-    return "\\x" + value.hex() if isinstance(value, bytes) else value
-
-
-def to_json(value: Any) -> str:
-    text = json.dumps(_plain(value), ensure_ascii=False, default=str)
-    return re.sub("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]", lambda char: f"\\u{ord(char[0]):04x}", text)
-
-
 def _objects(stream: Stream) -> Iterator[str]:
     for columns, rows in _results(stream):
-        names: list[str] = []
-        for column in columns:
-            candidates = chain([column.name], (f"{column.name}_{n}" for n in range(2, len(columns) + 2)))
-            names.append(next(name for name in candidates if name not in names))
+        names = distinct_names(columns)
         yield from (to_json(dict(zip(names, row, strict=True))) for row in rows)
 
 

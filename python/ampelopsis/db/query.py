@@ -20,6 +20,14 @@ _BOOLEAN = 16
 class Column(NamedTuple):
     name: str
     is_number: bool
+    oid: int = 0
+    modifier: int = -1
+
+
+def type_name(column: Column) -> tuple[str, bool]:
+    """The name of a built-in type, else "", and whether the column is an array of it."""
+    found = psycopg.postgres.types.get(column.oid)
+    return (found.name, column.oid == found.array_oid) if found else ("", False)
 
 
 def freshen(session: Session) -> None:
@@ -65,7 +73,10 @@ def stream(session: Session, query: str, as_text: bool) -> Iterator[list[Column]
             if types is None:
                 types = [result.ftype(n) for n in range(result.nfields)]
                 transformer.set_pgresult(result)
-                yield [Column((result.fname(n) or b"").decode(), oid in _NUMBERS) for n, oid in enumerate(types)]
+                yield [
+                    Column((result.fname(n) or b"").decode(), oid in _NUMBERS, oid, result.fmod(n))
+                    for n, oid in enumerate(types)
+                ]
             if not result.ntuples:
                 types = None
                 continue

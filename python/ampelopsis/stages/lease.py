@@ -37,7 +37,9 @@ class Lease:
     ) -> None:
         self.id: int = host["id"]
         self.name: str = host["name"]
-        self.settings = settings = rules.for_requests(self.name, host["seed_name"])
+        # An archive's host is in scope, but the user did not name it, so the logins in [root] are not for it.
+        imported = host["seed_name"] == self.name and not host["trusted"]
+        self.settings = settings = rules.for_requests(self.name, None if imported else host["seed_name"])
         self._page_limit = rules.own(self.name, host["seed_name"], "page_limit")
         self._epoch = rules.epoch
         self._outbox, self._packer = outbox, packer

@@ -1,0 +1,76 @@
+"""Handing imported responses to the database, many to a transaction."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from typing import NamedTuple
+
+from ampelopsis.db.frontier import Body, Offer, Offers, Result
+from ampelopsis.db.session import Session
+from ampelopsis.stages.lease import Outbox
+from ampelopsis.web.urls import host_of
+
+BATCH_RESPONSES = 1000
+BATCH_BYTES = 8_000_000
+
+
+class Entry(NamedTuple):
+    """A response, as amp_import wants it but for its places in the batch."""
+
+    offer: Offer
+    result: Result
+    body: Body | None
+    redirect: Offer | None
+
+
+class Batch:
+    def __init__(self, session: Session, parse: Callable[[], object]) -> None:
+        self._session, self._parse = session, parse
+        self.urls: defaultdict[str, list[Entry]] = defaultdict(list)
+        self.fates: Counter[str] = Counter()
+        self._count = self._bytes = 0
+
+    def add(self, entry: Entry) -> None:
+        self.urls[entry.offer.url].append(entry)
+        self._count += 1
+        self._bytes += len(entry.result.head or "") + (len(entry.body.frame) if entry.body else 0)
+        if self._count >= BATCH_RESPONSES or self._bytes >= BATCH_BYTES:
+            self.flush()
+
+    def flush(self) -> None:
+        """A hand-over takes one response for each URL, so a URL's responses go in turns, the oldest first."""
+        turns: defaultdict[int, list[Entry]] = defaultdict(list)
+        for entries in self.urls.values():
+            for turn, entry in enumerate(sorted(entries, key=lambda entry: entry.result.age or 0)):
+                turns[turn].append(entry)
+        for entries in turns.values():
+            if waiting := self._store(entries, patient=True):
+                self._parse()
+                self._store(waiting, patient=False)
+        self.urls.clear()
+        self._count = self._bytes = 0
+
+    def _store(self, entries: list[Entry], patient: bool) -> list[Entry]:
+        """Returns those that must wait for a parser."""
+        offers, jobs = Offers(), Outbox()
+
+        def place(offer: Offer) -> int:
+            return offers.add(offer._replace(site=offers.site(host_of(offer.url))))
+
+        results = [
+            result._replace(
+                url_id=place(offer),
+                redirect=place(redirect) if redirect else None,
+                job=jobs.job_for(body.size) if body else None,
+            )
+            for offer, result, body, redirect in entries
+        ]
+        bodies = list({entry.body.hash: entry.body for entry in entries if entry.body}.values())
+        fates = self._session.call("import", bodies, offers.sites(), offers.offers, results, patient).json()
+        waiting = []
+        for entry, fate in zip(entries, fates, strict=True):
+            if fate == "unparsed":
+                waiting.append(entry)
+            else:
+                self.fates[fate] += 1
+                self.fates["refused"] += fate == "stored" and entry.result.reason == "too_large"
+        return waiting

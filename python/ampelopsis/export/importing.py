@@ -1,0 +1,159 @@
+"""Importing WARC files. A response is judged and stored as if a downloader had just brought it."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime, timedelta
+from functools import lru_cache
+from hashlib import sha256
+from pathlib import Path
+
+from ampelopsis.db.frontier import Body, Offer, Result
+from ampelopsis.db.session import Session
+from ampelopsis.export import archived, warc, warc_reader
+from ampelopsis.export.batches import Batch, Entry
+from ampelopsis.export.stored import Unpack
+from ampelopsis.export.warc_reader import Record
+from ampelopsis.model import Claim
+from ampelopsis.policy import outcomes, scope
+from ampelopsis.policy.outcomes import Response
+from ampelopsis.settings import Rulebook
+from ampelopsis.store.bodies import Packer
+from ampelopsis.web import http
+from ampelopsis.web.urls import host_of, normalize, target_of
+
+_SECOND = timedelta(seconds=1)
+
+
+@dataclass
+class Imported:
+    """Responses by what became of them. `refused` are among the `stored`, as failures with no body."""
+
+    stored: int = 0
+    known: int = 0
+    older: int = 0
+    refused: int = 0
+    unresolved: int = 0
+    filtered: int = 0
+    problems: list[str] = field(default_factory=list)
+
+
+def oldest_first(paths: Iterable[str | Path]) -> list[Path]:
+    """Raises UsageError for one that is no WARC file."""
+    return sorted((Path(path).expanduser() for path in paths), key=warc_reader.first_date)
+
+
+class Importer:
+    def __init__(self, session: Session, rules: Rulebook, unpack: Unpack, parse: Callable[[], object]) -> None:
+        self._session, self._rules, self._unpack = session, rules, unpack
+        self._batch = Batch(session, parse)
+        self._packer = Packer(lambda *_: None)
+        self._settings = lru_cache(1000)(lambda host: replace(rules.for_host(host), mime_whitelist=("*",)))
+        self._done = Imported()
+        self._first = True
+
+    def run(self, paths: Iterable[Path], progress: Callable[[int], None] | None) -> Imported:
+        done, read = self._done, 0
+        largest = max(self._rules.for_host(name).max_body_size for name in ("", *self._rules.sections))
+        for path in paths:
+            spoiled = []
+            # Chunking adds to a body's length.
+            for record in warc_reader.responses(path, 2 * largest + archived.MAX_HEAD, done.problems.append):
+                if record.matches_digest:
+                    self._take(record)
+                else:
+                    spoiled.append(record.uri[:200])
+                read += 1
+                if progress and read % 100 == 0:
+                    progress(read)
+            if spoiled:
+                done.problems.append(
+                    f"{path} is damaged: responses that do not match their digests are left out "
+                    f"({len(spoiled):,}, the first for {normalize(spoiled[0])})."
+                )
+        self._batch.flush()
+        fates = self._batch.fates
+        return replace(
+            done, stored=fates["stored"], known=fates["known"], older=fates["older"], refused=fates["refused"]
+        )
+
+    def _take(self, record: Record) -> None:
+        url = normalize(record.uri)
+        if url is None or target_of(url) == "/robots.txt":
+            return
+        settings = self._settings(host_of(url))
+        if scope.refusal(settings, url, 0, seed=True):
+            self._done.filtered += 1
+            return
+        response = archived.split(record.block)
+        if record.kind == "revisit" and (not response or not response.status or response.status in (200, 304)):
+            response = self._revisited(record, url, response)
+            self._done.unresolved += response is None
+        elif response:
+            archived.unframe(response, record, settings.max_body_size)
+        # Neither of these statuses comes with the page.
+        if response and response.status not in (206, 304):
+            self._batch.add(self._entry(record, url, response))
+
+    def _revisited(self, record: Record, url: str, response: Response | None) -> Response | None:
+        """The response with the body that the revisit refers to, if the crawl has it."""
+        original = normalize(record.fields.get("warc-refers-to-target-uri", "")) or url
+        date = warc_reader.date_of(record.fields.get("warc-refers-to-date", ""))
+        since, until = (date - _SECOND, date) if date else (datetime.fromtimestamp(0, UTC), record.date)
+        if original in self._batch.urls:
+            self._batch.flush()
+        for head, dictionary_id, frame in self._session.rows("versions_between", original, since, until + _SECOND):
+            body, headers = self._unpack(original, dictionary_id, frame), http.fields(head)
+            # A digest is of the body as it was sent, and only the decoded one is kept.
+            comparable = not date and headers.keys().isdisjoint(("content-encoding", "transfer-encoding"))
+            if not comparable or warc_reader.matches(record.fields.get("warc-payload-digest", ""), body):
+                if not response or response.status == 304:
+                    response = Response(started=0, sent=0, status=200, head=head, headers=headers)
+                response.raw = body
+                response.headers.pop("content-encoding", None)
+                return response
+        return None
+
+    def _entry(self, record: Record, url: str, response: Response) -> Entry:
+        role, depth = (record.fields.get(name.lower(), "") for name in (warc.ROLE, warc.DEPTH))
+        # Another program's archive starts at its seed, and does not say how deep the rest lie.
+        seed = warc.SEED.lower() in record.fields if role else self._first
+        self._first = False
+        # As for a seed, the content tells a sitemap from a page, unless the record does.
+        claim = Claim(
+            id=0,
+            url=url,
+            depth=int(depth) if depth.isdecimal() and len(depth) < 9 else int(not seed),
+            role="sitemap" if role == "sitemap" else "page",
+            seed=not role,
+            guessed=False,
+            tries=0,
+            strikes=0,
+            hops=0,
+            streak=0,
+            mark=None,
+        )
+        outcome = outcomes.judge(self._settings(host_of(url)), claim, response)
+        verdict, content, body, target = outcome.verdict, outcome.body, None, None
+        if content is not None:
+            dictionary_id, frame = self._packer.pack(0, content, is_text=False)
+            body = Body(hash=sha256(content).digest(), size=len(content), dictionary_id=dictionary_id, frame=frame)
+        if to := outcome.location:
+            refusal = scope.refusal(self._settings(host_of(to)), to, claim.depth, claim.role)
+            reason = refusal.reason if refusal else None
+            target = Offer(url=to, site=0, depth=claim.depth, reason=reason, role=claim.role, hops=1)
+        result = Result(
+            host_id=0,
+            url_id=0,
+            state=verdict.state if verdict else "fetched",
+            reason=verdict.reason if verdict else None,
+            detail=verdict.detail if verdict else None,
+            role=outcome.role,
+            duration_ms=0,
+            age=record.date.timestamp(),
+            status=response.status,
+            size=body.size if body else len(response.raw),
+            content_hash=body.hash if body else None,
+            content_type=outcome.media_type,
+            head=response.head,
+        )
+        return Entry(Offer(url=url, site=0, depth=claim.depth, role=outcome.role, seed=seed), result, body, target)

@@ -1,0 +1,145 @@
+"""One export: checked before there is anything to write, and then run."""
+
+import gzip
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from time import monotonic
+from typing import IO, TypeVar, cast
+
+from ampelopsis.db import query
+from ampelopsis.db.session import Row, Session
+from ampelopsis.errors import AmpelopsisError, UsageError
+from ampelopsis.export import csv, files, jsonl, parquet, stored
+from ampelopsis.web.http import HTML
+
+T = TypeVar("T")
+FORMATS = ("jsonl", "csv", "parquet", "markdown", "warc")
+_TABULAR = {"jsonl": jsonl.write, "csv": csv.write, "parquet": parquet.write}
+_SUFFIXES = {".jsonl": "jsonl", ".ndjson": "jsonl", ".csv": "csv", ".parquet": "parquet", ".warc": "warc"}
+
+
+@dataclass
+class Exported:
+    """`count` is of rows, responses or pages. The other numbers are of Markdown files."""
+
+    format: str
+    path: str
+    count: int = 0
+    written: int = 0
+    removed: int = 0
+
+
+class Export:
+    """Making one raises UsageError for all that can be known to be wrong without the database."""
+
+    def __init__(
+        self, path: str | Path, format: str | None = None, view: str | None = None, query: str | None = None
+    ) -> None:
+        self.path = os.path.expanduser(path)
+        if not self.path:
+            raise UsageError("The path to export to is empty. Give one, such as pages.jsonl.")
+        self.format, self._view, self._query = format or self._guess(), view, query
+        if self.format not in FORMATS:
+            raise UsageError(f"There is no format {self.format!r}. Choose from: {', '.join(FORMATS)}.")
+        if view is not None and query is not None:
+            raise UsageError("Give a view or a query, not both.")
+        if self.format not in _TABULAR and (view not in (None, "pages") or query is not None):
+            raise UsageError(f"{self.format} holds stored pages. For a view or a query, use jsonl, csv or parquet.")
+        self._zipped = self.path.lower().endswith(".gz")
+        if self._zipped and self.format in ("parquet", "markdown"):
+            raise UsageError(f"{self.format} cannot be gzipped. Leave .gz off {self.path}.")
+        self._check_path()
+        if self.format == "parquet":
+            parquet.library()
+
+    def _guess(self) -> str:
+        if self.path == files.STDOUT:
+            return "jsonl"
+        if self.path.endswith("/") or os.path.isdir(self.path):
+            return "markdown"
+        if found := _SUFFIXES.get(Path(self.path.lower().removesuffix(".gz")).suffix):
+            return found
+        raise UsageError(
+            f"The name {self.path} does not tell the format. End it in .jsonl, .csv, .parquet, .warc or .warc.gz, "
+            "or in / for a folder of Markdown, or give --format."
+        )
+
+    def _check_path(self) -> None:
+        path, wants_folder = Path(os.path.realpath(self.path)), self.format == "markdown"
+        if wants_folder and (files.is_stream(self.path) or os.path.isfile(path)):
+            raise UsageError(f"Markdown is a file for each page, and {self.path} is not a folder. Name one.")
+        if files.is_stream(self.path):
+            return
+        if not wants_folder and (os.path.isdir(path) or self.path.endswith("/")):
+            raise UsageError(f"{self.path} is a folder. Name a file, such as pages.{self.format}.")
+        folder = path if os.path.isdir(path) else path.parent
+        if not os.path.isdir(folder):
+            raise UsageError(f"Cannot write {self.path}: there is no folder {folder}. Make it first.")
+        if not os.access(folder, os.W_OK | os.X_OK):
+            raise UsageError(f"Cannot write {self.path}: you may not write in {folder}.")
+        if len(os.fsencode(path.name)) > os.pathconf(folder, "PC_NAME_MAX"):
+            raise UsageError(f"Cannot write {self.path}: the name is too long.")
+
+    def statement(self, session: Session) -> str:
+        if self._query is not None:
+            return self._query
+        views: dict[str, str] = dict(session.rows("exportable_views"))
+        name = "pages" if self._view is None else self._view
+        if name not in views:
+            raise UsageError(f"There is no view {name!r}. Choose from: {', '.join(views)}; or give --query.")
+        return f"select * from {views[name]}"
+
+    def run(self, session: Session, unpack: stored.Unpack, progress: Callable[[int], None] | None) -> Exported:
+        done = Exported(self.format, self.path)
+
+        def counting(items: Iterable[T]) -> Iterator[T]:
+            due = 0.0
+            for item in items:
+                done.count += 1
+                if progress and monotonic() >= due:
+                    progress(done.count)
+                    due = monotonic() + 0.25
+                yield item
+
+        try:
+            if self.format == "markdown":
+                from ampelopsis.export import markdown
+
+                pages = stored.responses(session, unpack, "list_pages_of_types", list(HTML))
+                done.written, done.removed = markdown.write(Path(self.path), counting(pages))
+            elif self.format == "warc":
+                from ampelopsis.export import warc
+
+                with files.output(self.path) as file:
+                    warc.write(file, counting(stored.responses(session, unpack, "list_responses")), self._zipped)
+            else:
+                columns, rows = _result(session, self.statement(session), as_text=self.format == "csv")
+                with ExitStack() as stack:
+                    file = stack.enter_context(files.output(self.path))
+                    if self._zipped:
+                        file = cast(IO[bytes], stack.enter_context(gzip.GzipFile("", "wb", 6, file, 0)))
+                    _TABULAR[self.format](file, columns, counting(rows))
+        except BaseException as error:
+            session.close()  # It may be in the middle of a result, or hold a cursor.
+            if isinstance(error, OSError) and not isinstance(error, BrokenPipeError):
+                raise AmpelopsisError(f"Cannot write {error.filename or self.path}: {error.strerror}.") from error
+            raise
+        return done
+
+
+def _result(session: Session, statement: str, as_text: bool) -> tuple[list[query.Column], Iterator[Row]]:
+    stream = query.stream(session, statement, as_text)
+    columns = next(stream, None)
+    if not isinstance(columns, list) or not columns:
+        raise UsageError("The query gives no columns to export. Write a select.")
+
+    def rows() -> Iterator[Row]:
+        for item in stream:
+            if isinstance(item, list):
+                raise UsageError("The query gives more than one result. Export one select at a time.")
+            yield item
+
+    return columns, rows()

@@ -1,0 +1,96 @@
+"""A folder of Markdown files, kept in step with the pages.
+
+A manifest lists the files that exports have written, and only those are ever replaced or removed.
+A name goes into it before its file is made, so an export that is killed disowns nothing.
+"""
+
+import fcntl
+import logging
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from hashlib import blake2b
+from pathlib import Path
+
+from ampelopsis.errors import AmpelopsisError
+from ampelopsis.export.cells import to_json
+from ampelopsis.export.files import replacing
+from ampelopsis.export.paths import path_for
+from ampelopsis.export.stored import Stored
+from ampelopsis.web import http
+from ampelopsis.web.markdown import convert
+
+log = logging.getLogger(__name__)
+
+MANIFEST = ".ampelopsis-files"
+
+
+def write(folder: Path, pages: Iterable[Stored]) -> tuple[int, int]:
+    """Returns how many files it wrote, and how many it removed."""
+    folder.mkdir(exist_ok=True)
+    manifest, written = folder / MANIFEST, 0
+    with _locked(folder), manifest.open("ab", buffering=0) as journal, replacing(manifest) as listing:
+        unseen = set(map(_key, _names(manifest)))
+        for page in pages:
+            name, content = path_for(page.url), _document(page)
+            path, line, key = folder / name, name.encode() + b"\n", _key(name)
+            try:
+                present = path.read_bytes()
+            except FileNotFoundError:
+                present = None
+            if key in unseen:
+                unseen.remove(key)
+            elif present in (None, content):
+                journal.write(line)
+            else:
+                log.warning("%s is not from an export, so it stays and %s is left out.", path, page.url)
+                continue
+            listing.write(line)
+            if present != content:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                with replacing(path, durable=False) as file:
+                    file.write(content)
+                written += 1
+        removed = sum(_remove(folder, name) for name in _names(manifest) if _key(name) in unseen) if unseen else 0
+    return written, removed
+
+
+def _document(page: Stored) -> bytes:
+    title, text = convert(page.url, http.fields(page.head).get("content-type"), page.body or b"")
+    # A JSON string is a YAML string too.
+    front = f"---\nurl: {to_json(page.url)}\ntitle: {to_json(title)}\n---\n"
+    return (f"{front}\n{text}\n" if text else front).encode(errors="replace")
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise AmpelopsisError(f"Another export is writing to {folder}. Wait for it to end.") from None
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def _names(manifest: Path) -> Iterator[str]:
+    with manifest.open(encoding="utf-8", errors="replace") as lines:
+        yield from (line.rstrip("\n") for line in lines)
+
+
+def _key(name: str) -> bytes:
+    """Smaller than the name, of which there may be millions."""
+    return blake2b(name.encode(), digest_size=12).digest()
+
+
+def _remove(folder: Path, name: str) -> bool:
+    path = folder / name
+    if not (name.endswith(".md") and path.is_file() and path.resolve().is_relative_to(folder.resolve())):
+        return False
+    path.unlink()
+    with suppress(OSError):  # The first folder that is not empty.
+        for parent in Path(name).parents[:-1]:
+            (folder / parent).rmdir()
+    return True

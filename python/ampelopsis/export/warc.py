@@ -1,0 +1,78 @@
+"""Writing WARC 1.1."""
+
+import re
+import zlib
+from base64 import b32encode
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from hashlib import sha1
+from http.client import responses as phrases
+from typing import IO
+from uuid import uuid4
+
+from ampelopsis import __version__
+from ampelopsis.export.stored import Stored
+
+# Fields of our own, which let an import put each URL back in its place.
+ROLE, DEPTH, SEED = "Ampelopsis-Role", "Ampelopsis-Depth", "Ampelopsis-Seed"
+_FRAMING = ("content-length", "content-encoding", "transfer-encoding", "trailer")
+_CHECKSUMS = ("content-md5", "content-digest", "repr-digest", "digest")
+_FIELD = re.compile(r"([!#-'*+.^-z|~\dA-Z-]+)[ \t]*:(.*)", re.DOTALL)
+
+
+def write(file: IO[bytes], responses: Iterable[Stored], zipped: bool) -> None:
+    def record(kind: str, date: datetime, fields: dict[str, str], block: bytes) -> str:
+        name = f"<urn:uuid:{uuid4()}>"
+        fields = {
+            "WARC-Type": kind,
+            "WARC-Record-ID": name,
+            "WARC-Date": date.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ"),
+            **fields,
+            "WARC-Block-Digest": _digest(block),
+            "Content-Length": str(len(block)),
+        }
+        header = "WARC/1.1\r\n" + "".join(f"{key}: {value}\r\n" for key, value in fields.items()) + "\r\n"
+        data = b"".join((header.encode(), block, b"\r\n\r\n"))
+        # A gzip member for each record lets a reader seek.
+        file.write(zlib.compress(data, 6, wbits=31) if zipped else data)
+        return name
+
+    about = f"software: Ampelopsis/{__version__}\r\nformat: WARC File Format 1.1\r\n"
+    info = record("warcinfo", datetime.now(UTC), {"Content-Type": "application/warc-fields"}, about.encode())
+    for response in responses:
+        body = response.body or b""
+        fields = {
+            "WARC-Target-URI": response.url,
+            "WARC-Warcinfo-ID": info,
+            "WARC-Payload-Digest": _digest(body),
+            "Content-Type": "application/http; msgtype=response",
+            ROLE: response.role,
+            DEPTH: str(response.depth),
+        }
+        if response.seed:
+            fields[SEED] = "true"
+        if response.body is None and (response.size or response.status >= 400):
+            fields["WARC-Truncated"] = "unspecified"
+        record("response", response.fetched_at, fields, _head(response) + body)
+
+
+def _digest(data: bytes) -> str:
+    return "sha1:" + b32encode(sha1(data, usedforsecurity=False).digest()).decode()
+
+
+def _head(response: Stored) -> bytes:
+    """The head as it would be for the stored body. A field that no longer holds is renamed."""
+    status_line, *lines = re.split(r"\r?\n", re.sub(r"\r?\n[ \t]+", " ", response.head))
+    version, *rest = status_line.split(None, 2)
+    phrase = rest[1].strip() if len(rest) > 1 else phrases.get(response.status, "")
+    fields = [(found[1], found[2].strip(" \t")) for found in map(_FIELD.fullmatch, lines) if found]
+    length = str(len(response.body or b""))
+    altered = response.body is None or any(name.lower() == "content-encoding" for name, _ in fields)
+    # Readers of WARC know no HTTP/2.
+    head = [f"{'HTTP/1.0' if version == 'HTTP/1.0' else 'HTTP/1.1'} {response.status} {phrase}"]
+    for name, value in fields:
+        if (name.lower(), value) != ("content-length", length):
+            outdated = name.lower() in _FRAMING or (altered and name.lower() in _CHECKSUMS)
+            head.append(f"{'X-Archive-Orig-' * outdated}{name}: {value}")
+    head += f"Content-Length: {length}", "", ""
+    return "\r\n".join(line.replace("\r", " ") for line in head).encode("latin-1", "replace")
