@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ampelopsis.db.frontier import Body, Offer, Offers, Result
 from ampelopsis.db.session import Session
-from ampelopsis.stages.lease import Outbox
+from ampelopsis.stages.outbox import Outbox
 from ampelopsis.web.urls import host_of
 
 BATCH_RESPONSES = 1000
