@@ -12,6 +12,7 @@ GROUPS = {
     "match_domain": "Scope",
     "delay": "Politeness",
     "timeout": "Fetching",
+    "render": "Rendering",
     "download_preference": "Order",
     "parser": "Parsing",
 }

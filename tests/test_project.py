@@ -34,7 +34,14 @@ LAYERS = [
     "frontier",
     "cli scripts contrib",
 ]
-OWNERS = {"psycopg": "db", "pycurl": "transport", "zstandard": "store", "click": "cli", "warcio": "export"}
+OWNERS = {
+    "psycopg": "db",
+    "pycurl": "transport",
+    "zstandard": "store",
+    "click": "cli",
+    "playwright": "transport",
+    "warcio": "export",
+}
 
 
 def test_generated_files_are_fresh():

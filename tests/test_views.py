@@ -46,6 +46,7 @@ def test_pages(shop):
         "click_depth": None,
         "paydirt_distance": None,
         "is_asset": False,
+        "rendered": False,
     }
 
 

@@ -26,7 +26,7 @@ IGNORED = (
     *("*_notification_threshold", "notification_relay", "healthcheck_*", "*_high_mark", "*_low_mark"),
     *("volume_threshold", "compress_backoff", "server_*", "own_max_num_conn", "compress_threshold"),
     *("no_compress_threshold", "storage_alternative"),
-    *("instance", "comp_param", "drive_headless"),
+    *("instance", "comp_param"),
 )
 _NOT_SETTINGS = ("config", "checkout", "program")
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self
 
-from ampelopsis import hooks, times
+from ampelopsis import extras, hooks, times
 from ampelopsis.analysis import extraction, history, search
 from ampelopsis.analysis.compact import Compaction, compact
 from ampelopsis.analysis.verify import Verification, verify
@@ -170,30 +170,52 @@ class Crawl:
         elif stages is None and not follow:
             raise UsageError(f"The crawl in {self.database.place} has no seeds. Give it one: crawl URL")
 
-        forgot_at = time.monotonic()
+        supervisor = Supervisor(self.config, Mode(follow, single_action))
+        forgot_at, told = time.monotonic(), False
 
         def tick() -> None:
-            nonlocal forgot_at
+            nonlocal forgot_at, told
             with suppress(DatabaseLostError):
+                if (
+                    supervisor.has("download")
+                    and not supervisor.has("drive")
+                    and self.connect().value("waiting_for_browser")
+                ):
+                    if stages is None:
+                        self._check_browser()
+                        supervisor.start("drive")
+                    elif not told:
+                        told = True
+                        log.info("Some pages need a browser, and wait for the command drive.")
                 if progress:
                     progress(self.status())
                 if time.monotonic() > forgot_at + FORGET_SECONDS:
                     forgot_at = time.monotonic()
                     self.connect().rows("forget_history")
 
-        stages = stages or ["download", *["parse"] * (self.config.local.parsers or parser_count())]
-        Supervisor(self.config, Mode(follow, single_action)).run(list(stages), tick, 0.25)
+        supervisor.run(
+            list(stages or ["download", *["parse"] * (self.config.local.parsers or parser_count())]), tick, 0.25
+        )
         with suppress(DatabaseLostError):  # This connection may have sat idle through a restart.
             self.connect().rows("forget_history")
         return self.status()
 
     def check_code(self, stages: Sequence[str] | None = None) -> None:
-        """Loads, afresh, the functions of yours that these stages need. Raises UsageError if it cannot."""
+        """Loads, afresh, your functions and the browser that these stages need. Raises UsageError if it cannot."""
         hooks.forget()
         book = rules.rulebook(self.connect(create=True), self.config, foresee=not self._rules_applied)
         for stage in stages or ("download", "parse"):
             for name in ("parser",) if stage == "parse" else ("download_preference", "url_policy"):
                 self.config.functions(book, name)
+        renders = any(named.get("render", "never") != "never" for named in book.sections.values())
+        if "drive" in stages if stages else renders:
+            self._check_browser()
+
+    def _check_browser(self) -> None:
+        extras.require("playwright", "browser")
+        from ampelopsis.transport.browser import program
+
+        program(self.config.local)
 
     def queue_again(self, *hosts: str, older_than: times.Period | None = None) -> int:
         """Queues what has been fetched, or has failed, on these hosts or on all. Returns how many URLs."""

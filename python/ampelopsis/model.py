@@ -56,6 +56,7 @@ class Status:
     outlook: Outlook
     downloaders: int
     parsers: int
+    drivers: int
 
     @property
     def complete(self) -> bool:
@@ -102,8 +103,8 @@ class Claim(NamedTuple):
     # It was claimed to be steered, not to be fetched.
     unscored: bool = False
     expired: bool | None = None
-    # The hash, in hex, and the head of the copy that we have.
-    known: list[str] | None = None
+    # Of the copy that we have: its hash in hex, its head, and whether it was rendered.
+    known: list[Any] | None = None
 
 
 class Verdict(NamedTuple):

@@ -143,6 +143,27 @@ class Settings:
     )
     lease_seconds: float = _machine(values.lease_duration, 30.0, "Seconds until a frozen worker loses its claims.")
 
+    # Rendering
+    render: str = _setting(
+        values.rendering, "never", "Which pages go through a browser: never, always, or auto for empty shells."
+    )
+    render_wait_for: str | None = _setting(
+        values.selector, None, "A page is ready only once this CSS selector matches."
+    )
+    render_quiet: float = _setting(
+        values.duration, 0.5, "A page is ready only after this many seconds with no request."
+    )
+    render_scrolls: int = _setting(
+        values.count, 0, "Scroll to the end up to this many times, for as long as more comes."
+    )
+    render_timeout: float = _setting(
+        values.positive_duration, 20.0, "Seconds after which a page is taken, ready or not."
+    )
+    render_media: bool = _setting(values.boolean, False, "Let the browser load images, fonts and media.")
+    browser: str | None = _machine(values.line, None, "The Chromium or Chrome to run, if not the one on PATH.")
+    tabs: int = _machine(values.positive, 8, "Pages in progress in one drive worker.")
+    drive_headless: bool = _machine(values.boolean, True, "Run the browser with no window.")
+
     # Order
     download_preference: str = _setting(
         values.order, "breadth", "The order on a host: breadth, depth, novelty or your function.", per_host=False

@@ -174,6 +174,22 @@ def order(text: str) -> str:
         raise ValueError(f"breadth, depth, novelty, {error}") from None
 
 
+def rendering(text: str) -> str:
+    if _bare(text) not in ("never", "auto", "always"):
+        raise ValueError("never, auto or always")
+    return _bare(text)
+
+
+def selector(text: str) -> str:
+    import cssselect
+
+    try:
+        cssselect.parse(line(text))
+    except cssselect.SelectorError as error:
+        raise ValueError(f"a CSS selector ({error})") from None
+    return line(text)
+
+
 def extractors(text: str) -> dict[str, dict[str, str]]:
     """Names of built-in ones, or JSON in the shape of the [extract:NAME] sections."""
     try:

@@ -36,7 +36,7 @@ create table amp_tally (
 -- A row lasts as long as one connection of one worker. Its id is the fence on every write.
 create table amp_worker (
     id integer generated always as identity primary key,
-    stage text not null constraint worker_has_a_stage check (stage in ('download', 'parse')),
+    stage text not null constraint worker_has_a_stage check (stage in ('download', 'drive', 'parse')),
     name text not null,
     backend integer not null default pg_backend_pid(),
     started_at timestamptz not null default now(),
@@ -61,6 +61,8 @@ create table amp_host (
     trusted boolean not null default false,
     scope text not null constraint host_has_a_scope check (scope in ('none', 'folders', 'whole')),
     paused boolean not null default false,
+    -- Only a worker with a browser may lease it.
+    needs_browser boolean not null default false,
     queued bigint not null default 0,
     fetched bigint not null default 0,
     failed bigint not null default 0,
@@ -84,6 +86,7 @@ create index amp_host_domain on amp_host (domain, seed_name);
 create index amp_host_leased on amp_host (worker_id) where worker_id is not null;
 create index amp_host_due on amp_host (greatest(work_at, next_fetch_at))
     where work_at is not null and worker_id is null and not paused;
+create index amp_host_browser on amp_host (id) where needs_browser and work_at is not null and not paused;
 
 -- What the order and the URL policy keep for a host. Only the holder of its lease writes it.
 create table amp_state (
@@ -228,6 +231,8 @@ create table amp_fetch (
     version integer,
     status smallint,
     gone boolean not null default false,
+    -- Null if `render` was never.
+    rendered boolean,
     content_hash bytea,
     content_type text,
     reason text,

@@ -1,8 +1,13 @@
 -- name: status
 select queued, fetched, failed, skipped, pages, unparsed, body_bytes, stored_bytes, amp_outlook() as outlook,
        (select count(*) from amp_worker w where stage = 'download' and exists (select from pg_stat_get_activity(w.backend))) as downloaders,
-       (select count(*) from amp_worker w where stage = 'parse' and exists (select from pg_stat_get_activity(w.backend))) as parsers
+       (select count(*) from amp_worker w where stage = 'parse' and exists (select from pg_stat_get_activity(w.backend))) as parsers,
+       (select count(*) from amp_worker w where stage = 'drive' and exists (select from pg_stat_get_activity(w.backend))) as drivers
 from amp_totals t;
+
+-- name: waiting_for_browser
+select exists (select from amp_host where needs_browser and work_at is not null and not paused)
+       and not exists (select from amp_worker w, pg_stat_get_activity(w.backend) where stage = 'drive');
 
 -- name: reasons
 -- It names the reasons, so that the plan uses their index whatever the statistics say.

@@ -95,7 +95,7 @@ begin
     values (stage, name, amp_seconds(lease_seconds), now() + amp_seconds(lease_seconds))
     returning id into worker;
     perform pg_advisory_lock(amp_locks(), worker);
-    execute format('listen %I', amp_channel(stage));
+    execute format('listen %I', amp_channel(replace(stage, 'drive', 'download')));
 
     -- Take over the counters of connections that have closed.
     declare

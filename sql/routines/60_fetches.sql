@@ -21,7 +21,8 @@ create type amp_result as (
     redirect integer,            -- the target's place among the offers
     job integer,                 -- results with the same number are parsed together
     unchanged boolean,           -- the current version is still right
-    score bigint                 -- its place in the order, if it was claimed to be given one
+    score bigint,                -- its place in the order, if it was claimed to be given one
+    rendered boolean
 );
 
 create or replace function amp_store_bodies(bodies amp_new_body[]) returns void language plpgsql as $$
@@ -76,9 +77,9 @@ begin
         returning r.*, u.attempts, u.version
     ), attempt as (
         insert into amp_fetch (host_id, url_id, attempt, fetched_at, duration_ms, status, size, content_hash,
-                               content_type, reason, detail, head, version, gone)
+                               content_type, reason, detail, head, rendered, version, gone)
         select host_id, url_id, attempts, fetched_at, duration_ms, status, size, content_hash,
-               content_type, reason, detail, head, version,
+               content_type, reason, detail, head, rendered, version,
                attempts > 1 and version is null and (
                    select f.version is not null from amp_fetch f
                    where f.host_id = u.host_id and f.url_id = u.url_id and f.attempt = u.attempts - 1) is true

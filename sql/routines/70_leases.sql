@@ -11,7 +11,8 @@ create type amp_report as (
     trouble double precision,
     gave_up_reason text,
     gave_up_detail text,
-    state text                   -- JSON for amp_state, if that has changed
+    state text,                  -- JSON for amp_state, if that has changed
+    needs_browser boolean
 );
 create type amp_want as (host_id integer, urls integer, page_limit bigint);
 create type amp_robots_file as (host_id integer, scheme text, failures integer, body text, reason text, detail text);
@@ -71,7 +72,7 @@ end $$;
 
 -- The hash of a URL's current body and the last head that came with it, unless it needs parsing again.
 create or replace function amp_known(host integer, id bigint, version integer) returns json language sql stable strict
-return (select json_build_array(encode(f.content_hash, 'hex'), f.head) from amp_fetch f
+return (select json_build_array(encode(f.content_hash, 'hex'), f.head, f.rendered) from amp_fetch f
         where f.host_id = $1 and f.url_id = $2 and f.attempt >= $3 and f.content_hash is not null
           and (select not flawed from amp_document d where d.host_id = $1 and d.url_id = $2 and d.attempt = $3)
         order by f.attempt desc limit 1);
@@ -156,21 +157,30 @@ begin
     claims := (select json_object_agg(k, e) from unnest(keys, entries) c (k, e));
 end $$;
 
--- Leases hosts that are due within a second, up to this worker's share of them.
-create or replace function amp_lease(worker integer, holding integer, capacity integer, out share integer, out hosts json)
-language plpgsql as $$
+-- Leases hosts that are due within a second, up to this worker's share of them. Those that need a
+-- browser are for drivers, which leave the others to the downloaders if there are any.
+create or replace function amp_lease(
+    worker integer, holding integer, capacity integer, out share integer, out hosts json, out idle_rivals integer
+) language plpgsql as $$
 declare
     soon timestamptz := now() + interval '1 second';
-    downloaders integer := (select count(*) from amp_worker where id > 0 and stage = 'download');
+    crew record;
 begin
+    select count(*) filter (where w.stage = me.stage) as peers, me.stage,
+           case when me.stage = 'download' then '{false}' when bool_or(w.stage = 'download') then '{true}'
+                else '{false,true}' end::boolean[] as takes
+    into crew from amp_worker me, amp_worker w where me.id = worker and w.id > 0 group by me.stage;
     share := capacity;
-    if downloaders > 1 then
+    idle_rivals := 0;
+    if crew.peers > 1 then
         share := least(capacity, ceil((
-            (select count(*) from amp_host where worker_id is not null)
+            (select count(*) from amp_host where worker_id is not null and needs_browser = any (crew.takes))
             + (select count(*) from (
                 select from amp_host where work_at is not null and worker_id is null and not paused
-                and greatest(work_at, next_fetch_at) <= soon limit capacity * downloaders) due)
-        )::real / downloaders));
+                and greatest(work_at, next_fetch_at) <= soon and needs_browser = any (crew.takes) limit capacity * crew.peers) due)
+        )::real / crew.peers));
+        idle_rivals := (select count(*) from amp_worker w where id > 0 and id <> worker and stage = crew.stage
+                        and not exists (select from amp_host where worker_id = w.id));
     end if;
     if not exists (select from amp_host where work_at is not null and worker_id is null and not paused
                    and greatest(work_at, next_fetch_at) <= soon) then
@@ -180,6 +190,7 @@ begin
         update amp_host set worker_id = worker where id = any (array(
             select id from amp_host
             where work_at is not null and worker_id is null and not paused and greatest(work_at, next_fetch_at) <= soon
+              and needs_browser = any (crew.takes)
             order by greatest(work_at, next_fetch_at) limit greatest(share - holding, 0)
             for no key update skip locked))
         returning *
@@ -204,7 +215,7 @@ begin
     -- What the worker thinks of the host counts only if nobody has forgiven it since.
     update amp_host
     set worker_id = case when not r.release then worker end, crawl_delay = r.crawl_delay,
-        next_fetch_at = clock_timestamp() + amp_seconds(r.wait),
+        next_fetch_at = clock_timestamp() + amp_seconds(r.wait), needs_browser = needs_browser or r.needs_browser and r.epoch = epoch,
         backoff = case when r.epoch = epoch then r.backoff else backoff end,
         trouble = case when r.epoch = epoch then r.trouble else trouble end,
         gave_up_reason = case when r.epoch = epoch then r.gave_up_reason else gave_up_reason end,
@@ -306,6 +317,7 @@ begin
         perform amp_skip_flush();
     end if;
     return json_build_object('epoch', epoch, 'claims', claimed.claims, 'share', leased.share, 'hosts', leased.hosts,
+                             'idle_rivals', leased.idle_rivals,
                              'dictionary_id', case when wants_dictionary_id then nextval('amp_dictionary_id') end,
                              'throttled', backlog.parsers > 0 and backlog.unparsed > 2000 * backlog.parsers);
 end $$;

@@ -20,6 +20,9 @@ begin
     if changed && '{download_preference,url_policy}' then
         update amp_url set score = null where state = 'queued';
     end if;
+    if 'render' = any (changed) then
+        update amp_host set needs_browser = false where needs_browser;
+    end if;
     if 'revisit_after' = any (changed) then
         update amp_revisit set due_at = null;
         perform amp_plan_revisits(array_agg(host_id), array_agg(id), 1) from amp_url

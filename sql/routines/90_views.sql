@@ -52,7 +52,7 @@ create or replace view pages as
 select u.url, h.name as host, f.status::integer, f.content_type, f.size, encode(f.content_hash, 'hex') as content_hash,
        amp_headers(f.head) as headers, u.depth, f.fetched_at, d.title, d.description, d.lang, d.text, d.noindex,
        d.canonical as declared_canonical, amp_canonical(u.url, d.canonical) as canonical_url,
-       r.rank, r.click_depth, r.paydirt_distance, u.role = 'asset' as is_asset
+       r.rank, r.click_depth, r.paydirt_distance, u.role = 'asset' as is_asset, f.rendered is true as rendered
 from amp_url u
 join amp_host h on h.id = u.host_id
 join amp_fetch f on f.host_id = u.host_id and f.url_id = u.id and f.attempt = u.version

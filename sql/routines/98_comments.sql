@@ -43,6 +43,7 @@ comment on column pages.rank is 'Its PageRank as of the last rank command. All o
 comment on column pages.click_depth is 'The fewest links from a seed, as of rank; null if none lead to it.';
 comment on column pages.paydirt_distance is 'The fewest links to a page that matches paydirt_rx, as of rank.';
 comment on column pages.is_asset is 'Whether it is stored only because a page needs it to display.';
+comment on column pages.rendered is 'Whether the body is the DOM that a browser made of it.';
 
 comment on view links is 'Every distinct target and kind of link on a current page.';
 comment on column links.source_url is 'The page that holds the link.';

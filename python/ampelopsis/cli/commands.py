@@ -7,7 +7,14 @@ from ampelopsis.cli import crawling, exporting, looking, maintaining, parsing, s
 from ampelopsis.cli.options import settings_options
 
 SECTIONS: dict[str, list[click.Command]] = {
-    "Crawl": [crawling.crawl_command, crawling.recrawl, crawling.seed, crawling.download, crawling.parse],
+    "Crawl": [
+        crawling.crawl_command,
+        crawling.recrawl,
+        crawling.seed,
+        crawling.download,
+        crawling.drive,
+        crawling.parse,
+    ],
     "Look": [looking.status, looking.sql, looking.dump, looking.why, looking.diff, parsing.search, looking.config],
     "Steer": [steering.pause, steering.resume, steering.retry, steering.purge],
     "Analyse": [parsing.reparse, parsing.rank, simulating.simulate],

@@ -192,6 +192,7 @@ def _is_piped() -> bool:
 def _run_stage(crawl: Crawl, stage: str, follow: bool, single_action: bool) -> None:
     if follow and single_action:
         raise UsageError("--follow and --single-action ask for opposite things. Give one.")
+    crawl.check_code([stage])
     crawl.apply_rules()
     if crawl.status().outlook == "unseeded" and not single_action:
         note(f"Waiting for the crawl in {crawl.database.place} to be seeded.")
@@ -222,3 +223,12 @@ def parse(crawl: Crawl, follow: bool, single_action: bool, url: str | None) -> i
         return parsing.show_trial(crawl.try_parse(url))
     _run_stage(crawl, "parse", follow, single_action)
     return 0
+
+
+@click.command()
+@_follow
+@_single_action
+@with_crawl
+def drive(crawl: Crawl, follow: bool, single_action: bool) -> None:
+    """Run one downloader with a browser until the crawl is complete."""
+    _run_stage(crawl, "drive", follow, single_action)

@@ -48,8 +48,12 @@ def status(crawl: Crawl, as_json: bool, watch: bool) -> None:
         say(summary.waiting(crawl))
     elif current.outlook != "working":
         say("The crawl is complete." if current.complete else "The crawl has no seeds yet.")
-    elif current.downloaders or current.parsers:
-        say(f"Running, with {counted(current.downloaders, 'downloader')} and {counted(current.parsers, 'parser')}.")
+    elif current.downloaders or current.parsers or current.drivers:
+        drivers = f", {counted(current.drivers, 'driver')}" if current.drivers else ""
+        downloaders = counted(current.downloaders, "downloader")
+        say(f"Running, with {downloaders}{drivers} and {counted(current.parsers, 'parser')}.")
+        if crawl.connect().value("waiting_for_browser"):
+            say("Some pages need a browser, and wait for the command drive.")
     else:
         say("The crawl is not complete, and no worker is running. The command crawl resumes it.")
     for name in ("pages", "fetched", "queued", "failed", "skipped", "unparsed"):

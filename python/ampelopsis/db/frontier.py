@@ -120,6 +120,7 @@ class Result(NamedTuple):
     job: int | None = None
     unchanged: bool = False
     score: int | None = None
+    rendered: bool | None = None
 
 
 class Report(NamedTuple):
@@ -133,6 +134,7 @@ class Report(NamedTuple):
     gave_up_reason: str | None
     gave_up_detail: str | None
     state: str | None
+    needs_browser: bool
 
 
 class Want(NamedTuple):

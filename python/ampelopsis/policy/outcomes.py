@@ -30,6 +30,8 @@ class Response:
     error: Verdict | None = None
     # Whether the error may be gone next time.
     may_pass: bool = True
+    # Whether `raw` is a browser's DOM; None if nobody asked whether it needs one.
+    rendered: bool | None = None
 
 
 class Outcome(NamedTuple):
@@ -110,6 +112,16 @@ def judge(settings: Settings, claim: Claim, response: Response) -> Outcome:
     return Outcome(
         role, Verdict("mime_type", f"it is {media_type}, which mime_whitelist does not name"), None, media_type
     )
+
+
+def to_render(settings: Settings, claim: Claim, response: Response) -> bytes | None:
+    """The body, if this is a page that goes to the browser."""
+    from ampelopsis.web.shells import is_shell
+
+    outcome = judge(settings, claim, response)
+    if outcome.role != "page" or outcome.body is None or outcome.media_type not in http.HTML:
+        return None
+    return outcome.body if settings.render == "always" or is_shell(outcome.body) else None
 
 
 def _redirect(settings: Settings, claim: Claim, response: Response) -> Outcome:

@@ -13,6 +13,7 @@ from ampelopsis.config import Config
 from ampelopsis.db.frontier import Findings, Heartbeat, Want
 from ampelopsis.db.session import Session
 from ampelopsis.model import Claim
+from ampelopsis.policy import outcomes
 from ampelopsis.policy.outcomes import Response
 from ampelopsis.settings import without_port
 from ampelopsis.stages import gate as robots
@@ -24,7 +25,6 @@ from ampelopsis.stages.outbox import Outbox
 from ampelopsis.stages.worker import BEAT, LULL, Mode, StopFlag, Worker
 from ampelopsis.store.bodies import Packer
 from ampelopsis.transport.curl import Client, Transport
-from ampelopsis.web import http
 from ampelopsis.web.urls import host_of
 
 # Results are delivered when there are this many, when they are this old, or when a host runs dry.
@@ -44,6 +44,7 @@ NEVER = float("inf")
 
 class Downloader(Worker):
     stage = "download"
+    has_browser = False
 
     def __init__(self, session: Session, config: Config, mode: Mode, stop: StopFlag) -> None:
         super().__init__(session, config, mode, stop)
@@ -99,13 +100,13 @@ class Downloader(Worker):
 
     def _turn(self) -> None:
         now = monotonic()
-        timers, ready, running = self._timers, self._ready, self._transport.running
+        timers, ready = self._timers, self._ready
         while timers and timers[0][0] <= now:
             lease = heapq.heappop(timers)[2]
             self._timed.discard(lease)
             ready[lease] = None
         if now < self._safe_until and self._outbox.bytes < MAX_UNDELIVERED_BYTES:
-            while ready and len(running) < self.rules.root.max_num_conn:
+            while ready and self._has_room():
                 lease = next(iter(ready))
                 del ready[lease]
                 self._advance(lease, now)
@@ -122,6 +123,9 @@ class Downloader(Worker):
             self._replied(reply.json())
 
     # Requests
+
+    def _has_room(self) -> bool:
+        return len(self._transport.running) < self.rules.root.max_num_conn
 
     def _advance(self, lease: Lease, now: float) -> None:
         """Starts the lease's next request if it may. Whatever ends its wait makes it ready again."""
@@ -140,6 +144,10 @@ class Downloader(Worker):
             return
         if now >= gate.expires:
             self._request_robots(lease, gate, claim, now)
+        elif lease.settings.render == "always" and claim.role == "page" and not self.has_browser:
+            lease.needs_browser = True
+            lease.retire()
+            self._exchange_soon()
         elif claim.strikes >= SUSPECT_STRIKES and claim.id != self._cleared:
             self._behind_suspect.append(lease)
             if self._suspect is None:
@@ -152,7 +160,7 @@ class Downloader(Worker):
     def _fetch(self, lease: Lease, claim: Claim, now: float) -> None:
         self._transport.start(
             *(lease.client, claim.url, partial(self._page_ended, lease, claim), partial(lease.body_limit, claim)),
-            *(self._begin(lease, now), http.conditions(claim.known[1]) if claim.known else ()),
+            *(self._begin(lease, now), lease.conditions(claim)),
         )
 
     def _begin(self, lease: Lease, now: float) -> Callable[[float], None] | None:
@@ -175,17 +183,28 @@ class Downloader(Worker):
         self._ready[lease] = None
 
     def _page_ended(self, lease: Lease, claim: Claim, response: Response) -> None:
+        if lease.settings.render != "never":
+            response.rendered = False
+            if (body := outcomes.to_render(lease.settings, claim, response)) is not None:
+                self._render(lease, claim, response, body)
+                return
         self._request_ended(lease, response)
         lease.answered(claim, response)
+
+    def _render(self, lease: Lease, claim: Claim, response: Response, body: bytes) -> None:
+        self._request_ended(lease, response)
+        lease.leave_to_browser(claim, response)
+
+    def _is_trusted(self, host: str) -> bool:
+        if self.session.busy:
+            self._replied(self.session.finish().json())
+        return bool(self.session.value("host_is_trusted", host))
 
     def _request_robots(self, lease: Lease, gate: Gate, claim: Claim, now: float) -> None:
         client, host = lease.client, host_of(gate.next_url)
         if host != lease.name:
             trusted = lease.trusted and without_port(host) == without_port(lease.name)
-            if not trusted:
-                if self.session.busy:
-                    self._replied(self.session.finish().json())
-                trusted = self.session.value("host_is_trusted", host)
+            trusted = trusted or self._is_trusted(host)
             client = Client(self.rules.for_requests(host, None), host, trusted=trusted)
 
         def finish(response: Response) -> None:
@@ -266,8 +285,7 @@ class Downloader(Worker):
                 held += lease.active
                 held_hosts += [lease.id] * (len(held) - len(held_hosts))
             if release:
-                del self._leases[lease.id]
-                lease.close()
+                self._release(lease)
             elif not lease.retiring:
                 wants.append(self._want(lease, now))
         if self._suspect and self._suspect[1] not in held:
@@ -293,13 +311,21 @@ class Downloader(Worker):
             wants=wants,
             page_limit=self.rules.root.page_limit,
             holding=len(self._leases),
-            capacity=capacity,
+            capacity=self._vacancies(capacity, now),
             wants_dictionary_id=self._packer.wants_id,
             found=self._findings(),
         )
 
     def _lease(self, host: dict[str, Any], now: float) -> Lease:
         return Lease(host, self.rules, self._outbox, self._packer, self._functions, now)
+
+    def _release(self, lease: Lease) -> None:
+        del self._leases[lease.id]
+        lease.close()
+
+    def _vacancies(self, capacity: int, now: float) -> int:
+        """How many hosts it would hold after this exchange."""
+        return capacity
 
     def _want(self, lease: Lease, now: float) -> Want:
         return lease.want(now)

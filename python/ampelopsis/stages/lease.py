@@ -18,7 +18,7 @@ from ampelopsis.stages.outbox import Outbox
 from ampelopsis.stages.steering import Functions, Steering
 from ampelopsis.store.bodies import Dictionary, Packer
 from ampelopsis.transport.curl import Client
-from ampelopsis.web.http import is_text
+from ampelopsis.web.http import conditions, is_text
 from ampelopsis.web.urls import domain_of, host_of, normalize, scheme_of, target_of
 
 log = logging.getLogger(__name__)
@@ -64,6 +64,7 @@ class Lease:
         self.unsent = False
         self.drained = False
         self.retiring = False
+        self.needs_browser = False
         self.changed = False
         self.since = self.last_busy = now
 
@@ -153,7 +154,7 @@ class Lease:
             self._obey(gate, offer_sitemaps=claim.role not in ("probe", "asset"))
 
     def _keep_cookies(self, response: Response) -> None:
-        if "set-cookie" in response.headers:
+        if "set-cookie" in response.headers or response.rendered:
             self._outbox.delivery.cookies |= self.client.cookie_changes()
 
     def answered(self, claim: Claim, response: Response) -> tuple[Result, bytes | None]:
@@ -187,9 +188,30 @@ class Lease:
         result = Result(
             *(self.id, claim.id, state, reason, detail, outcome.role, duration_ms, response.started, response.status),
             *(size, content_hash, outcome.media_type, response.head, retry_in, redirect, job, unchanged),
+            rendered=response.rendered,
         )
         self._add(result)
         return result, body
+
+    def leave_to_browser(self, claim: Claim, response: Response) -> None:
+        """Gives the host up to a driver, which fetches this page again."""
+        del self.active[claim.id]
+        self._keep_cookies(response)
+        self.pace.answered(response.sent, response.finished)
+        duration_ms = round((response.finished - response.started) * 1000)
+        result = Result(
+            self.id, claim.id, "queued", None, "it is left to a browser", claim.role, duration_ms, response.started
+        )
+        self._add(result._replace(status=response.status, size=len(response.raw), head=response.head))
+        self.needs_browser = True
+        self.retire()
+
+    def conditions(self, claim: Claim) -> list[str]:
+        """That a shell is unchanged says nothing of what its scripts fetch."""
+        render = self.settings.render
+        if claim.known and (not claim.known[2] if render == "never" else render == "auto" and claim.known[2] is False):
+            return conditions(claim.known[1])
+        return []
 
     def _pace(self, claim: Claim, outcome: Outcome, response: Response) -> None:
         if not outcome.trouble:
@@ -265,4 +287,5 @@ class Lease:
             reason,
             detail,
             self.steering.news(),
+            self.needs_browser,
         )

@@ -26,7 +26,6 @@ from ampelopsis.stages.worker import Mode, StopFlag, Worker
 
 log = logging.getLogger(__name__)
 
-STAGES: dict[str, type[Worker]] = {"download": Downloader, "parse": Parser}
 # How long a worker has to hand its work back before it is killed.
 GRACE = 1.0
 _SIGNALS = {signal.SIGINT, signal.SIGTERM}
@@ -36,6 +35,14 @@ def parser_count() -> int:
     """One for each core that the downloader and the database leave, and two at least."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return min(max(cores - 2, min(cores, 2)), 8)
+
+
+def _worker(stage: str) -> type[Worker]:
+    if stage == "drive":
+        from ampelopsis.stages.drive import Driver
+
+        return Driver
+    return {"download": Downloader, "parse": Parser}[stage]
 
 
 class _ToParent(logging.Handler):
@@ -61,7 +68,7 @@ def child_main(pipe: Connection, parent: int, stage: str, config: Config, mode: 
         logger.handlers, logger.propagate = [_ToParent(pipe)], False
         logger.setLevel(logging.INFO)
         try:
-            worker.run(STAGES[stage], stage, config, mode, stop)
+            worker.run(_worker(stage), stage, config, mode, stop)
             pipe.send(None)
         except AmpelopsisError as error:
             pipe.send(error)
@@ -115,7 +122,7 @@ class Supervisor:
         """Until every worker is done. Any exception, KeyboardInterrupt too, first stops them all."""
         try:
             for stage in stages:
-                self._start(stage)
+                self.start(stage)
             next_tick = time.monotonic() + interval
             while self._children:
                 self._listen(next_tick - time.monotonic(), stopping=False)
@@ -125,7 +132,10 @@ class Supervisor:
         finally:
             self._stop()
 
-    def _start(self, stage: str) -> None:
+    def has(self, stage: str) -> bool:
+        return any(child.stage == stage for child in self._children.values())
+
+    def start(self, stage: str) -> None:
         # A signal that came before the child has its handlers would be taken for the parent's.
         before = signal.pthread_sigmask(signal.SIG_BLOCK, _SIGNALS)
         try:
@@ -147,7 +157,7 @@ class Supervisor:
                     cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
                     log.warning("A %s worker died (%s). Starting another.", child.stage, cause)
                     time.sleep(0.05)
-                    self._start(child.stage)
+                    self.start(child.stage)
                 continue
             if isinstance(message, tuple):
                 log.log(message[0], "%s", message[1])

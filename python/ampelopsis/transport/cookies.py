@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cache
+from typing import Any
 
 from ampelopsis.errors import UsageError
 from ampelopsis.web.text import read_text
@@ -31,3 +32,15 @@ def read_file(path: str) -> list[str]:
             )
         lines.append(line)
     return lines
+
+
+def for_browser(line: str) -> Any:
+    domain, _, path, secure, expires, name, *value = line.split("\t")
+    cookie = {"name": name, "value": "".join(value), "domain": domain.removeprefix("#HttpOnly_"), "path": path}
+    return cookie | {"expires": int(expires) or -1, "secure": secure == "TRUE", "httpOnly": domain.startswith("#")}
+
+
+def from_browser(cookie: Any) -> str:
+    domain, expires = "#HttpOnly_" * cookie["httpOnly"] + cookie["domain"], str(max(int(cookie["expires"]), 0))
+    subdomains, secure = (str(flag).upper() for flag in (cookie["domain"].startswith("."), cookie["secure"]))
+    return "\t".join((domain, subdomains, cookie["path"], secure, expires, cookie["name"], cookie["value"]))

@@ -42,6 +42,11 @@ def _private(address: object) -> Verdict:
     return Verdict("private_address", f"it is at the private address {address}, and you did not name its host")
 
 
+def private_by_name(host: str) -> bool:
+    address = address_of(host)
+    return not is_public(address) if address else f".{without_port(host)}".rstrip(".").endswith(".localhost")
+
+
 class Transfer:
     """An easy handle that serves one host, a request at a time."""
 
@@ -162,29 +167,30 @@ class Client:
         guarded = not (trusted or settings.allow_private)
         # Behind a proxy it is the proxy that resolves names, so only what a name itself shows can be refused.
         self.guarded = guarded and not settings.proxy_url
-        address = address_of(host)
-        local = not is_public(address) if address else f".{without_port(host)}".rstrip(".").endswith(".localhost")
-        self.refusal = _private(address or "localhost") if guarded and local else None
+        self.refusal = _private(address_of(host) or "localhost") if guarded and private_by_name(host) else None
         self.idle = [Transfer(self)]
         self._jar = self.idle[0].handle
         self._saved: dict[cookies.Key, str] = {}
         if settings.cookie_file:
-            self._load(cookies.read_file(settings.cookie_file))
+            self.load_cookies(cookies.read_file(settings.cookie_file))
         # The user's own cookies are a login, and are never stored.
         self._secret = self._cookies().keys()
 
-    def _load(self, lines: Iterable[str]) -> None:
+    def load_cookies(self, lines: Iterable[str]) -> None:
         for line in lines:
             self._jar.setopt(pycurl.COOKIELIST, line.encode("latin-1", "replace"))
 
+    def cookie_lines(self) -> list[str]:
+        return [line.decode("latin-1") for line in self._jar.getinfo_raw(pycurl.INFO_COOKIELIST)]
+
     def _cookies(self) -> dict[cookies.Key, str]:
-        return cookies.by_key(line.decode("latin-1") for line in self._jar.getinfo_raw(pycurl.INFO_COOKIELIST))
+        return cookies.by_key(self.cookie_lines())
 
     def adopt_cookies(self, lines: list[str]) -> None:
         """Takes in what the database has, where that is news."""
         stored = cookies.by_key(lines).items()
         news = {key: line for key, line in stored if self._saved.get(key) != line and key not in self._secret}
-        self._load(news.values())
+        self.load_cookies(news.values())
         self._saved |= news
 
     def cookie_changes(self) -> dict[cookies.Key, str | None]:

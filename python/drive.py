@@ -1,0 +1,6 @@
+#!/usr/bin/env python3
+"""The same as `ampelopsis drive`."""
+
+from ampelopsis.scripts import run
+
+run("drive", __file__)

@@ -1,0 +1,146 @@
+"""Rendering, in real Chromium."""
+
+import json
+import os
+import signal
+import subprocess
+
+import pytest
+
+from ampelopsis.web.shells import is_shell
+from harness import children, column, finished, outcomes, program, until
+from mockweb import links, ok, redirect, reply, robots, slowly
+
+SHELL = ok(
+    "<title>App</title><div id=app>Loading…</div><img src=/photo.png><script src=/app.js></script>".encode("cp1252"),
+    "text/html; charset=windows-1252",
+    "X-Real: yes",
+)
+APP = """setTimeout(async () => {
+    const page = await (await fetch("/api" + location.pathname)).json();
+    history.replaceState(null, "", location.pathname + "/view");
+    app.innerHTML = `<h1>${page.name}</h1>` + page.links.map(to => `<a href="${to}">go</a>`).join("");
+}, 100)"""
+
+
+@pytest.fixture(autouse=True)
+def _chromium():
+    program("chromium")
+
+
+def app(pages):
+    def api(request):
+        number = int(request.target.rpartition("/")[2])
+        onward = [f"../{n}" for n in (2 * number + 1, 2 * number + 2) if n < pages]
+        return ok(json.dumps({"name": f"Žluť {number}", "links": [*onward, "/about"]}), "application/json")
+
+    static = ok("<h1>About</h1><p>A static page.<a href=/>Home</a><script>fetch('/ran')</script>")
+    routes = {"/": links("/item/0"), "/about": static, "/item/*": SHELL, "/app.js": ok(APP, "text/javascript")}
+    return routes | {"/api/*": lambda request: slowly(0.2, api(request))(request)}
+
+
+def test_auto_renders_only_shells(serve, cli, watcher):
+    site = serve(app(4))
+    cli("crawl", "--set", "render=auto", site.url)
+    rows = watcher.sql("select text, status, headers ->> 'x-real' as real from pages where rendered order by url")
+    assert rows == [{"text": f"Žluť {n}\n{'go' * (3, 2, 1, 1)[n]}", "status": 200, "real": "yes"} for n in range(4)]
+    assert watcher.status().pages == 6
+    assert not {"/ran", "/photo.png"} & set(site.targets)
+    assert watcher.verify().problems == []
+
+
+def browser_of(driver):
+    """The main process of the Chromium below a drive command."""
+    todo = [driver.pid]
+    while todo:
+        pid = todo.pop(0)
+        command = subprocess.run(["ps", "-o", "args=", "-ww", "-p", str(pid)], capture_output=True, text=True).stdout
+        if "--remote-debugging-pipe" in command:
+            return pid
+        todo += children(pid)
+    return None
+
+
+def test_two_drivers_share_a_site_and_lose_nothing_with_their_browser(serve, cli, watcher):
+    site = serve(app(24))
+    cli("seed", "--set", "render=auto", "--set", "max_conn_per_host=3", "--set", "render_quiet=0.3", site.url)
+    drivers = [cli.start("drive") for _ in range(2)]
+    others = [cli.start("download"), cli.start("parse")]
+    # A driver starts its browser for its first page.
+    until(lambda: all(map(browser_of, drivers)) and watcher.status().pages > 8, 120)
+    asked = len(site.log)
+    until(lambda: any(request.target.startswith("/api") for request in site.log[asked:]))
+    for driver in drivers:
+        os.kill(browser_of(driver), signal.SIGKILL)
+    for worker in drivers + others:
+        finished(worker)
+    assert column(watcher, "select count(*) from pages where text like 'Žluť%%'") == [24]
+    assert 1 <= column(watcher, "select count(*) from fetches where reason = 'crashed'")[0] <= 3
+    assert watcher.verify().problems == []
+
+
+def test_what_the_browser_may_do(serve, crawled):
+    private, named = serve({"/*": ok()}), serve({"/*": ok("1", "text/javascript")})
+    prying = f"""<script src={private.url}/script></script><script src=/bounce></script><script src=/to-named></script>
+        <iframe src=/shut/frame></iframe><p id=out></p><script>
+        new WebSocket("ws://{private.host}/"); window.open("/shut/popup"); document.cookie = "made=here";
+        new Worker(URL.createObjectURL(new Blob(['fetch("{private.url}/worker")'])));
+        out.attachShadow({{mode: "open"}}).innerHTML = "<a href=/leaving>on</a>"; fetch("/xhr")</script>"""
+    routes = {
+        "/robots.txt": robots("User-agent: *\nDisallow: /shut"),
+        "/": ok(prying, "text/html", "Set-Cookie: given=1"),
+    }
+    routes |= {
+        "/bounce": redirect(private.url + "/bounced"),
+        "/to-named": redirect(named.url + "/script"),
+        "/xhr": ok(),
+    }
+    site = serve(routes | {"/leaving": ok("<script>location = '/shut/page'</script>"), "/404": reply("404 No")})
+    crawl = crawled(site.url, named.url + "/seed", render="always", extra_header="X-Key: secret")
+    assert private.log == []
+    assert not [target for target in site.targets if target.startswith("/shut")]
+    assert outcomes(crawl, site) == {
+        "/": "fetched",
+        "/leaving": "fetched",
+        "/shut/frame": "skipped robots",
+        "/shut/page": "skipped robots",
+    }
+    requests = {request.target: request for request in site.log + named.log}
+    assert (requests["/xhr"].header("x-key"), requests["/script"].header("x-key")) == ("secret", None)
+    assert "given=1" in requests["/xhr"].header("cookie")
+    assert "made=here" in requests["/leaving"].header("cookie")
+
+
+def test_settings_say_when_a_page_is_ready_and_a_hung_one_fails_alone(serve, crawled):
+    late = "<script>setTimeout(() => document.body.insertAdjacentHTML('beforeend', '<b>late</b>'), 700)</script>x"
+    endless = """<b></b><p style='height:2000px'>0<script>let n = 0; onscroll = () =>
+        document.body.insertAdjacentHTML('beforeend', `<p style='height:2000px'>${++n}`)</script>"""
+    site = serve({"/late": ok(late), "/endless": ok(endless), "/hung": ok("<script>for (;;);</script>")})
+    settings = {"render": "always", "render_wait_for": "b", "render_scrolls": 2, "render_quiet": 0.2, "max_retries": 0}
+    crawl = crawled(site.url + "/late", site.url + "/endless", **settings)
+    assert column(crawl, "select text from pages order by url") == ["0\n1\n2", "xlate"]
+    assert outcomes(crawled(site.url + "/hung", render_timeout=0.5), site)["/hung"] == "failed timeout"
+
+
+def test_a_missing_browser_is_explained(serve, cli):
+    assert (
+        "Install one"
+        in cli("crawl", "--set", "render=auto", "--set", "browser=/no/such", serve({}).url, status=2).stderr
+    )
+
+
+@pytest.mark.parametrize(
+    ("shell", "markup"),
+    [
+        (True, "<div id=root></div><script src=a.js></script>"),
+        (True, "<nav><a href=/>Home</a></nav><app-root>Loading...</app-root><SCRIPT type=module src=a.js></SCRIPT>"),
+        (True, "<noscript>Please enable JavaScript.</noscript><h1>Shop</h1><script>go()</script>"),
+        (True, "<script>document.write('<a href=/a>a</a>')</script>"),
+        (False, "<div id=root></div>"),
+        (False, '<div id=root></div><script type="application/ld+json">{}</script>'),
+        (False, "<h1>Short</h1><script src=analytics.js></script>"),
+        (False, f"<div id=ad></div><p>{'word ' * 200}<script src=ads.js></script>"),
+    ],
+)
+def test_shells(shell, markup):
+    assert is_shell(markup.encode()) == shell
