@@ -40,6 +40,7 @@ OWNERS = {
     "zstandard": "store",
     "click": "cli",
     "playwright": "transport",
+    "obstore": "store",
     "warcio": "export",
 }
 

@@ -15,7 +15,7 @@ from typing import Any
 
 from ampelopsis import hooks, values
 from ampelopsis.errors import UsageError
-from ampelopsis.settings import ROOT, SPECS, Rulebook, Sections, Settings
+from ampelopsis.settings import ROOT, SPECS, Rulebook, Sections, Settings, kind_of
 from ampelopsis.web.urls import host_name
 
 log = logging.getLogger(__name__)
@@ -26,7 +26,6 @@ IGNORED = (
     *("*_notification_threshold", "notification_relay", "healthcheck_*", "*_high_mark", "*_low_mark"),
     *("volume_threshold", "compress_backoff", "server_*", "own_max_num_conn", "compress_threshold"),
     *("no_compress_threshold", "storage_alternative"),
-    *("instance", "comp_param"),
 )
 _NOT_SETTINGS = ("config", "checkout", "program")
 
@@ -82,6 +81,8 @@ class Config:
 
     def _set(self, section: str, name: str, text: str, origin: str, folder: Path) -> None:
         name = canonical_name(name)
+        if name == "comp_param":  # The original's name for it. There any text is true.
+            name, text = "learn_params", str(text.strip().lower() not in ("", "0", "false", "no", "off"))
         if any(fnmatchcase(name, pattern) for pattern in IGNORED):
             self._ignored.append(name)
             return
@@ -98,9 +99,9 @@ class Config:
         try:
             value = spec.read(text.strip()) if text.strip() or spec.read is values.boolean else spec.default
         except ValueError as error:
-            got = "" if spec.kind in ("login", "secret") else f", not {text!r}"
+            got = "" if spec.kind in ("login", "secret") or "@" in text else f", not {text!r}"
             raise UsageError(f"{where}: {name} must be {error}{got}.") from None
-        if value and spec.read in (values.path, values.file):
+        if value and spec.read in (values.path, values.file, values.store) and not value.startswith("s3://"):
             value = os.path.abspath(folder / value)
             if spec.read is values.file and not (os.path.isfile(value) and os.access(value, os.R_OK)):
                 raise UsageError(f"{where}: {name} names {value}, which is not a file that can be read.")
@@ -147,7 +148,7 @@ class Config:
     def unremembered(self) -> Sections:
         """The settings that only this command knows."""
         return {
-            section: {name: value for name, value in given.items() if SPECS[name].kind != "rule"}
+            section: {name: value for name, value in given.items() if kind_of(section, name) != "rule"}
             for section, given in self.values.items()
         }
 
@@ -162,12 +163,23 @@ class Config:
                 if name in rules.get(section, {}):
                     new_rules.setdefault(section, {})[name] = rules[section][name]
         for section, name, origin in _flat(self.origins):
-            value, kind = self.values[section][name], SPECS[name].kind
+            value, kind = self.values[section][name], kind_of(section, name)
             if kind == "rule":
                 new_rules.setdefault(section, {})[name] = value
             if kind == "rule" or (kind == "login" and value):
                 new_origins.setdefault(section, {})[name] = tag if origin == str(self.ini) else origin
         return new_rules, new_origins
+
+    def disagreements(self, rules: Rulebook) -> Iterator[str]:
+        """A sentence for each rule that this command was given, and that the crawl now has otherwise."""
+        for section, name, origin in _flat(self.origins):
+            given, actual = self.values[section][name], rules.sections.get(section, {}).get(name, SPECS[name].default)
+            if kind_of(section, name) == "rule" and given != actual and (given or actual):
+                where = f" for {section}" if section else ""
+                yield (
+                    f"Another command has set {name}{where} to {show(name, actual)}, and {origin} says "
+                    f"{show(name, given)}. This worker follows the crawl."
+                )
 
     def require_logins(self, origins: Sections) -> None:
         for section, name, origin in _flat(origins):

@@ -4,14 +4,14 @@ import json
 import logging
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import cached_property
 from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self
 
 from ampelopsis import extras, hooks, times
-from ampelopsis.analysis import extraction, history, search
+from ampelopsis.analysis import extraction, history, search, tidy
 from ampelopsis.analysis.compact import Compaction, compact
 from ampelopsis.analysis.verify import Verification, verify
 from ampelopsis.analysis.why import Explanation, explain
@@ -26,7 +26,9 @@ from ampelopsis.model import FAILED_REASONS, FLAWED_REASONS, SKIPPED_REASONS, Ch
 from ampelopsis.policy import options
 from ampelopsis.settings import ROOT, Rulebook, Sections
 from ampelopsis.stages import seed
+from ampelopsis.stages.shelving import stashing
 from ampelopsis.stages.worker import Mode
+from ampelopsis.store import packs
 from ampelopsis.store.bodies import Unpacker
 from ampelopsis.web import seeds
 from ampelopsis.web.page import Page
@@ -84,7 +86,10 @@ class Crawl:
 
     @cached_property
     def _unpacker(self) -> Unpacker:
-        return Unpacker(lambda dictionary_id: self.connect().value("dictionary", dictionary_id))
+        return Unpacker(
+            lambda dictionary_id: self.connect().value("dictionary", dictionary_id),
+            lambda shelf: self.connect().row("shelf", shelf),
+        )
 
     def rules(self, foresee: bool = False) -> Rulebook:
         """The settings in force for the crawl and its hosts; with `foresee`, once these are applied."""
@@ -96,7 +101,7 @@ class Crawl:
         """Makes the crawl remember the rules among these settings. `seed` and `run` do this first."""
         session = self.connect(create=True)
         if not self._rules_applied:
-            is_new = self.status().outlook == "unseeded"
+            is_new = self.status().outlook == "unseeded" and not rules.remembered(session)[1]
             for change in rules.update(session, self.config.over):
                 if not is_new:
                     log.info("%s", change)
@@ -167,6 +172,9 @@ class Crawl:
             for section in origins.keys() - {ROOT}:
                 if not self.connect().value("hosts_covered", section):
                     log.warning("[host:%s] matches no host of this crawl.", section)
+            for instance, queued in self.connect().rows("absent_instances"):
+                if instance != self.config.local.instance and stages != ["parse"]:
+                    log.info("%s URLs wait for a downloader with instance = %s.", f"{queued:,}", instance)
         elif stages is None and not follow:
             raise UsageError(f"The crawl in {self.database.place} has no seeds. Give it one: crawl URL")
 
@@ -207,6 +215,8 @@ class Crawl:
         for stage in stages or ("download", "parse"):
             for name in ("parser",) if stage == "parse" else ("download_preference", "url_policy"):
                 self.config.functions(book, name)
+        if book.root.body_store:
+            packs.objects(book.root.body_store)
         renders = any(named.get("render", "never") != "never" for named in book.sections.values())
         if "drive" in stages if stages else renders:
             self._check_browser()
@@ -256,7 +266,7 @@ class Crawl:
         )
         hooks.forget()
         reading = PageReader(self.rules(foresee=True), self.config).read(
-            stored, self._unpack(url, dictionary_id, frame)
+            stored, self._unpacker.body_of(url, dictionary_id, frame)
         )
         items = [(extractor, json.loads(data)) for extractor, data in reading.items]
         error = reading.flaw.detail if reading.flaw else None
@@ -272,8 +282,9 @@ class Crawl:
         key = 0, 0
         while rows := self.connect().rows("pages", *key, 50):
             key = rows[-1][:2]
+            self._unpacker.packs.read_ahead(row[-1] for row in rows)
             for _, _, *fields, dictionary_id, frame in rows:
-                yield Page(*fields, body=self._unpack(fields[0], dictionary_id, frame))  # type: ignore[misc]
+                yield Page(*fields, body=self._unpacker.body_of(fields[0], dictionary_id, frame))  # type: ignore[misc]
 
     def sql(self, statement: str, params: Sequence[Any] | None = None) -> list[dict[str, Any]]:
         """Runs a query, with %s for each of `params`."""
@@ -294,7 +305,7 @@ class Crawl:
                     f"No body is stored for {url} at {moment:%Y-%m-%d %H:%M:%S}: {cause}. See: why URL"
                 )
             head, dictionary_id, frame = rows[0]
-        return head.encode("latin-1", "replace"), self._unpack(url, dictionary_id, frame)
+        return head.encode("latin-1", "replace"), self._unpacker.body_of(url, dictionary_id, frame)
 
     def diff(self, url: str, since: times.Moment | None = None) -> list[str]:
         """A unified diff of a page's title, text and items: its last change, or all `since` a time."""
@@ -350,12 +361,6 @@ class Crawl:
             f"No body is stored for {url}: {fate}{f' ({found.reason})' if found.reason else ''}. See: why URL"
         )
 
-    def _unpack(self, url: str, dictionary_id: int | None, frame: bytes) -> bytes:
-        try:
-            return self._unpacker.unpack(dictionary_id, frame)
-        except ValueError as error:
-            raise AmpelopsisError(f"{url}: {error}. To see the extent, run: verify") from None
-
     def why(self, url: str) -> Explanation:
         return explain(self.connect(), self.rules(), self._find(url))
 
@@ -364,7 +369,27 @@ class Crawl:
 
     def compact(self, progress: Callable[[int], None] | None = None) -> Compaction:
         self.connect().rows("forget_history")
-        return compact(self.connect(), self._unpacker, progress)
+        self.apply_rules()
+        return compact(self.connect(), self._unpacker, self.rules().root.body_store, progress)
+
+    def backup(self, path: str | Path, progress: Callable[[int], None] = lambda _: None) -> None:
+        """Writes the crawl, as of one moment, to a file. What is in a body_store stays there."""
+        from ampelopsis.db import backup
+        from ampelopsis.export.files import replacing
+
+        session = self.connect()
+        try:
+            with replacing(Path(path).resolve()) as file:
+                backup.write(session, file, progress)
+        except OSError as error:
+            raise UsageError(f"Cannot write {path}: {error.strerror}.") from None
+
+    def restore(self, path: str | Path, progress: Callable[[int], None] = lambda _: None) -> None:
+        """Makes this crawl, which must not exist yet, from a backup."""
+        from ampelopsis.db import backup
+
+        with closing(self.database.connect_bare()) as session:
+            backup.restore(session, self.database.schema, str(path), progress)
 
     def _find(self, text: str) -> str:
         """The URL that the user means. One without a scheme is whichever the crawl knows."""
@@ -386,7 +411,7 @@ class Crawl:
     ) -> Exported:
         """Writes the pages, a view or a query, in `format` or else the one that the path's suffix names."""
         job = path if isinstance(path, Export) else Export(path, format, view, query)
-        return job.run(self.connect(), self._unpack, progress)
+        return job.run(self.connect(), self._unpacker, progress)
 
     def import_warc(
         self,
@@ -403,8 +428,8 @@ class Crawl:
 
         files = oldest_first(paths)
         self.apply_rules()
-        importer = Importer(self.connect(), rules.rulebook(self.connect(), self.config), self._unpack, parse)
-        done = importer.run(files, progress)
+        with stashing(self.connect(), self.rules().root.body_store) as stash:
+            done = Importer(self.connect(), self.rules(), self._unpacker, stash, parse).run(files, progress)
         parse()
         return done
 
@@ -438,4 +463,7 @@ class Crawl:
         if not (urls or hosts or pattern):
             raise UsageError("Say what to purge: URLs, a host or a pattern.")
         selection = [self._find(url) for url in urls] or None, self._host_ids(hosts), pattern or None
-        return int(self.connect().value("count_selection" if dry_run else "purge", *selection))
+        number = int(self.connect().value("count_selection" if dry_run else "purge", *selection))
+        if number and not dry_run:
+            tidy.sweep(self.connect(), self._unpacker, self.rules().root.body_store)
+        return number

@@ -25,6 +25,10 @@ class DatabaseLostError(AmpelopsisError):
     """The connection broke, or the others took this worker for dead. Connecting again may help."""
 
 
+class StoreError(AmpelopsisError):
+    """The body_store is out of reach. Trying again may help."""
+
+
 class DiskFullError(AmpelopsisError):
     def __str__(self) -> str:
         return "The database's disk is full. Nothing is lost: free some space, then run the same command to resume."

@@ -54,6 +54,15 @@ class Settings:
     dbport: int | None = _machine(values.positive, None, "Its port.")
     dbname: str = _machine(values.line, "ampelopsis", "Its database.")
     schema: str = _machine(values.identifier, "public", "The schema that holds the crawl; one crawl to a schema.")
+    body_store: str | None = _setting(
+        values.store, None, "Keep bodies in this folder or s3://bucket/prefix, not in the database.", per_host=False
+    )
+    instance: str | None = _setting(
+        values.line, None, "This machine's name; in a host's section, the machine that fetches it.", kind="local"
+    )
+    log_format: str = _machine(
+        values.log_format, "text", "What goes to standard error: text, or json for an object to a line."
+    )
 
     # Scope
     match_domain: bool = _setting(values.boolean, False, "Also crawl the other hosts of a seed's registrable domain.")
@@ -205,6 +214,11 @@ class Settings:
 
 SPECS: dict[str, Spec] = {each.name: each.metadata["spec"] for each in fields(Settings)}
 LOGINS = [name for name, spec in SPECS.items() if spec.kind == "login"]
+
+
+def kind_of(section: str, name: str) -> str:
+    """`instance` names this machine in [root], and is a rule in a host's section."""
+    return "rule" if section and name == "instance" else SPECS[name].kind
 
 
 def without_port(host: str) -> str:

@@ -174,6 +174,20 @@ def order(text: str) -> str:
         raise ValueError(f"breadth, depth, novelty, {error}") from None
 
 
+def store(text: str) -> str:
+    if "://" not in text:
+        return path(text)
+    if not re.fullmatch(r"s3://[a-z0-9][a-z0-9.-]+(/[^\s@?#]*)?", line(text)):
+        raise ValueError("a folder, or s3://bucket/prefix with no login in it")
+    return line(text).rstrip("/")
+
+
+def log_format(text: str) -> str:
+    if _bare(text) not in ("text", "json"):
+        raise ValueError("text or json")
+    return _bare(text)
+
+
 def rendering(text: str) -> str:
     if _bare(text) not in ("never", "auto", "always"):
         raise ValueError("never, auto or always")

@@ -14,7 +14,8 @@ create table amp_crawl (
     ordering text not null default 'breadth' constraint crawl_has_an_order check (ordering in ('breadth', 'depth', 'steered')),
     revisiting boolean not null default false,
     paused boolean not null default false,
-    seeded_at timestamptz
+    seeded_at timestamptz,
+    seeding_until timestamptz
 );
 insert into amp_crawl default values;
 
@@ -38,7 +39,9 @@ create table amp_worker (
     id integer generated always as identity primary key,
     stage text not null constraint worker_has_a_stage check (stage in ('download', 'drive', 'parse')),
     name text not null,
-    backend integer not null default pg_backend_pid(),
+    instance text,
+    -- Null behind a pooler, where only its lease tells that it lives.
+    backend integer,
     started_at timestamptz not null default now(),
     lease interval not null,
     expires_at timestamptz not null,
@@ -57,6 +60,9 @@ create table amp_host (
     domain text not null,
     -- Its own name if the user named it, else that of the host whose seed redirected here.
     seed_name text,
+    -- The instance that seeded it, and the only one that may lease it.
+    seeded_by text,
+    instance text,
     -- May resolve to a private address.
     trusted boolean not null default false,
     scope text not null constraint host_has_a_scope check (scope in ('none', 'folders', 'whole')),
@@ -261,10 +267,21 @@ create table amp_body (
     compact boolean not null default false,
     -- SHA-256 of the decoded bytes.
     hash bytea primary key,
-    -- One standard zstd frame.
+    -- One standard zstd frame, or a reference to one in a pack: see store/packs.py.
     frame bytea not null
 ) with (toast_tuple_target = 8160);
 alter table amp_body alter frame set storage external;
+create index amp_body_pack on amp_body (substring(frame from 9 for 8))
+    where octet_length(frame) = 24 and substring(frame for 4) = '\x5a2a4d18';
+
+-- One writer's packs in a body_store. While it is open, a pack that nothing names may yet be named.
+create table amp_shelf (
+    id integer generated always as identity primary key,
+    store text not null,
+    name text not null default gen_random_uuid(),
+    worker_id integer,
+    open_until timestamptz
+);
 
 -- The parse queue. A row is a batch of fetches, which keeps dead rows few.
 create table amp_job (

@@ -1,5 +1,5 @@
 -- name: join
-select amp_join($1, $2, $3);
+select amp_join($1, $2, $3, $4, $5);
 
 -- name: tend
 select amp_tend($1, $2);
@@ -8,13 +8,13 @@ select amp_tend($1, $2);
 select amp_leave($1);
 
 -- name: begin_seeding
-select pg_advisory_lock_shared(amp_locks(), -1);
+select amp_seeding(true, $1);
 
 -- name: end_seeding
-select pg_advisory_unlock_shared(amp_locks(), -1), amp_wake('download'), amp_wake('parse');
+select amp_seeding(false, $1), amp_wake('download'), amp_wake('parse');
 
 -- name: seed
-select amp_seed($1, $2, $3);
+select amp_seed($1, $2, $3, $4);
 
 -- name: exchange
 select amp_exchange($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19);

@@ -1,7 +1,7 @@
 -- name: bodies_after
 -- At most $2 bodies, and little more than 32 MB of them.
 select hash, size, dictionary_id, frame
-from (select *, sum(octet_length(frame)) over (order by hash) - octet_length(frame) as before
+from (select *, sum(amp_stored_size(frame)) over (order by hash) - amp_stored_size(frame) as before
       from (select * from amp_body where hash > $1 order by hash limit $2) b) b
 where before < 32000000 order by hash;
 
@@ -58,7 +58,7 @@ select what, count(*), (array_agg(subject order by subject))[:5] from problem gr
 select stored_bytes from amp_totals;
 
 -- name: has_workers
-select exists (select from amp_worker w, pg_stat_get_activity(w.backend));
+select exists (select from amp_worker w where amp_is_alive(w));
 
 -- name: drop_unnamed
 select amp_drop_unnamed();
@@ -67,7 +67,7 @@ select amp_drop_unnamed();
 select distinct f.host_id from amp_fetch f join amp_body b on b.hash = f.content_hash where not b.compact order by 1;
 
 -- name: host_bodies
-select count(*), sum(size)::bigint, sum(octet_length(frame))::bigint from amp_body
+select count(*), sum(size)::bigint, sum(amp_stored_size(frame))::bigint from amp_body
 where hash in (select content_hash from amp_fetch where host_id = $1);
 
 -- name: sample_bodies
@@ -104,3 +104,59 @@ vacuum amp_body;
 
 -- name: rewrite_bodies
 vacuum (full, skip_locked) amp_body, amp_dictionary;
+
+-- name: open_shelf
+insert into amp_shelf (store, worker_id, open_until) values ($1, $2, case when $2::integer is null then now() + interval '1 hour' end)
+returning id, store, name;
+
+-- name: hold_shelf
+update amp_shelf set open_until = case when $2 then now() + interval '1 hour' end where id = $1;
+
+-- name: shelf
+select store, name from amp_shelf where id = $1;
+
+-- name: closed_shelves
+-- A worker's connection must be gone: one that has merely lost its lease may be in the middle of a hand-over.
+select id, store, name from amp_shelf s
+where coalesce(open_until < now(), true)
+  and not exists (select from amp_worker w where w.id = s.worker_id and (w.backend is null or amp_is_alive(w)));
+
+-- name: drop_shelves
+delete from amp_shelf s where id = any ($1::integer[]) and not exists (
+    select from amp_body where amp_is_reference(frame)
+    and substring(frame from 9 for 8) between int4send(s.id) || int4send(0) and int4send(s.id) || int4send(2147483647));
+
+-- name: pack_sizes
+select amp_integer_at(frame, 8), amp_integer_at(frame, 12), sum(amp_stored_size(frame))
+from amp_body where amp_is_reference(frame) group by 1, 2 order by 1, 2;
+
+-- name: pack_bodies
+select hash, size, dictionary_id, frame from amp_body
+where amp_is_reference(frame) and substring(frame from 9 for 8) = int4send($1::integer) || int4send($2::integer);
+
+-- name: inline_bodies
+select hash, size, dictionary_id, frame
+from (select *, sum(octet_length(frame)) over (order by hash) - octet_length(frame) as before
+      from (select * from amp_body where hash > $1 and not amp_is_reference(frame) order by hash limit 2000) b) b
+where before < 16000000 order by hash;
+
+-- name: move_bodies
+select amp_move_bodies($1, $2);
+
+-- name: claimed_jobs
+select array(select unnest(claimed_jobs) from amp_worker w where amp_is_alive(w));
+
+-- name: own_relations
+select c.relname::text from pg_class c where c.relnamespace = (select oid from pg_namespace where nspname = current_schema())
+and c.relname like 'amp\_%' and c.relkind::text = $1 order by 1;
+
+-- name: sequences
+select sequencename::text, last_value from pg_sequences
+where schemaname = current_schema() and sequencename like 'amp\_%' and last_value is not null;
+
+-- name: set_sequence
+select setval(quote_ident($1::text)::regclass, $2::bigint) where $1::text like 'amp\_%';
+
+-- name: orphan_workers
+-- The first worker to come gives their claims back.
+update amp_worker set backend = null, expires_at = now();

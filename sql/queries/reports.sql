@@ -1,13 +1,22 @@
 -- name: status
 select queued, fetched, failed, skipped, pages, unparsed, body_bytes, stored_bytes, amp_outlook() as outlook,
-       (select count(*) from amp_worker w where stage = 'download' and exists (select from pg_stat_get_activity(w.backend))) as downloaders,
-       (select count(*) from amp_worker w where stage = 'parse' and exists (select from pg_stat_get_activity(w.backend))) as parsers,
-       (select count(*) from amp_worker w where stage = 'drive' and exists (select from pg_stat_get_activity(w.backend))) as drivers
+       (select count(*) from amp_worker w where stage = 'download' and amp_is_alive(w)) as downloaders,
+       (select count(*) from amp_worker w where stage = 'parse' and amp_is_alive(w)) as parsers,
+       (select count(*) from amp_worker w where stage = 'drive' and amp_is_alive(w)) as drivers
 from amp_totals t;
 
 -- name: waiting_for_browser
 select exists (select from amp_host where needs_browser and work_at is not null and not paused)
-       and not exists (select from amp_worker w, pg_stat_get_activity(w.backend) where stage = 'drive');
+       and not exists (select from amp_worker w where amp_is_alive(w) and stage = 'drive');
+
+-- name: absent_instances
+select instance, sum(queued)::bigint from amp_host h
+where instance is not null and work_at is not null and not paused
+  and not exists (select from amp_worker w where w.instance = h.instance and stage <> 'parse' and amp_is_alive(w))
+group by 1 order by 1;
+
+-- name: workers
+select name, stage, instance, hosts::text, claimed::text from workers order by stage, name;
 
 -- name: reasons
 -- It names the reasons, so that the plan uses their index whatever the statistics say.

@@ -1,3 +1,9 @@
+-- name: backend
+select pg_backend_pid(), current_schema()::text;
+
+-- name: use_schema_locally
+select set_config('search_path', quote_ident($1), true), set_config('jit', 'off', true);
+
 -- name: use_schema
 select set_config('search_path', quote_ident($1), false), set_config('jit', 'off', false),
        set_config('client_connection_check_interval', case when version() like '%linux%' then '1s' else '0' end, false);
@@ -12,10 +18,7 @@ select current_setting('server_version_num')::integer, current_setting('server_e
 select migration, routines from amp_version;
 
 -- name: lock_schema
-select pg_advisory_lock(hashtextextended('ampelopsis schema ' || $1, 0));
-
--- name: unlock_schema
-select pg_advisory_unlock(hashtextextended('ampelopsis schema ' || $1, 0));
+select pg_advisory_xact_lock(hashtextextended('ampelopsis schema ' || $1, 0));
 
 -- name: set_version
 update amp_version set migration = $1, routines = $2;

@@ -27,6 +27,19 @@ as 'select ctid from amp_url where host_id = $1 and id = $2 offset 0';
 create or replace function amp_host_at(integer) returns setof amp_host language sql stable rows 1
 as 'select * from amp_host where id = $1 offset 0';
 
+create or replace function amp_is_alive(w amp_worker) returns boolean language sql stable
+return case when w.backend is null then w.expires_at > now() else exists (select from pg_stat_get_activity(w.backend)) end;
+
+create or replace function amp_is_reference(frame bytea) returns boolean language sql immutable
+return octet_length(frame) = 24 and substring(frame for 4) = '\x5a2a4d18';
+
+create or replace function amp_integer_at(data bytea, start integer) returns integer language sql immutable
+return get_byte(data, start) << 24 | (get_byte(data, start + 1) << 16) | (get_byte(data, start + 2) << 8) | get_byte(data, start + 3);
+
+-- The bytes that a body takes, wherever it is.
+create or replace function amp_stored_size(frame bytea) returns integer language sql immutable
+return case when amp_is_reference(frame) then amp_integer_at(frame, 20) else octet_length(frame) end;
+
 -- The sections that speak for a host, the most particular first.
 create or replace function amp_sections(name text, seed_name text) returns text[] language sql immutable
 return array[name, regexp_replace(name, ':\d+$', ''), seed_name, regexp_replace(seed_name, ':\d+$', '')];

@@ -41,13 +41,23 @@ begin
         ids := array(select (select h.id from amp_host h where h.name = s.name) from unnest(sites) s);
         exit when array_position(ids, null) is null;
         select * into crawl from amp_crawl where one;
-        insert into amp_host (name, domain, scope, paused)
-        select s.name, s.domain, amp_host_scope(crawl.rules, s.name, s.domain, null), crawl.paused
+        insert into amp_host (name, domain, scope, paused, instance)
+        select s.name, s.domain, amp_host_scope(crawl.rules, s.name, s.domain, null), crawl.paused,
+               nullif(amp_host_rule(crawl.rules, s.name, null, 'instance') #>> '{}', 'any')
         from unnest(sites) with ordinality s (name, domain, n) where ids[s.n] is null order by s.name
         on conflict do nothing;
     end loop;
     perform from amp_host where id = any (ids || others) order by id for no key update;
     return ids;
+end $$;
+
+-- Works out which machine may lease these hosts: the one that their section names, else the one that seeded them.
+create or replace function amp_pin(host_ids integer[]) returns void language plpgsql as $$
+begin
+    update amp_host h set instance = pin.instance
+    from unnest(host_ids) k (id), amp_host_at(k.id) was, amp_crawl c,
+         nullif(coalesce(amp_host_rule(c.rules, was.name, was.seed_name, 'instance') #>> '{}', was.seeded_by), 'any') pin (instance)
+    where c.one and h.id = k.id and h.instance is distinct from pin.instance;
 end $$;
 
 -- Works out the scope of these hosts again, and moves their URLs in or out.
@@ -57,6 +67,7 @@ declare
     probing boolean := coalesce((rules -> '' -> 'check_external')::boolean, false);
     h amp_host;
 begin
+    perform amp_pin(host_ids);
     for h in
         update amp_host set scope = amp_host_scope(rules, name, domain, seed_name) where id = any (host_ids)
         returning *
@@ -99,7 +110,7 @@ begin
 
     with changed as (
         update amp_host h
-        set seed_name = coalesce(source.seed_name, h.name),
+        set seed_name = coalesce(source.seed_name, h.name), seeded_by = coalesce(source.seeded_by, h.seeded_by),
             trusted = origin is null or source.trusted and (amp_sections(h.name, null))[2] = (amp_sections(source.name, null))[2]
         where h.id = any (array(select distinct unnest(host_ids)))
           and (h.seed_name is null or origin is null and not h.trusted)

@@ -193,8 +193,22 @@ begin
     update amp_crawl set epoch = epoch + 1 where one;
 end $$;
 
+-- While seeds are being added, the crawl is not complete. Behind a pooler no lock outlasts a
+-- transaction, so there this holds for a while after each batch.
+create or replace function amp_seeding(begins boolean, pooled boolean) returns void language plpgsql as $$
+begin
+    if pooled then
+        update amp_crawl set seeding_until = case when begins then now() + interval '30 seconds' end;
+    elsif begins then
+        perform pg_advisory_lock_shared(amp_locks(), -1);
+    else
+        perform pg_advisory_unlock_shared(amp_locks(), -1);
+    end if;
+end $$;
+
 -- Returns how many of the seeds are new. `folders` has one of the offers from each folder.
-create or replace function amp_seed(sites amp_site[], offers amp_offer[], folders amp_offer[]) returns integer language plpgsql as $$
+create or replace function amp_seed(sites amp_site[], offers amp_offer[], folders amp_offer[], seeder text) returns integer
+language plpgsql as $$
 declare
     host_ids integer[];
     admitted record;
@@ -203,6 +217,10 @@ begin
     perform pg_advisory_xact_lock(amp_locks(), 0);
     host_ids := amp_lock_hosts(sites, '{}');
     perform amp_whitelist(array_agg(host_ids[s.site]), array_agg(s.url), null) from unnest(folders) s;
+    if seeder is not null then
+        update amp_host set seeded_by = seeder where id = any (host_ids) and seeded_by is distinct from seeder;
+        perform amp_pin(host_ids);
+    end if;
 
     -- A bare host name that an earlier run found to speak only http.
     if exists (select from unnest(offers) o where o.guessed) then
@@ -223,5 +241,6 @@ begin
         where host_id = any (barren) and seed and (state = 'failed' or reason = 'robots');
     end if;
     update amp_crawl set seeded_at = now() where one and seeded_at is null;
+    perform amp_seeding(true, true) from amp_crawl where one and seeding_until is not null;
     return admitted.added;
 end $$;

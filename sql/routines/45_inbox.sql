@@ -35,6 +35,6 @@ begin
     delete from amp_inbox where id = any (array(select id from unnest(receipts) where problem is null));
     update amp_inbox i set problem = r.problem from unnest(receipts) r where i.id = r.id and r.problem is not null;
     if cardinality(offers) > 0 then
-        perform amp_seed(sites, offers, folders);
+        perform amp_seed(sites, offers, folders, null);
     end if;
 end $$;

@@ -66,7 +66,9 @@ declare
     w record;
 begin
     for w in select id, backend, expires_at from amp_worker where id > 0 and id <> me loop
-        if not pg_try_advisory_xact_lock_shared(amp_locks(), w.id) then
+        if w.backend is null then
+            continue when w.expires_at > clock_timestamp();
+        elsif not pg_try_advisory_xact_lock_shared(amp_locks(), w.id) then
             continue when w.expires_at > clock_timestamp();
             -- A backend that is hard at work, or waits for a lock, is not its client's fault.
             continue when exists (select from pg_stat_get_activity(w.backend) a
@@ -86,16 +88,19 @@ begin
     return false;
 end $$;
 
-create or replace function amp_join(stage text, name text, lease_seconds double precision) returns integer
-language plpgsql as $$
+create or replace function amp_join(stage text, name text, instance text, lease_seconds double precision, pooled boolean)
+returns integer language plpgsql as $$
 declare
     worker integer;
 begin
-    insert into amp_worker (stage, name, lease, expires_at)
-    values (stage, name, amp_seconds(lease_seconds), now() + amp_seconds(lease_seconds))
+    insert into amp_worker (stage, name, instance, backend, lease, expires_at)
+    values (stage, name, instance, case when not pooled then pg_backend_pid() end, amp_seconds(lease_seconds),
+            now() + amp_seconds(lease_seconds))
     returning id into worker;
-    perform pg_advisory_lock(amp_locks(), worker);
-    execute format('listen %I', amp_channel(replace(stage, 'drive', 'download')));
+    if not pooled then
+        perform pg_advisory_lock(amp_locks(), worker);
+        execute format('listen %I', amp_channel(replace(stage, 'drive', 'download')));
+    end if;
 
     -- Take over the counters of connections that have closed.
     declare
@@ -137,7 +142,7 @@ begin
                    where worker_id is not null and queued > 0 and not paused and greatest(work_at, next_fetch_at) < horizon)
         or exists (select from amp_host
                    where work_at is not null and worker_id is null and not paused and greatest(work_at, next_fetch_at) < horizon)
-    ) or exists (select from pg_locks
+    ) or (select seeding_until > now() from amp_crawl where one) or exists (select from pg_locks
                  where locktype = 'advisory' and classid = amp_locks()::oid and objid = (-1)::oid and objsubid = 2
                    and database = (select oid from pg_database where datname = current_database())) then
         return 'working';

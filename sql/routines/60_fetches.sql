@@ -31,7 +31,7 @@ declare
 begin
     with stored as (
         insert into amp_body (hash, size, dictionary_id, frame) select * from unnest(bodies)
-        on conflict do nothing returning size, octet_length(frame) as stored
+        on conflict do nothing returning size, amp_stored_size(frame) as stored
     )
     select coalesce(sum(size), 0) as raw, coalesce(sum(stored), 0) as stored into sizes from stored;
     perform amp_count(body_bytes => sizes.raw, stored_bytes => sizes.stored);

@@ -166,19 +166,24 @@ declare
     soon timestamptz := now() + interval '1 second';
     crew record;
 begin
-    select count(*) filter (where w.stage = me.stage) as peers, me.stage,
+    select count(*) filter (where w.stage = me.stage) as peers, me.stage, me.instance,
+           count(*) filter (where w.stage = me.stage and w.instance = me.instance) as fellows,
            case when me.stage = 'download' then '{false}' when bool_or(w.stage = 'download') then '{true}'
                 else '{false,true}' end::boolean[] as takes
-    into crew from amp_worker me, amp_worker w where me.id = worker and w.id > 0 group by me.stage;
+    into crew from amp_worker me, amp_worker w where me.id = worker and w.id > 0 group by me.stage, me.instance;
     share := capacity;
     idle_rivals := 0;
     if crew.peers > 1 then
-        share := least(capacity, ceil((
-            (select count(*) from amp_host where worker_id is not null and needs_browser = any (crew.takes))
-            + (select count(*) from (
-                select from amp_host where work_at is not null and worker_id is null and not paused
-                and greatest(work_at, next_fetch_at) <= soon and needs_browser = any (crew.takes) limit capacity * crew.peers) due)
-        )::real / crew.peers));
+        -- A pinned host is shared only among the workers of its instance.
+        select least(capacity, ceil(count(*) filter (where instance is null)::real / crew.peers)
+                               + ceil(count(instance)::real / greatest(crew.fellows, 1)))
+        into share from (
+            select instance from amp_host where worker_id is not null and needs_browser = any (crew.takes)
+            union all (
+                select instance from amp_host where work_at is not null and worker_id is null and not paused
+                and greatest(work_at, next_fetch_at) <= soon and needs_browser = any (crew.takes)
+                and (instance is null or instance = crew.instance) limit capacity * crew.peers)
+        ) h where instance is null or instance = crew.instance;
         idle_rivals := (select count(*) from amp_worker w where id > 0 and id <> worker and stage = crew.stage
                         and not exists (select from amp_host where worker_id = w.id));
     end if;
@@ -190,7 +195,7 @@ begin
         update amp_host set worker_id = worker where id = any (array(
             select id from amp_host
             where work_at is not null and worker_id is null and not paused and greatest(work_at, next_fetch_at) <= soon
-              and needs_browser = any (crew.takes)
+              and needs_browser = any (crew.takes) and (instance is null or instance = crew.instance)
             order by greatest(work_at, next_fetch_at) limit greatest(share - holding, 0)
             for no key update skip locked))
         returning *

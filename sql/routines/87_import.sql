@@ -8,10 +8,7 @@
 --   unparsed  only if `patient`: the version before it awaits a parser, and is needed to tell what changed
 create or replace function amp_import(
     bodies amp_new_body[], sites amp_site[], offers amp_offer[], results amp_result[], patient boolean
-) returns text[] language plpgsql
-set plan_cache_mode = force_generic_plan set jit = off set work_mem = '64MB'
-set enable_seqscan = off set enable_bitmapscan = off set enable_hashjoin = off set enable_mergejoin = off
-as $$
+) returns text[] language plpgsql as $$
 declare
     host_ids integer[];
     offer_hosts integer[];

@@ -96,7 +96,7 @@ join amp_host h on h.id = u.host_id;
 create or replace view hosts as
 select h.name as host, h.paused, h.queued, h.fetched, h.failed, amp_delay((select rules from amp_crawl), h) as delay,
        case when h.queued > 0 then greatest(h.next_fetch_at, h.work_at) else h.next_fetch_at end as next_fetch_at,
-       h.pages, h.gave_up_detail as given_up
+       h.pages, h.gave_up_detail as given_up, h.instance
 from amp_host h where h.scope <> 'none';
 
 create or replace view item_history as
@@ -131,3 +131,10 @@ from amp_parameter p join amp_host h on h.id = p.host_id, amp_crawl c;
 
 create or replace view inbox as
 select url, added_at, problem from amp_inbox;
+
+create or replace view workers as
+select w.name, w.stage, w.instance, w.started_at, w.expires_at - w.lease as seen_at,
+       (select count(*) from amp_host where worker_id = w.id) as hosts,
+       cardinality(w.claimed_urls)
+       + (select coalesce(sum(cardinality(url_ids)), 0) from amp_job where id = any (w.claimed_jobs)) as claimed
+from amp_worker w where amp_is_alive(w);

@@ -82,6 +82,16 @@ comment on column hosts.delay is 'Seconds between requests: the longest of delay
 comment on column hosts.next_fetch_at is 'The earliest time of its next request.';
 comment on column hosts.pages is 'Its rows in pages.';
 comment on column hosts.given_up is 'Why the crawl gave it up, if it did.';
+comment on column hosts.instance is 'The only machine that may fetch it, if it is pinned.';
+
+comment on view workers is 'Every live worker, on any machine.';
+comment on column workers.name is 'Its machine and process id.';
+comment on column workers.stage is 'download, drive or parse.';
+comment on column workers.instance is 'Its setting instance.';
+comment on column workers.started_at is 'When it last connected.';
+comment on column workers.seen_at is 'When it last renewed its lease.';
+comment on column workers.hosts is 'How many hosts it has leased.';
+comment on column workers.claimed is 'How many URLs it has claimed, to fetch or to parse.';
 
 comment on view items is 'Every record extracted from a current page.';
 comment on column items.url is 'The page.';

@@ -1,13 +1,16 @@
 -- A crawl's tables grow a thousandfold between two runs of ANALYZE, so the hot routines do not
 -- trust statistics: each statement is planned once, and only index probes in nested loops are
--- left to choose from. What they call inherits these settings.
+-- left to choose from. What they call inherits these settings. Behind a pooler a hand-over has no
+-- search path of its own, so each brings that too.
 do $$
 declare
     routine text;
 begin
-    foreach routine in array '{amp_seed,amp_admit_inbox,amp_exchange,amp_claim_jobs,amp_finish_jobs,amp_tend,amp_leave,amp_repack,amp_keep_books}'::text[] loop
+    foreach routine in array '{amp_import,amp_seed,amp_admit_inbox,amp_exchange,amp_claim_jobs,amp_finish_jobs,'
+                             'amp_tend,amp_leave,amp_repack,amp_move_bodies,amp_keep_books}'::text[] loop
         execute format($sql$
             alter function %I set plan_cache_mode = force_generic_plan set jit = off set work_mem = '64MB'
+            set search_path from current
             set enable_seqscan = off set enable_bitmapscan = off set enable_hashjoin = off set enable_mergejoin = off
         $sql$, routine);
     end loop;

@@ -1,6 +1,7 @@
 """What the benchmark measures."""
 
 import gzip
+import subprocess
 import sys
 import time
 from contextlib import contextmanager, nullcontext
@@ -11,6 +12,8 @@ from statistics import median
 import psycopg
 
 from benchmarks.measure import COMMAND, Cost, database, measure, one, scratch
+from harness import until
+from postgres import answers, free_port
 
 HEADING = f"{'':24}{'pages':>10}{'wall s':>9}{'pages/s':>9}{'CPU s':>8}{'of it DB':>9}{'peak MB':>9}"
 
@@ -126,11 +129,36 @@ def crowded(bench):
         "  snapshot held open": open_snapshot,
         "  10M URLs paused": paused_backlog,
     }
+    compare_beside(bench, besides)
+
+
+def compare_beside(bench, besides):
     rounds = [[bench.ours("100k", beside=beside) for beside in besides.values()] for _ in range(bench.runs)]
     runs = list(map(middle, zip(*rounds, strict=True)))
     print(HEADING)
     for label, run in zip(besides, runs, strict=True):
         run.show(label, f"{run.rate / runs[0].rate:.0%} of the plain rate")
+
+
+@contextmanager
+def far_away(crawl):
+    """The crawl reaches its database over TCP, with 20 ms added to each round trip."""
+    port, info = free_port(), crawl.connect().connection.info
+    relay = subprocess.Popen(
+        [sys.executable, Path(__file__).with_name("delay.py"), str(port), f"{info.host}/.s.PGSQL.{info.port}", "0.01"]
+    )
+    crawl.config.ini.write_text(f"[root]\ndsn = host=127.0.0.1 port={port} user={info.user} dbname={info.dbname}\n")
+    try:
+        until(lambda: answers(port))
+        yield
+    finally:
+        relay.terminate()
+        relay.wait()
+
+
+def distant(bench):
+    besides = {"100k": lambda _: nullcontext(), "  20 ms to the database": far_away}
+    compare_beside(bench, besides)
 
 
 def look_ups(bench, workload, folder):
@@ -200,5 +228,6 @@ WORKLOADS = {
     "seeding": seeding,
     "storage": storage,
     "crowded": crowded,
+    "distant": distant,
     "million": million,
 }

@@ -9,7 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from hashlib import sha256
 
+from ampelopsis.analysis import tidy
+from ampelopsis.db.frontier import Body
 from ampelopsis.db.session import Session
+from ampelopsis.stages.shelving import stashing
 from ampelopsis.store.bodies import Dictionary, Unpacker, hard_packer, train
 
 LEVEL = 12
@@ -25,33 +28,40 @@ _PIECE = 128_000
 class Compaction:
     recompressed: int = 0
     dropped: int = 0
+    # To or from the body_store, or out of a pack with dead bytes.
+    moved: int = 0
     bytes_before: int = 0
     bytes_after: int = 0
 
 
-def compact(session: Session, unpacker: Unpacker, progress: Callable[[int], None] | None = None) -> Compaction:
+def compact(
+    session: Session, unpacker: Unpacker, store: str | None, progress: Callable[[int], None] | None = None
+) -> Compaction:
     done = Compaction(bytes_before=session.value("stored_bytes"))
     done.dropped = session.value("drop_unnamed")
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool, stashing(session, store) as stash:
         for (host_id,) in session.rows("hosts_to_compact"):
             dictionary = _dictionary(session, unpacker, host_id)
             pack = hard_packer(dictionary, LEVEL)
             key = 0, 0
             while rows := session.rows("loose_bodies", host_id, *key):
                 key = rows[-1][:2]
+                unpacker.packs.read_ahead(row[-1] for row in rows)
                 bodies = {row[2]: body for row in rows if (body := _sound(unpacker, *row[2:])) is not None}
                 frames = sorted(zip(bodies, pool.map(pack, bodies.values()), strict=True))
                 packed = [
-                    (digest, len(bodies[digest]), dictionary and dictionary.id, frame) for digest, frame in frames
+                    Body(digest, len(bodies[digest]), dictionary.id if dictionary else None, frame)
+                    for digest, frame in frames
                 ]
-                session.call("repack", packed)
+                session.call("repack", stash(packed))
                 done.recompressed += len(packed)
                 if progress:
                     progress(done.recompressed)
     done.dropped += session.value("drop_unnamed")
-    if done.recompressed or done.dropped:
+    done.moved = (tidy.move_in(session, unpacker, store) if store else 0) + tidy.sweep(session, unpacker, store)
+    if done.recompressed or done.dropped or done.moved:
         # Only rewriting the table gives its space back, and that shuts workers out.
-        session.rows("vacuum_bodies" if session.value("has_workers") else "rewrite_bodies")
+        session.vacuum("vacuum_bodies" if session.value("has_workers") else "rewrite_bodies")
     done.bytes_after = session.value("stored_bytes")
     return done
 
@@ -73,7 +83,9 @@ def _dictionary(session: Session, unpacker: Unpacker, host_id: int) -> Dictionar
     if count < MIN_BODIES:
         return None
     samples: list[bytes] = []
-    for row in session.rows("sample_bodies", host_id, SAMPLE_BYTES):
+    rows = session.rows("sample_bodies", host_id, SAMPLE_BYTES)
+    unpacker.packs.read_ahead(row[-1] for row in rows)
+    for row in rows:
         body = _sound(unpacker, *row) or b""
         samples += (body[start : start + _PIECE] for start in range(0, len(body), _PIECE))
     # Pages that already shrink to very little would be outweighed by a large dictionary.

@@ -105,7 +105,7 @@ def rank(session: Session, paydirt: str | None, progress: Callable[[str], None])
         distances(size, graph.sources, graph.targets, graph.seeds),
         distances(size, graph.targets, graph.sources, graph.wanted),
     )
-    with session.translating(), session.connection.transaction():
+    with session.transaction():
         session.rows("lock_ranks")
         session.rows("clear_ranks")
         for start in range(0, size, _BATCH):

@@ -26,6 +26,7 @@ def verify(session: Session, unpacker: Unpacker, progress: Callable[[int], None]
     damaged = []
     after = b""
     while rows := session.rows("bodies_after", after, 500):
+        unpacker.packs.read_ahead(row[3] for row in rows)
         for after, size, dictionary_id, frame in rows:
             try:
                 body = unpacker.unpack(dictionary_id, frame)

@@ -3,7 +3,7 @@
 import click
 
 from ampelopsis import __version__
-from ampelopsis.cli import crawling, exporting, looking, maintaining, parsing, simulating, steering
+from ampelopsis.cli import crawling, exporting, looking, maintaining, parsing, simulating, steering, watching
 from ampelopsis.cli.options import settings_options
 
 SECTIONS: dict[str, list[click.Command]] = {
@@ -19,7 +19,7 @@ SECTIONS: dict[str, list[click.Command]] = {
     "Steer": [steering.pause, steering.resume, steering.retry, steering.purge],
     "Analyse": [parsing.reparse, parsing.rank, simulating.simulate],
     "Data out and in": [exporting.export, exporting.import_command],
-    "Maintain": [maintaining.verify, maintaining.compact, maintaining.db],
+    "Maintain": [maintaining.verify, maintaining.compact, watching.metrics, maintaining.db],
 }
 
 

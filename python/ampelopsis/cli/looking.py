@@ -20,7 +20,7 @@ from ampelopsis.db import binaries, query, rules
 from ampelopsis.db.query import Column
 from ampelopsis.errors import NoCrawlError
 from ampelopsis.model import Status
-from ampelopsis.settings import ROOT, SPECS, Sections
+from ampelopsis.settings import ROOT, SPECS, Sections, kind_of
 
 _json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
@@ -60,6 +60,14 @@ def status(crawl: Crawl, as_json: bool, watch: bool) -> None:
         say(f"  {name:9}{getattr(current, name):>12,}")
     say(f"  {'bodies':9}{size(current.body_bytes):>12}, stored in {size(current.stored_bytes)}")
     summary.report_parse_errors(crawl)
+    for instance, queued in crawl.connect().rows("absent_instances"):
+        say(f"{counted(queued, 'URL waits', 'URLs wait')} for a downloader with instance = {instance}.")
+    if workers := crawl.connect().rows("workers"):
+        say()
+        columns = [
+            Column(name, name in ("hosts", "claimed")) for name in ("worker", "stage", "instance", "hosts", "claimed")
+        ]
+        tables.table(columns, workers, cut=False)
 
 
 def _status_json(crawl: Crawl, current: Status) -> str:
@@ -75,7 +83,7 @@ def sql(crawl: Crawl, statement: str | None, form: str) -> int:
     """Run a query; with none, open psql.
 
     The views are urls, pages, links, broken_links, fetches, hosts, items, item_history, changes,
-    duplicates, parameters and inbox.
+    duplicates, parameters, inbox and workers.
 
     \b
       ampelopsis sql "select url, title from pages limit 10"
@@ -191,7 +199,11 @@ def config(crawl: Crawl, unset: Sequence[str], host: str | None) -> None:
                     given.origins.get(section, {}).get(name, "default"),
                 )
             elif name in origins.get(section, {}):
-                value = show(name, values[section][name]) if spec.kind == "rule" else "(needed, and not set here)"
+                value = (
+                    show(name, values[section][name])
+                    if kind_of(section, name) == "rule"
+                    else "(needed, and not set here)"
+                )
                 origin = f"remembered by the crawl, from {origins[section][name]}"
             elif section == ROOT:
                 value, origin = show(name, spec.default), "default"

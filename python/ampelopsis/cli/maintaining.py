@@ -1,5 +1,7 @@
 """Commands that look after the database."""
 
+import os
+
 import click
 
 from ampelopsis.cli import terminal
@@ -34,13 +36,15 @@ def compact(crawl: Crawl) -> None:
     say(
         f"Recompressed {counted(done.recompressed, 'body', 'bodies')}, and dropped {done.dropped:,} that nothing names."
     )
+    if done.moved:
+        say(f"Moved {counted(done.moved, 'body', 'bodies')} to {crawl.rules().root.body_store or 'the database'}.")
     say(f"With their dictionaries they take {size(done.bytes_after)}, from {size(done.bytes_before)}.")
 
 
 @click.group()
 @settings_options
 def db() -> None:
-    """Keep the embedded server up, print its address, or upgrade."""
+    """Start and stop the embedded server; back up, restore, upgrade."""
 
 
 def _embedded(crawl: Crawl) -> EmbeddedServer:
@@ -90,3 +94,31 @@ def upgrade(crawl: Crawl) -> None:
     """Bring the schema up to date, as any command by its owner does."""
     migration, _ = crawl.connect().row("schema_version")
     say(f"The schema is up to date, at migration {migration}.")
+
+
+@db.command()
+@click.argument("path", metavar="FILE")
+@with_crawl
+def backup(crawl: Crawl, path: str) -> None:
+    """Write the crawl to one file. It may be running."""
+    meter = terminal.Meter()
+    crawl.backup(path, lambda done: meter.show(f"{size(done)} read"))
+    terminal.live("")
+    say(f"Wrote {path}, {size(os.path.getsize(path))}.")
+    if store := crawl.rules().root.body_store:
+        note(f"The bodies in {store} are not in it. Copy them now, before the next compact or purge.")
+
+
+@db.command()
+@click.argument("path", metavar="FILE")
+@with_crawl
+def restore(crawl: Crawl, path: str) -> None:
+    """Make the crawl from a backup, on any server.
+
+    \b
+      ampelopsis db restore crawl.zip --set dsn=postgresql://db/crawls
+    """
+    meter = terminal.Meter()
+    crawl.restore(path, lambda done: meter.show(f"{size(done)} restored"))
+    terminal.live("")
+    say(f"Restored {counted(crawl.status().pages, 'page')} into {crawl.database.place}.")

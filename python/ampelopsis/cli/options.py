@@ -1,6 +1,7 @@
 """What every command shares: --config and --set, before or after its name."""
 
 import functools
+import os
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -40,7 +41,11 @@ def overrides() -> dict[str, str]:
 
 
 def load_config(**more: str) -> Config:
-    return Config.load(click.get_current_context().meta.get("config"), overrides() | more)
+    # What loading has to say comes before its result.
+    terminal.use_json(overrides().get("log_format", os.environ.get("AMPELOPSIS_LOG_FORMAT")) == "json")
+    config = Config.load(click.get_current_context().meta.get("config"), overrides() | more)
+    terminal.use_json(config.local.log_format == "json")
+    return config
 
 
 def with_crawl(function: Callable[..., int | None]) -> Callable[..., int | None]:

@@ -1,6 +1,7 @@
 """One live line on a terminal; a plain line now and then in a log."""
 
 from collections import deque
+from dataclasses import asdict
 from time import monotonic
 
 from ampelopsis.cli import terminal
@@ -33,4 +34,4 @@ class Progress:
             terminal.live(f"{minutes}:{seconds:02}  {line}")
         elif now - self._logged >= LOG_SECONDS and status != self._last:
             self._logged, self._last = now, status
-            terminal.note(line)
+            terminal.note(line, **asdict(status))

@@ -1,15 +1,18 @@
 """Writing for people. Crawled text never reaches a terminal with its control characters."""
 
+import json
 import logging
 import os
 import re
 import shlex
 import sys
 import time
+from datetime import UTC, datetime
 
 PROGRAM = os.environ.get("AMPELOPSIS_PROGRAM", "ampelopsis")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _CLEAR_LINE = "\r\x1b[K"
+_json = False
 
 
 def safe(text: str) -> str:
@@ -21,14 +24,25 @@ def say(text: str = "") -> None:
     print(safe(text))
 
 
-def note(text: str) -> None:
-    """Progress, a notice or an error. On a terminal it replaces the live line."""
+def use_json(wanted: bool) -> None:
+    global _json
+    _json = wanted
+
+
+def note(text: str, **fields: object) -> None:
+    """Progress, a notice or an error. On a terminal it replaces the live line. `fields` show only in JSON."""
     sys.stdout.flush()
+    if _json:
+        level, _, rest = text.partition(": ")
+        level, text = (level.lower(), rest) if level in ("Warning", "Error") else ("info", text)
+        record = {"time": datetime.now(UTC).isoformat(timespec="milliseconds"), "level": level, "message": text}
+        print(json.dumps(record | fields), file=sys.stderr, flush=True)
+        return
     print(_CLEAR_LINE * is_live() + safe(text), file=sys.stderr, flush=True)
 
 
 def is_live() -> bool:
-    return sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
+    return not _json and sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
 
 
 def live(text: str) -> None:

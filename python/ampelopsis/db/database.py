@@ -20,6 +20,7 @@ _DEFAULTS = {
     "keepalives_idle": "10",
     "keepalives_interval": "5",
     "keepalives_count": "3",
+    "tcp_user_timeout": "30000",
     "application_name": "ampelopsis",
 }
 _RETRY_SECONDS = 30
@@ -43,7 +44,7 @@ class Database:
             raise self._no_crawl()
         session = Session(self._open())
         try:
-            session.rows("use_schema", self.schema)
+            session.use_schema(self.schema)
             if not schema.prepare(session, self.schema, create):
                 raise self._no_crawl()
         except BaseException:
@@ -51,10 +52,18 @@ class Database:
             raise
         return session
 
+    def connect_bare(self) -> Session:
+        """With or without a crawl, and creating none."""
+        session = Session(self._open())
+        session.use_schema(self.schema)
+        return session
+
     def _open(self) -> psycopg.Connection[tuple[Any, ...]]:
         deadline = time.monotonic() + _RETRY_SECONDS
         while True:
             parameters: dict[str, Any] = _DEFAULTS | self._locate() | {"client_encoding": "UTF8"}
+            if "," in str(parameters.get("host", "")) + str(parameters.get("hostaddr", "")):
+                parameters.setdefault("target_session_attrs", "read-write")
             try:
                 return psycopg.connect(**parameters, autocommit=True)
             except psycopg.Error as error:

@@ -15,7 +15,7 @@ Guarantees.
 
 Failures.
   * A worker's connection closes: the next heartbeat of any other worker gives its claims back.
-  * A worker freezes: the same after `lease_seconds`, and its backend is terminated.
+  * A worker freezes, is cut off, or dies behind a pooler: the same after `lease_seconds`.
   * Either way each claim gets a strike. With two, it is worked on alone; with five, it is `crashed`.
   * A request that was made but not stored is made again. A result is stored once.
   * The rules change under a worker: the epoch moves, and what it judged by the old ones is void.
@@ -34,6 +34,7 @@ from typing import Any, NamedTuple
 
 from ampelopsis.db.session import Session
 from ampelopsis.model import Outlook, Role
+from ampelopsis.settings import Settings
 from ampelopsis.web.urls import domain_of, folder_of
 
 
@@ -245,10 +246,11 @@ class Heartbeat(NamedTuple):
 class Frontier:
     """One worker's side of the protocol, for as long as its connection lasts."""
 
-    def __init__(self, session: Session, stage: str, lease_seconds: float, follow: bool) -> None:
+    def __init__(self, session: Session, stage: str, settings: Settings, follow: bool) -> None:
         self.session = session
         self._follow = follow
-        self.id: int = session.value("join", stage, f"{socket.gethostname()}:{os.getpid()}", lease_seconds)
+        name = f"{socket.gethostname()}:{os.getpid()}"
+        self.id: int = session.value("join", stage, name, settings.instance, settings.lease_seconds, session.pooled)
 
     def tend(self) -> Heartbeat:
         return Heartbeat(**self.session.call("tend", self.id, self._follow).json())
@@ -257,6 +259,8 @@ class Frontier:
         self.session.send("tend", self.id, self._follow)
 
     def leave(self) -> None:
+        if self.session.busy:
+            self.session.finish()
         self.session.call("leave", self.id)
 
     def send_exchange(
@@ -293,13 +297,13 @@ class Frontier:
         return self.session.call("finish_jobs", self.id, epoch, *found.arguments()).json()
 
 
-def seed(session: Session, batches: Iterable[Offers]) -> int:
+def seed(session: Session, batches: Iterable[Offers], instance: str | None) -> int:
     """Returns how many are new. The next batch is made while the database takes in the last."""
     added = 0
-    session.rows("begin_seeding")
+    session.rows("begin_seeding", session.pooled)
     try:
         for batch in batches:
-            values = session.encode("seed", *batch.as_seeds())
+            values = session.encode("seed", *batch.as_seeds(), instance)
             if session.busy:
                 added += session.finish().rows()[0][0]
             session.send_encoded("seed", values)
@@ -307,5 +311,5 @@ def seed(session: Session, batches: Iterable[Offers]) -> int:
         if session.busy and not session.connection.closed:
             added += session.finish().rows()[0][0]
         if not session.connection.closed:
-            session.rows("end_seeding")
+            session.rows("end_seeding", session.pooled)
     return added

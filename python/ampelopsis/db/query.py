@@ -32,14 +32,14 @@ def type_name(column: Column) -> tuple[str, bool]:
 
 def freshen(session: Session) -> None:
     """Gives the planner statistics on tables that have grown since it last looked."""
-    with session.translating(), suppress(errors.ReadOnlySqlTransaction):
+    with session.translating(), suppress(errors.ReadOnlySqlTransaction), session.pinned(always=False):
         for (table,) in session.rows("stale_tables"):
             session.connection.execute(f"analyze (skip_locked) {table}".encode())
 
 
 @contextmanager
 def _users_query(session: Session) -> Iterator[None]:
-    with session.translating():
+    with session.translating(), session.pinned(always=False):
         try:
             freshen(session)
             yield

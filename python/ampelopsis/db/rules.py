@@ -8,7 +8,7 @@ from ampelopsis.config import Change, Config, changes
 from ampelopsis.db.session import Session
 from ampelopsis.settings import SPECS, Rulebook, Sections
 
-_SCOPE = ("match_domain", "match_path", "check_external")
+_SCOPE = ("match_domain", "match_path", "check_external", "instance")
 
 
 def remembered(session: Session) -> tuple[Sections, Sections]:

@@ -4,6 +4,7 @@ Migrations change tables, and each runs once. Routines (functions and views) are
 their text differs from what the schema has.
 """
 
+from collections.abc import Callable
 from hashlib import sha256
 
 from psycopg import errors, sql
@@ -14,31 +15,49 @@ from ampelopsis.db.session import Session, first_line
 from ampelopsis.errors import UsageError
 
 VIEWS = ["urls", "pages", "links", "broken_links", "fetches", "hosts"]
-VIEWS += ["items", "item_history", "changes", "parameters", "inbox", "duplicates"]
+VIEWS += ["items", "item_history", "changes", "parameters", "inbox", "duplicates", "workers"]
 
 
 def prepare(session: Session, schema: str, create: bool) -> bool:
     """Returns whether the schema holds a crawl now."""
     migrations, routines = scripts("migrations"), scripts("routines")
-    wanted = len(migrations), sha256("".join(routines).encode()).hexdigest()
+    wanted = len(migrations), _digest(schema, routines)
+    has_crawl = _look(session, schema)
+    if has_crawl and session.row("schema_version") == wanted:
+        return True
+    if not has_crawl and not create:
+        return False
+    with session.transaction():
+        session.rows("lock_schema", schema)
+        _upgrade(session, schema, migrations, routines, wanted)
+    return True
+
+
+def create_filled(session: Session, schema: str, migration: int, fill: Callable[[], None]) -> None:
+    """Makes the tables as of a migration, has them filled while they have no triggers, and upgrades them."""
+    migrations, routines = scripts("migrations"), scripts("routines")
+    with session.transaction():
+        session.rows("lock_schema", schema)
+        if _look(session, schema):
+            raise UsageError(f"The schema {schema} already holds a crawl. Restore into another schema or data_dir.")
+        _upgrade(session, schema, migrations[:migration], [], (migration, "none"))
+        fill()
+        _upgrade(session, schema, migrations, routines, (len(migrations), _digest(schema, routines)))
+
+
+def _digest(schema: str, routines: list[str]) -> str:
+    """Routines name their schema, so they are installed again if it is renamed."""
+    return sha256("".join((schema, *routines)).encode()).hexdigest()
+
+
+def _look(session: Session, schema: str) -> bool:
+    """Checks the server, and returns whether the schema holds a crawl."""
     version, encoding, _, database, _, has_crawl = session.row("schema_state", schema)
     if version < OLDEST * 10_000:
         raise UsageError(f"The server is PostgreSQL {version // 10_000}. Ampelopsis needs {OLDEST} or later.")
     if encoding != "UTF8":
         raise UsageError(f"The database {database} is in {encoding}. Use one made with: createdb -E UTF8 -T template0")
-    if has_crawl and session.row("schema_version") == wanted:
-        return True
-    if not has_crawl and not create:
-        return False
-
-    session.rows("lock_schema", schema)
-    try:
-        with session.translating(), session.connection.transaction():
-            _upgrade(session, schema, migrations, routines, wanted)
-    finally:
-        if not session.connection.closed:
-            session.rows("unlock_schema", schema)
-    return True
+    return bool(has_crawl)
 
 
 def _upgrade(

@@ -1,13 +1,14 @@
 """One connection: named queries, hand-overs that need not block, and notifications."""
 
 import json
+import re
 import select
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import psycopg
-from psycopg import errors, pq
+from psycopg import errors, pq, sql
 from psycopg.adapt import Transformer
 
 from ampelopsis.db import wire
@@ -24,17 +25,59 @@ def first_line(error: Exception) -> str:
 
 
 class Session:
-    """It is in autocommit mode, and every change is one statement: no lock outlasts a round trip."""
+    """It is in autocommit mode, and every change is one statement: no lock outlasts a round trip.
+
+    Behind a pooler each transaction may run on another backend, so there it sets nothing and prepares nothing.
+    """
 
     def __init__(self, connection: psycopg.Connection[Row]) -> None:
         self.connection = connection
         self._pg = connection.pgconn
         self._encoders: dict[str, list[wire.Encoder]] = {}
+        self._types: dict[str, list[int]] = {}
+        self.pooled = False
+        self._schema = ""
+        self._has_path = True
         self._sent: tuple[bytes, list[bytes | None]] | None = None
         self._result: pq.abc.PGresult | None = None
         # Set when a notification arrives. The caller clears it before it looks for work.
         self.hinted = True
         connection.add_notify_handler(lambda _: setattr(self, "hinted", True))
+
+    def use_schema(self, name: str) -> None:
+        # A pooler makes up the process id that it gives its client.
+        backend, default_schema = self.row("backend")
+        self._schema, self.pooled = name, backend != self.connection.info.backend_pid
+        if self.pooled:
+            self.connection.prepare_threshold = None
+            self._has_path = default_schema == name
+        else:
+            self.rows("use_schema", name)
+
+    @contextmanager
+    def transaction(self, snapshot: bool = False) -> Iterator[None]:
+        with self.translating(), self.connection.transaction():
+            if snapshot:
+                self.connection.execute("set transaction isolation level repeatable read")
+            if self.pooled:
+                self.rows("use_schema_locally", self._schema)
+            yield
+
+    def pinned(self, always: bool = True) -> AbstractContextManager[None]:
+        """Behind a pooler, keeps one backend, with the crawl's search path; unless `always`, only for that path."""
+        needed = (
+            self.pooled and (always or not self._has_path) and self._pg.transaction_status == pq.TransactionStatus.IDLE
+        )
+        return self.transaction() if needed else nullcontext()
+
+    def _qualified(self, name: str) -> bytes:
+        prefix = sql.Identifier(self._schema).as_bytes(self.connection)
+        return re.sub(rb"\bamp_", lambda match: prefix + b"." + match[0], queries()[name])
+
+    def vacuum(self, name: str) -> None:
+        """It cannot run in a transaction."""
+        with self.translating():
+            self.connection.execute(self._qualified(name), prepare=False)
 
     def close(self) -> None:
         self.connection.close()
@@ -61,7 +104,7 @@ class Session:
             raise
 
     def _execute(self, name: str, params: Sequence[Any]) -> psycopg.RawCursor[Row]:
-        with self.translating():
+        with self.translating(), self.pinned(always=False):
             return psycopg.RawCursor(self.connection).execute(
                 queries()[name], params or None, prepare=False, binary=True
             )
@@ -100,7 +143,12 @@ class Session:
             self._transmit(*self._sent)
 
     def _transmit(self, name: bytes, values: list[bytes | None]) -> None:
-        self._pg.send_query_prepared(name, values, [pq.Format.BINARY] * len(values), pq.Format.BINARY)
+        formats = [pq.Format.BINARY] * len(values)
+        if self.pooled:
+            statement, types = self._qualified(name.decode()), self._types[name.decode()]
+            self._pg.send_query_params(statement, values, types, formats, pq.Format.BINARY)
+        else:
+            self._pg.send_query_prepared(name, values, formats, pq.Format.BINARY)
         while self._pg.flush():
             self._wait(select.POLLIN | select.POLLOUT)
             self._pg.consume_input()
@@ -111,10 +159,11 @@ class Session:
         poll.poll()
 
     def _prepare(self, name: str) -> list[wire.Encoder]:
-        with self.translating():
-            self._check(self._pg.prepare(name.encode(), queries()[name]))
-            described = self._check(self._pg.describe_prepared(name.encode()))
-        oids = [described.param_type(n) for n in range(described.nparams)]
+        label = b"" if self.pooled else name.encode()
+        with self.translating(), self.pinned():
+            self._check(self._pg.prepare(label, queries()[name]))
+            described = self._check(self._pg.describe_prepared(label))
+        oids = self._types[name] = [described.param_type(n) for n in range(described.nparams)]
         self._encoders[name] = [wire.builtin(oid) or wire.records(*self.row("type_parts", oid)) for oid in oids]
         return self._encoders[name]
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ampelopsis.db.frontier import Body, Offer, Offers, Result
 from ampelopsis.db.session import Session
 from ampelopsis.stages.outbox import Outbox
+from ampelopsis.stages.shelving import Stash
 from ampelopsis.web.urls import host_of
 
 BATCH_RESPONSES = 1000
@@ -23,8 +24,8 @@ class Entry(NamedTuple):
 
 
 class Batch:
-    def __init__(self, session: Session, parse: Callable[[], object]) -> None:
-        self._session, self._parse = session, parse
+    def __init__(self, session: Session, stash: Stash, parse: Callable[[], object]) -> None:
+        self._session, self._stash, self._parse = session, stash, parse
         self.urls: defaultdict[str, list[Entry]] = defaultdict(list)
         self.fates: Counter[str] = Counter()
         self._count = self._bytes = 0
@@ -65,7 +66,9 @@ class Batch:
             for offer, result, body, redirect in entries
         ]
         bodies = list({entry.body.hash: entry.body for entry in entries if entry.body}.values())
-        fates = self._session.call("import", bodies, offers.sites(), offers.offers, results, patient).json()
+        fates = self._session.call(
+            "import", self._stash(bodies), offers.sites(), offers.offers, results, patient
+        ).json()
         waiting = []
         for entry, fate in zip(entries, fates, strict=True):
             if fate == "unparsed":

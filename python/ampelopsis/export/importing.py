@@ -11,13 +11,13 @@ from ampelopsis.db.frontier import Body, Offer, Result
 from ampelopsis.db.session import Session
 from ampelopsis.export import archived, warc, warc_reader
 from ampelopsis.export.batches import Batch, Entry
-from ampelopsis.export.stored import Unpack
 from ampelopsis.export.warc_reader import Record
 from ampelopsis.model import Claim
 from ampelopsis.policy import outcomes, scope
 from ampelopsis.policy.outcomes import Response
 from ampelopsis.settings import Rulebook
-from ampelopsis.store.bodies import Packer
+from ampelopsis.stages.shelving import Stash
+from ampelopsis.store.bodies import Packer, Unpacker
 from ampelopsis.web import http
 from ampelopsis.web.urls import host_of, normalize, target_of
 
@@ -43,9 +43,11 @@ def oldest_first(paths: Iterable[str | Path]) -> list[Path]:
 
 
 class Importer:
-    def __init__(self, session: Session, rules: Rulebook, unpack: Unpack, parse: Callable[[], object]) -> None:
-        self._session, self._rules, self._unpack = session, rules, unpack
-        self._batch = Batch(session, parse)
+    def __init__(
+        self, session: Session, rules: Rulebook, unpacker: Unpacker, stash: Stash, parse: Callable[[], object]
+    ) -> None:
+        self._session, self._rules, self._unpacker = session, rules, unpacker
+        self._batch = Batch(session, stash, parse)
         self._packer = Packer(lambda *_: None)
         self._settings = lru_cache(1000)(lambda host: replace(rules.for_host(host), mime_whitelist=("*",)))
         self._done = Imported()
@@ -102,7 +104,7 @@ class Importer:
         if original in self._batch.urls:
             self._batch.flush()
         for head, dictionary_id, frame in self._session.rows("versions_between", original, since, until + _SECOND):
-            body, headers = self._unpack(original, dictionary_id, frame), http.fields(head)
+            body, headers = self._unpacker.body_of(original, dictionary_id, frame), http.fields(head)
             # A digest is of the body as it was sent, and only the decoded one is kept.
             comparable = not date and headers.keys().isdisjoint(("content-encoding", "transfer-encoding"))
             if not comparable or warc_reader.matches(record.fields.get("warc-payload-digest", ""), body):

@@ -13,6 +13,7 @@ from ampelopsis.db import query
 from ampelopsis.db.session import Row, Session
 from ampelopsis.errors import AmpelopsisError, UsageError
 from ampelopsis.export import csv, files, jsonl, parquet, stored
+from ampelopsis.store.bodies import Unpacker
 from ampelopsis.web.http import HTML
 
 T = TypeVar("T")
@@ -92,7 +93,7 @@ class Export:
             raise UsageError(f"There is no view {name!r}. Choose from: {', '.join(views)}; or give --query.")
         return f"select * from {views[name]}"
 
-    def run(self, session: Session, unpack: stored.Unpack, progress: Callable[[int], None] | None) -> Exported:
+    def run(self, session: Session, unpacker: Unpacker, progress: Callable[[int], None] | None) -> Exported:
         done = Exported(self.format, self.path)
 
         def counting(items: Iterable[T]) -> Iterator[T]:
@@ -108,13 +109,13 @@ class Export:
             if self.format == "markdown":
                 from ampelopsis.export import markdown
 
-                pages = stored.responses(session, unpack, "list_pages_of_types", list(HTML))
+                pages = stored.responses(session, unpacker, "list_pages_of_types", list(HTML))
                 done.written, done.removed = markdown.write(Path(self.path), counting(pages))
             elif self.format == "warc":
                 from ampelopsis.export import warc
 
                 with files.output(self.path) as file:
-                    warc.write(file, counting(stored.responses(session, unpack, "list_responses")), self._zipped)
+                    warc.write(file, counting(stored.responses(session, unpacker, "list_responses")), self._zipped)
             else:
                 columns, rows = _result(session, self.statement(session), as_text=self.format == "csv")
                 with ExitStack() as stack:

@@ -1,15 +1,13 @@
 """Stored responses with their bodies, a few megabytes at a time."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from datetime import datetime
 from typing import Any, NamedTuple
 
 from ampelopsis.db.session import Row, Session
+from ampelopsis.store.bodies import Unpacker
 
 BATCH_BYTES = 8_000_000
-
-Unpack = Callable[[str, int | None, bytes], bytes]
-"""From a URL, a dictionary's id and a frame to the body."""
 
 
 class Stored(NamedTuple):
@@ -25,15 +23,20 @@ class Stored(NamedTuple):
     body: bytes | None
 
 
-def responses(session: Session, unpack: Unpack, listing: str, *params: Any) -> Iterator[Stored]:
+def responses(session: Session, unpacker: Unpacker, listing: str, *params: Any) -> Iterator[Stored]:
     """`listing` names the query that chooses them."""
-    session.rows(listing, *params)
-    while keys := session.rows("read_list"):
-        for batch in _batches(keys):
-            host_ids, url_ids, attempts, _ = map(list, zip(*batch, strict=True))
-            for *fields, dictionary_id, frame in session.rows("listed_responses", host_ids, url_ids, attempts):
-                yield Stored._make([*fields, None if frame is None else unpack(fields[0], dictionary_id, frame)])
-    session.rows("close_list")
+    with session.pinned():
+        session.rows(listing, *params)
+        while keys := session.rows("read_list"):
+            for batch in _batches(keys):
+                host_ids, url_ids, attempts, _ = map(list, zip(*batch, strict=True))
+                rows = session.rows("listed_responses", host_ids, url_ids, attempts)
+                unpacker.packs.read_ahead(row[-1] for row in rows)
+                for *fields, dictionary_id, frame in rows:
+                    yield Stored._make(
+                        [*fields, None if frame is None else unpacker.body_of(fields[0], dictionary_id, frame)]
+                    )
+        session.rows("close_list")
 
 
 def _batches(keys: list[Row]) -> Iterator[list[Row]]:

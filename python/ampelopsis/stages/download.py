@@ -10,7 +10,7 @@ from time import monotonic
 from typing import Any
 
 from ampelopsis.config import Config
-from ampelopsis.db.frontier import Findings, Heartbeat, Want
+from ampelopsis.db.frontier import Body, Findings, Heartbeat, Want
 from ampelopsis.db.session import Session
 from ampelopsis.model import Claim
 from ampelopsis.policy import outcomes
@@ -22,8 +22,10 @@ from ampelopsis.stages.gate import Gate
 from ampelopsis.stages.lease import Lease
 from ampelopsis.stages.mailbox import Mailbox
 from ampelopsis.stages.outbox import Outbox
+from ampelopsis.stages.shelving import Upload, open_shelf
 from ampelopsis.stages.worker import BEAT, LULL, Mode, StopFlag, Worker
 from ampelopsis.store.bodies import Packer
+from ampelopsis.store.packs import Shelf
 from ampelopsis.transport.curl import Client, Transport
 from ampelopsis.web.urls import host_of
 
@@ -56,6 +58,9 @@ class Downloader(Worker):
         self._outbox = Outbox()
         self._packer = Packer(self._outbox.add_dictionary)
         self._functions = steering.functions(config, self.rules)
+        self._shelf: Shelf | None = None
+        # An exchange that waits for its bodies to reach the body_store.
+        self._upload: tuple[Upload, Callable[[list[Body]], None]] | None = None
         self._leases: dict[int, Lease] = {}
         # Leases that may be able to start a request: now, in turn; and later, by time.
         self._ready: dict[Lease, None] = {}
@@ -81,16 +86,25 @@ class Downloader(Worker):
                 self._turn()
             self._transport.abort()
             self.mailbox.deliver()
-            if self.session.busy:
-                self._replied(self.session.finish().json())
-            self.over = True
-            self._send_exchange(monotonic(), leaving=True)
-            self.session.finish()
+            if self._drain():
+                self._send_exchange(monotonic(), leaving=True)
+                self._drain()
         finally:
+            if self._upload:
+                self._upload[0].settle(0)
             self._transport.close()
             self.mailbox.close()
             for lease in self._leases.values():
                 lease.close()
+
+    def _drain(self) -> bool:
+        """Waits for the exchange on its way. False if the body_store holds it up: its URLs are then fetched again."""
+        if self.session.busy:
+            self._replied(self.session.finish().json())
+        if self._upload and self._upload[0].settle(0.4):
+            self._call_database(monotonic())
+            self._replied(self.session.finish().json())
+        return not self._upload
 
     def rules_changed(self) -> None:
         self._functions = steering.functions(self.config, self.rules)
@@ -240,6 +254,14 @@ class Downloader(Worker):
 
     def _call_database(self, now: float) -> float:
         """Starts the call that is due, if one is. Returns when to look again."""
+        if self._upload:
+            upload, send = self._upload
+            if (bodies := upload.result()) is not None:
+                self._upload = None
+                send(bodies)
+                return now + BEAT
+            if self.next_beat > now:
+                return self.next_beat
         if self.session.hinted and self._exchange_at > now:
             if not self._leases or any(lease.runway(now) < FLUSH_SECONDS for lease in self._leases.values()):
                 self._exchange_soon()
@@ -299,9 +321,9 @@ class Downloader(Worker):
         for wait in waits:
             heapq.heappush(self._rechecks, now + wait + 0.1)
         self.session.hinted = False
-        self._sent_at, self._exchange_at = now, NEVER
-        self._on_reply = partial(self._exchanged, wants, suspect, bool(delivery.results))
-        self.frontier.send_exchange(
+        self._exchange_at = NEVER
+        exchange = partial(
+            self.frontier.send_exchange,
             self.rules.epoch,
             delivery,
             reports=reports,
@@ -315,6 +337,20 @@ class Downloader(Worker):
             wants_dictionary_id=self._packer.wants_id,
             found=self._findings(),
         )
+
+        def send(bodies: list[Body]) -> None:
+            delivery.bodies = {body.hash: body for body in bodies}
+            self._sent_at = monotonic()
+            self._on_reply = partial(self._exchanged, wants, suspect, bool(delivery.results))
+            exchange()
+
+        bodies, store = list(delivery.bodies.values()), self.rules.root.body_store
+        if not (bodies and store):
+            send(bodies)
+            return
+        if self._shelf is None or self._shelf.store != store:
+            self._shelf = open_shelf(self.session, store, self.frontier.id)
+        self._upload = Upload(self._shelf, bodies, lambda: self.mailbox.post(lambda: None)), send
 
     def _lease(self, host: dict[str, Any], now: float) -> Lease:
         return Lease(host, self.rules, self._outbox, self._packer, self._functions, now)

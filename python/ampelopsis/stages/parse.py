@@ -2,6 +2,7 @@
 
 import select
 import signal
+from functools import partial
 from time import monotonic
 
 from ampelopsis.config import Config
@@ -11,6 +12,7 @@ from ampelopsis.errors import AmpelopsisError
 from ampelopsis.model import Verdict
 from ampelopsis.stages.keeping import Keeper
 from ampelopsis.stages.reading import Reading
+from ampelopsis.stages.shelving import patiently
 from ampelopsis.stages.worker import BEAT, LULL, Mode, StopFlag, Worker
 from ampelopsis.store.bodies import Unpacker
 
@@ -29,7 +31,9 @@ class Parser(Worker):
     def __init__(self, session: Session, config: Config, mode: Mode, stop: StopFlag) -> None:
         super().__init__(session, config, mode, stop)
         self._keeper = Keeper(self.rules, config)
-        self._unpacker = Unpacker(lambda dictionary_id: session.value("dictionary", dictionary_id))
+        self._unpacker = Unpacker(
+            lambda dictionary_id: session.value("dictionary", dictionary_id), partial(session.row, "shelf")
+        )
         # Jobs commit out of order, so now and then a claim starts from the beginning again.
         self._after = 0
         self._reading = False
@@ -62,7 +66,12 @@ class Parser(Worker):
         if select.select([self.session.fileno(), self.stop.fd], [], [], seconds)[0]:
             self.session.receive()
 
+    def _pause(self, seconds: float) -> bool:
+        self.frontier.tend()
+        return not select.select([self.stop.fd], [], [], seconds)[0]
+
     def _parse(self, pages: list[Stored]) -> None:
+        patiently(lambda: self._unpacker.packs.read_ahead(page.frame for page in pages), self._pause)
         signal.setitimer(signal.ITIMER_REAL, TICK, TICK)
         self._arm_last_resort()
         try:

@@ -17,7 +17,7 @@ BATCH = 25_000
 
 def run(session: Session, rules: Rulebook, given: Iterable[Seed]) -> int:
     """Returns how many URLs are new to the crawl, or were queued again by their options."""
-    return frontier.seed(session, _batches(rules, given))
+    return frontier.seed(session, _batches(rules, given), rules.root.instance)
 
 
 def admit_inbox(session: Session, rules: Rulebook, worker: int) -> None:

@@ -117,6 +117,7 @@ class Supervisor:
     def __init__(self, config: Config, mode: Mode) -> None:
         self._config, self._mode = config, mode
         self._children: dict[Connection, _Child] = {}
+        self._said: dict[object, float] = {}
 
     def run(self, stages: list[str], tick: Callable[[], None], interval: float) -> None:
         """Until every worker is done. Any exception, KeyboardInterrupt too, first stops them all."""
@@ -160,7 +161,10 @@ class Supervisor:
                     self.start(child.stage)
                 continue
             if isinstance(message, tuple):
-                log.log(message[0], "%s", message[1])
+                # Several workers often have the same thing to say at once.
+                if time.monotonic() > self._said.get(message, 0):
+                    log.log(message[0], "%s", message[1])
+                self._said = {message: time.monotonic() + 1}
             else:
                 child.done = True
                 if message and not stopping:

@@ -16,7 +16,7 @@ from ampelopsis.db import rules
 from ampelopsis.db.database import Database
 from ampelopsis.db.frontier import Frontier, Heartbeat
 from ampelopsis.db.session import Session
-from ampelopsis.errors import DatabaseLostError
+from ampelopsis.errors import AmpelopsisError, DatabaseLostError
 from ampelopsis.stages import seed
 
 log = logging.getLogger(__name__)
@@ -70,8 +70,10 @@ class Worker(ABC):
         self.config = config
         self.mode = mode
         self.stop = stop
-        self.frontier = Frontier(session, self.stage, config.local.lease_seconds, mode.follow)
+        self.frontier = Frontier(session, self.stage, config.local, mode.follow)
         self.rules = rules.rulebook(session, config)
+        self._told: set[str] = set()
+        self._tell_disagreements()
         self.over = False
         self.next_beat = 0.0
 
@@ -86,7 +88,13 @@ class Worker(ABC):
     def follow(self, epoch: int) -> None:
         if epoch > self.rules.epoch:
             self.rules = rules.rulebook(self.session, self.config)
+            self._tell_disagreements()
             self.rules_changed()
+
+    def _tell_disagreements(self) -> None:
+        before, self._told = self._told, set(self.config.disagreements(self.rules))
+        for sentence in sorted(self._told - before):
+            log.warning("%s", sentence)
 
     def hear(self, beat: Heartbeat) -> None:
         self.stop.check_parent()
@@ -111,7 +119,14 @@ def run(
                 if lost_at is not None:
                     log.info("The %s worker is connected again.", stage)
                 lost_at = None
-                worker.work()
+                try:
+                    worker.work()
+                except AmpelopsisError as error:
+                    # Its claims are not to blame, and must get no strike.
+                    if not isinstance(error, DatabaseLostError):
+                        with suppress(AmpelopsisError):
+                            worker.frontier.leave()
+                    raise
                 with suppress(DatabaseLostError):  # Then the others give its claims back.
                     worker.frontier.leave()
                 return

@@ -6,9 +6,12 @@ A frame names its dictionary by id, so `zstd -d -D DICTIONARY` reads any of them
 import threading
 from collections.abc import Callable
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import zstandard
+
+from ampelopsis.errors import AmpelopsisError
+from ampelopsis.store.packs import PackReader
 
 LEVEL = 3
 # A host earns a dictionary with this many pages and bytes, or with four times as many pages.
@@ -118,7 +121,9 @@ def hard_packer(dictionary: Dictionary | None, level: int) -> Callable[[bytes], 
 
 
 class Unpacker:
-    def __init__(self, load_dictionary: Callable[[int], bytes]) -> None:
+    def __init__(self, load_dictionary: Callable[[int], bytes], find_shelf: Callable[[int], tuple[Any, ...]]) -> None:
+        self.packs = PackReader(find_shelf)
+
         @lru_cache(maxsize=200)
         def decompressor(dictionary_id: int | None) -> zstandard.ZstdDecompressor:
             if dictionary_id is None:
@@ -132,12 +137,19 @@ class Unpacker:
         # Dictionaries from `compact` run to megabytes, so fewer of those are kept.
         self._large = 0
 
+    def body_of(self, url: str, dictionary_id: int | None, frame: bytes) -> bytes:
+        """As `unpack`, with an error for the user."""
+        try:
+            return self.unpack(dictionary_id, frame)
+        except ValueError as error:
+            raise AmpelopsisError(f"{url}: {error}. To see the extent, run: verify") from None
+
     def unpack(self, dictionary_id: int | None, frame: bytes) -> bytes:
         """Raises ValueError if the frame is damaged, or its dictionary is missing."""
         if self._large > 20:
             self._decompressor.cache_clear()
             self._large = 0
         try:
-            return self._decompressor(dictionary_id).decompress(frame)
-        except (zstandard.ZstdError, MemoryError, IndexError) as error:
+            return self._decompressor(dictionary_id).decompress(self.packs.frame(frame))
+        except (zstandard.ZstdError, MemoryError, IndexError, ValueError) as error:
             raise ValueError(f"the stored body is damaged: {error}") from None
