@@ -11,6 +11,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from ampelopsis import Crawl, UsageError
+from ampelopsis.db.schema import VIEWS
 from harness import Cli, column, finished, until
 from mockweb import Site, tree
 from namespaces import HUB, network
@@ -165,3 +166,33 @@ def test_metrics_and_json_logs(serve, cli):
         for each in family.samples
     }
     assert (samples["ampelopsis_urls", "fetched"], samples["ampelopsis_complete",]) == (11, 1)
+
+
+def test_an_analyst_reads_every_view_and_writes_nothing(serve):
+    with postgres() as server, server.admin() as admin:
+        address = f"host=127.0.0.1 port={server.port}"
+        with Crawl(dsn=f"{add_crawler(server)} {address}", schema="shop", delay=0) as crawl:
+            crawl.seed(serve(tree(1)).url)
+            crawl.run()
+            crawl.search("page")
+            with pytest.raises(UsageError, match="no role analyst"):
+                crawl.grant("analyst")
+            admin.execute("create role analyst login password 'secret'")
+            crawl.grant("analyst")
+        with Crawl(dsn=f"user=analyst password=secret dbname=ampelopsis {address}", schema="shop") as analyst:
+            counts = {view: len(analyst.sql(f"select * from {view}")) for view in VIEWS}
+            assert (
+                counts["pages"]
+                == analyst.status().pages
+                == len(analyst.search("page", 20))
+                == len(list(analyst.changes_since()))
+                == 11
+            )
+            for statement in (
+                "select enqueue('a.invalid')",
+                "delete from amp_url",
+                "select * from amp_cookie",
+                "select amp_pause(null, true)",
+            ):
+                with pytest.raises(UsageError, match="permission denied"):
+                    analyst.sql(statement)

@@ -26,12 +26,14 @@ EXAMPLES = [
 LAYERS = [
     "errors extras times model values settings hooks",
     "web policy",
+    "ini",
     "config",
     "db transport store",
     "stages analysis",
     "export",
+    "library",
     "crawl simulating",
-    "frontier",
+    "frontier console",
     "cli scripts contrib",
 ]
 OWNERS = {

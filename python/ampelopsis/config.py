@@ -1,11 +1,9 @@
 """Where settings come from, and how they combine with what a crawl remembers."""
 
-import configparser
 import difflib
 import json
 import logging
 import os
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -13,21 +11,20 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from ampelopsis import hooks, values
+from ampelopsis import hooks, ini, values
 from ampelopsis.errors import UsageError
+from ampelopsis.ini import INI, canonical_name
 from ampelopsis.settings import ROOT, SPECS, Rulebook, Sections, Settings, kind_of
-from ampelopsis.web.urls import host_name
 
 log = logging.getLogger(__name__)
 
-INI = "ampelopsis.ini"
 # The original ampelopsis had these. They tune machinery that this one does not have.
 IGNORED = (
     *("*_notification_threshold", "notification_relay", "healthcheck_*", "*_high_mark", "*_low_mark"),
     *("volume_threshold", "compress_backoff", "server_*", "own_max_num_conn", "compress_threshold"),
     *("no_compress_threshold", "storage_alternative"),
 )
-_NOT_SETTINGS = ("config", "checkout", "program")
+_NOT_SETTINGS = ("config", "checkout", "program", "console_token")
 
 
 @dataclass(frozen=True)
@@ -57,9 +54,9 @@ class Config:
 
     @classmethod
     def load(cls, path: str | Path | None = None, overrides: Mapping[str, Any] = {}, origin: str = "--set") -> "Config":
-        config = cls(ini=_find_ini(path))
+        config = cls(ini=ini.find(path))
         if config.ini:
-            for section, name, text in _read_ini(config.ini):
+            for section, name, text in ini.read(config.ini):
                 config._set(section, name, text, str(config.ini), config.ini.parent)
         for variable, text in sorted(os.environ.items()):
             name = variable.removeprefix("AMPELOPSIS_").lower()
@@ -218,10 +215,6 @@ def show(name: str, value: Any) -> str:
     return " ".join(value) if isinstance(value, list | dict) else _as_text(value)
 
 
-def canonical_name(name: str) -> str:
-    return re.sub(r"[-\s]+", "_", name.strip().lower())
-
-
 def known_name(name: str, where: str) -> str:
     if name not in SPECS:
         nearest = difflib.get_close_matches(name, SPECS, n=1, cutoff=0)[0]
@@ -256,51 +249,3 @@ def _as_text(value: Any) -> str:
     if isinstance(value, list | tuple):
         return "\n".join(map(str, value))
     return "" if value is None else str(value)
-
-
-def _find_ini(path: str | Path | None) -> Path | None:
-    if named := path or os.environ.get("AMPELOPSIS_CONFIG"):
-        return Path(named).expanduser().resolve()
-    folders = [Path.cwd(), *map(Path, filter(None, [os.environ.get("AMPELOPSIS_CHECKOUT")]))]
-    return next((folder.resolve() / INI for folder in folders if (folder / INI).exists()), None)
-
-
-def _read_ini(path: Path) -> Iterator[tuple[str, str, str]]:
-    """Yields section, name and text. No error quotes a line, which may hold a password."""
-    from ampelopsis.web.text import read_text
-
-    parser = configparser.ConfigParser(interpolation=None, default_section="\0")
-    parser.optionxform = str  # type: ignore[assignment,method-assign]  # The names of extracted fields keep their case.
-    try:
-        parser.read_string(read_text(path))
-    except configparser.MissingSectionHeaderError as error:
-        raise UsageError(
-            f"{path}, line {error.lineno}: put [root] above it, or # before it if it is a remark."
-        ) from None
-    except configparser.ParsingError as error:
-        numbers = ", ".join(str(number) for number, _ in error.errors)
-        raise UsageError(f"{path}, line {numbers}: write name = value, or put # before a remark.") from None
-    except configparser.DuplicateOptionError as error:
-        raise UsageError(f"{path}, line {error.lineno}: {error.option} is set twice. Keep one.") from None
-    except configparser.DuplicateSectionError as error:
-        raise UsageError(f"{path}, line {error.lineno}: [{error.section}] appears twice. Join the two.") from None
-
-    for title in parser.sections():
-        kind, _, rest = (part.strip() for part in title.partition(":"))
-        if kind.lower() in ("root", "default") and not rest:
-            section = ROOT
-        elif kind.lower() == "host" and (host := host_name(rest)):
-            section = host
-        elif kind.lower() == "extract" and rest:
-            keys = {key: values.unquoted(" ".join(text.split("\n")).strip()) for key, text in parser.items(title)}
-            yield ROOT, "extract", json.dumps({rest: keys})
-            continue
-        else:
-            raise UsageError(
-                f"{path}: [{title}] is not a section. Use [root], [host:NAME] with a host name, or [extract:NAME]."
-            )
-        names = [canonical_name(name) for name in parser.options(title)]
-        if twice := [name for name in names if names.count(name) > 1]:
-            raise UsageError(f"{path}, [{title}]: {twice[0]} is set twice. Keep one.")
-        for name, text in parser.items(title):
-            yield section, name, text

@@ -4,7 +4,7 @@ select case when has_table_privilege('amp_search', 'insert') and not current_set
 from amp_index_state;
 
 -- name: index_some
-select * from amp_index($1, $2, 500);
+select * from amp_index($1, $2, $3);
 
 -- name: index_done
 select amp_index_done($1);

@@ -1,10 +1,12 @@
 """What the benchmark measures."""
 
 import gzip
+import http.client
 import subprocess
 import sys
+import threading
 import time
-from contextlib import contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
@@ -161,6 +163,44 @@ def distant(bench):
     compare_beside(bench, besides)
 
 
+@contextmanager
+def open_console(crawl):
+    """Asks for the overview every two seconds, as an open tab does. The browser's own work is left out."""
+    command = [*COMMAND, "console", "--port", "0", "--config", crawl.config.ini]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as process:
+        address, done, statuses = process.stdout.readline().split("/")[2], threading.Event(), []
+
+        def ask():
+            with closing(http.client.HTTPConnection(address)) as connection:
+                connection.request("GET", "/?poll=1")
+                response = connection.getresponse()
+                response.read()
+                statuses.append(response.status)
+
+        def poll():
+            while not done.wait(2):
+                ask()
+
+        poller = threading.Thread(target=poll)
+        poller.start()
+        try:
+            ask()
+            yield
+        finally:
+            done.set()
+            poller.join()
+            process.terminate()
+        assert set(statuses) == {200} and len(statuses) > 1, "the console did not answer"
+
+
+def console(bench):
+    rounds = [[bench.ours("100k"), bench.ours("100k", beside=open_console)] for _ in range(bench.runs)]
+    plain, watched = map(middle, zip(*rounds, strict=True))
+    print(HEADING)
+    plain.show("100k")
+    watched.show("  console open", f"{watched.cost.wall / plain.cost.wall - 1:+.1%} in time")
+
+
 def look_ups(bench, workload, folder):
     url = bench.web.seeds(workload)[0] + "4711"
     commands = {"status": ["status"], "why": ["why", url], "pages": ["sql", f"select * from pages where url = '{url}'"]}
@@ -229,5 +269,6 @@ WORKLOADS = {
     "storage": storage,
     "crowded": crowded,
     "distant": distant,
+    "console": console,
     "million": million,
 }

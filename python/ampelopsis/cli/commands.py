@@ -3,7 +3,7 @@
 import click
 
 from ampelopsis import __version__
-from ampelopsis.cli import crawling, exporting, looking, maintaining, parsing, simulating, steering, watching
+from ampelopsis.cli import console, crawling, exporting, looking, maintaining, parsing, simulating, steering, watching
 from ampelopsis.cli.options import settings_options
 
 SECTIONS: dict[str, list[click.Command]] = {
@@ -16,7 +16,7 @@ SECTIONS: dict[str, list[click.Command]] = {
         crawling.parse,
     ],
     "Look": [looking.status, looking.sql, looking.dump, looking.why, looking.diff, parsing.search, looking.config],
-    "Steer": [steering.pause, steering.resume, steering.retry, steering.purge],
+    "Steer": [console.console, steering.pause, steering.resume, steering.retry, steering.purge],
     "Analyse": [parsing.reparse, parsing.rank, simulating.simulate],
     "Data out and in": [exporting.export, exporting.import_command],
     "Maintain": [maintaining.verify, maintaining.compact, watching.metrics, maintaining.db],

@@ -14,11 +14,12 @@ from ampelopsis.cli import summary, tables, terminal
 from ampelopsis.cli.options import with_crawl
 from ampelopsis.cli.progress import Progress
 from ampelopsis.cli.terminal import counted, note, say, size
-from ampelopsis.config import canonical_name, show
+from ampelopsis.config import show
 from ampelopsis.crawl import Crawl
 from ampelopsis.db import binaries, query, rules
 from ampelopsis.db.query import Column
 from ampelopsis.errors import NoCrawlError
+from ampelopsis.ini import canonical_name
 from ampelopsis.model import Status
 from ampelopsis.settings import ROOT, SPECS, Sections, kind_of
 

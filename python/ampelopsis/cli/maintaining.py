@@ -122,3 +122,12 @@ def restore(crawl: Crawl, path: str) -> None:
     crawl.restore(path, lambda done: meter.show(f"{size(done)} restored"))
     terminal.live("")
     say(f"Restored {counted(crawl.status().pages, 'page')} into {crawl.database.place}.")
+
+
+@db.command()
+@click.argument("role")
+@with_crawl
+def grant(crawl: Crawl, role: str) -> None:
+    """Let an existing role read the crawl, and nothing more."""
+    crawl.grant(role)
+    say(f"The role {role} may now read the views in schema {crawl.database.schema}.")

@@ -58,10 +58,20 @@ class Database:
         session.use_schema(self.schema)
         return session
 
-    def _open(self) -> psycopg.Connection[tuple[Any, ...]]:
+    def connect_to_read(self) -> Session:
+        """As the reader's role on the embedded server, else as the settings say. It never upgrades the schema."""
+        session = Session(self._open(user=embedded.READER) if self.server else self._open())
+        try:
+            session.use_schema(self.schema)
+        except BaseException:
+            session.close()
+            raise
+        return session
+
+    def _open(self, **instead: str) -> psycopg.Connection[tuple[Any, ...]]:
         deadline = time.monotonic() + _RETRY_SECONDS
         while True:
-            parameters: dict[str, Any] = _DEFAULTS | self._locate() | {"client_encoding": "UTF8"}
+            parameters: dict[str, Any] = _DEFAULTS | self._locate() | {"client_encoding": "UTF8"} | instead
             if "," in str(parameters.get("host", "")) + str(parameters.get("hostaddr", "")):
                 parameters.setdefault("target_session_attrs", "read-write")
             try:

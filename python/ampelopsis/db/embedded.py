@@ -30,6 +30,8 @@ from ampelopsis.db.binaries import server_programs
 from ampelopsis.errors import AmpelopsisError, DiskFullError, UsageError
 
 ROLE = "ampelopsis"
+# It has no privilege but to read: see reader.py.
+READER = "ampelopsis_reader"
 DATABASE = "postgres"
 PORT = 5432
 
@@ -262,7 +264,8 @@ class EmbeddedServer:
         (self._data / "pg_hba.conf").write_text(
             "local all all peer map=owner\n" if as_root else "local all all trust\n"
         )
-        (self._data / "pg_ident.conf").write_text(f"owner {pwd.getpwuid(0).pw_name} {ROLE}\n")
+        root = pwd.getpwuid(0).pw_name
+        (self._data / "pg_ident.conf").write_text(f"owner {root} {ROLE}\nowner {root} {READER}\n")
         with _opened(self._data) as fd, _opened(self._log, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_APPEND) as log:
             fcntl.flock(fd, fcntl.LOCK_EX)
             path, options = self._invocation(self._data, fd)

@@ -73,18 +73,22 @@ def stream(session: Session, query: str, as_text: bool) -> Iterator[list[Column]
             if types is None:
                 types = [result.ftype(n) for n in range(result.nfields)]
                 transformer.set_pgresult(result)
-                yield [
-                    Column((result.fname(n) or b"").decode(), oid in _NUMBERS, oid, result.fmod(n))
-                    for n, oid in enumerate(types)
-                ]
+                yield columns_of(result)
             if not result.ntuples:
                 types = None
                 continue
             values = [result.get_value(0, n) for n in range(len(types))]
-            yield tuple(map(_text, values, types)) if as_text else transformer.load_sequence(values)
+            yield tuple(map(text_of, values, types)) if as_text else transformer.load_sequence(values)
 
 
-def _text(value: bytes | None, oid: int) -> str | None:
+def columns_of(result: pq.abc.PGresult) -> list[Column]:
+    return [
+        Column((result.fname(n) or b"").decode(), result.ftype(n) in _NUMBERS, result.ftype(n), result.fmod(n))
+        for n in range(result.nfields)
+    ]
+
+
+def text_of(value: bytes | None, oid: int) -> str | None:
     if value is None:
         return None
     return str(value == b"t").lower() if oid == _BOOLEAN else bytes(value).decode()

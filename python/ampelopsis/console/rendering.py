@@ -1,0 +1,94 @@
+"""Templates, and how they show values. Everything is escaped: no template marks a value as safe."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlencode
+
+import jinja2
+from starlette.responses import HTMLResponse, Response
+
+REASONS = {
+    "http_error": "Error from the site",
+    "dns": "Name not found",
+    "connect": "No connection",
+    "tls": "Bad certificate or TLS",
+    "timeout": "Timed out",
+    "truncated": "Cut short",
+    "robots_unavailable": "robots.txt failed",
+    "blocked": "Bot challenge",
+    "off_scope": "Outside the crawl",
+    "robots": "Refused by robots.txt",
+    "url_too_long": "URL too long",
+    "mime_type": "Type not stored",
+    "page_limit": "Past the page limit",
+}
+
+
+def reason(name: str) -> str:
+    return REASONS.get(name) or name.replace("_", " ").capitalize()
+
+
+def number(value: float) -> str:
+    return f"{value:.1f}" if value < 10 and value != int(value) else f"{value:,.0f}"
+
+
+def counted(value: int, noun: str) -> str:
+    return f"{value:,} {noun}{'s' * (value != 1)}"
+
+
+def size(value: float) -> str:
+    for unit in ("B", "kB", "MB", "GB"):
+        if value < 1000:
+            return f"{value:.0f} B" if unit == "B" else f"{value:.1f} {unit}"
+        value /= 1000
+    return f"{value:.1f} TB"
+
+
+def ago(moment: datetime) -> str:
+    seconds = (datetime.now(UTC) - moment).total_seconds()
+    for unit, length in (("day", 86400), ("hour", 3600), ("minute", 60)):
+        if seconds >= length:
+            return f"{counted(int(seconds // length), unit)} ago"
+    return "just now"
+
+
+def stamp(moment: datetime) -> str:
+    return f"{moment.astimezone():%Y-%m-%d %H:%M:%S %Z}"
+
+
+def tone(status: int | None) -> str:
+    return {2: "good", 3: "info", 4: "warn"}.get((status or 0) // 100, "bad")
+
+
+def link(path: str, **fields: Any) -> str:
+    query = urlencode({name: value for name, value in fields.items() if value})
+    return f"{path}?{query}" if query else path
+
+
+def is_web(url: object) -> bool:
+    return isinstance(url, str) and url.startswith(("http://", "https://")) and not any(map(str.isspace, url))
+
+
+def bare(url: str) -> str:
+    return url.partition("://")[2] or url
+
+
+_templates = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+    autoescape=True,
+    auto_reload=False,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_templates.filters.update({each.__name__: each for each in (reason, number, counted, size, ago, stamp, tone, bare)})
+_templates.tests["web"] = is_web
+_templates.globals["link"] = link
+
+
+def render(template: str, status_code: int = 200, **values: Any) -> Response:
+    return HTMLResponse(_templates.get_template(template).render(values).encode(errors="replace"), status_code)
+
+
+def trouble(status_code: int, heading: str, message: str) -> Response:
+    return render("trouble.html", status_code, heading=heading, message=message)

@@ -1,0 +1,71 @@
+"""The crawl that the console runs, as a child process."""
+
+import os
+import pickle
+import subprocess
+import sys
+import threading
+from collections import deque
+from contextlib import suppress
+
+from ampelopsis.config import Config
+
+
+class Runner:
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self._lock = threading.Lock()
+        self._process: subprocess.Popen[bytes] | None = None
+        self._again = self._stopping = False
+        self.log: deque[str] = deque(maxlen=8)
+        # Whether the last run ended in an error, which is then the end of the log.
+        self.failed = False
+
+    @property
+    def running(self) -> bool:
+        return self._process is not None
+
+    def start(self) -> None:
+        """One that is running may already have decided to exit, so it is followed by another."""
+        with self._lock:
+            if self._process:
+                self._again = True
+            else:
+                self.log.clear()
+                self._launch()
+
+    def _launch(self) -> None:
+        self._again = self._stopping = self.failed = False
+        command = [sys.executable, "-P", "-m", "ampelopsis.console.child", str(os.getpid())]
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
+        process = subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE, env=environment)
+        self._process = process
+        threading.Thread(target=self._watch, args=[process], daemon=True).start()
+
+    def _watch(self, process: subprocess.Popen[bytes]) -> None:
+        assert process.stdin and process.stderr
+        # The settings may hold passwords, which a command line would show to every user.
+        with suppress(BrokenPipeError), process.stdin:
+            pickle.dump(self._config, process.stdin)
+        with process.stderr:
+            for line in process.stderr:
+                self.log.append(line.decode(errors="replace").rstrip()[:500])
+        status = process.wait()
+        with self._lock:
+            self.failed = status != 0 and not self._stopping
+            if self.failed and status < 0:
+                self.log.append(f"The crawl was killed by signal {-status}. Nothing is lost: start it again.")
+            if self._again and not self.failed:
+                self._launch()
+            else:
+                self._process = None
+
+    def stop(self) -> None:
+        with self._lock:
+            self._again, self._stopping, process = False, True, self._process
+        if process:
+            process.terminate()
+            try:
+                process.wait(10)
+            except subprocess.TimeoutExpired:
+                process.kill()

@@ -1,0 +1,64 @@
+// Every page works without this. It keeps the parts marked data-live fresh, and adds a few comforts.
+"use strict";
+
+const POLL_MS = 2000;
+const FOCUSABLE = "a, button";
+let pressing = false;
+
+const address = new URL(location);
+if (address.searchParams.has("said")) {
+  address.searchParams.delete("said");
+  history.replaceState(null, "", address);
+}
+address.searchParams.set("poll", "1");
+
+function replace(old, fresh) {
+  const selection = getSelection();
+  if (pressing || old.isEqualNode(fresh) || (!selection.isCollapsed && old.contains(selection.anchorNode))) return;
+  const focused = document.activeElement;
+  const place = [...old.querySelectorAll(FOCUSABLE)].indexOf(focused);
+  old.replaceWith(fresh);
+  if (place < 0) return;
+  // Rows may have moved, and Enter must not press another site's button.
+  const name = (element) => element.ariaLabel ?? element.getAttribute("href") ?? place;
+  const candidates = [...fresh.querySelectorAll(FOCUSABLE)];
+  candidates.find((each) => name(each) === name(focused))?.focus({ preventScroll: true });
+}
+
+async function refresh() {
+  const response = await fetch(address, { signal: AbortSignal.timeout(30000) });
+  if (response.status === 401) return location.reload();
+  if (response.status >= 500) throw new Error(response.statusText);
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  const csrf = page.querySelector("[name=csrf]");
+  if (csrf) document.querySelectorAll("[name=csrf]").forEach((field) => (field.value = csrf.value));
+  for (const old of document.querySelectorAll("[data-live]")) {
+    const fresh = page.getElementById(old.id);
+    if (!fresh) return location.reload();
+    if (!("reload" in old.dataset)) replace(old, fresh);
+  }
+}
+
+async function poll() {
+  if (!document.querySelector("[data-live]")) return;
+  if (!document.hidden) {
+    document.getElementById("offline").hidden = await refresh().then(() => true, () => false);
+  }
+  setTimeout(poll, POLL_MS);
+}
+setTimeout(poll, POLL_MS / 2);
+
+addEventListener("pointerdown", () => (pressing = true));
+for (const name of ["pointerup", "pointercancel", "contextmenu"]) addEventListener(name, () => (pressing = false));
+
+addEventListener("submit", (event) => {
+  const question = event.target.dataset.confirm;
+  if (question && !confirm(question)) event.preventDefault();
+  else if (event.submitter?.name !== "download") event.submitter?.setAttribute("aria-busy", "true");
+});
+
+addEventListener("pageshow", () => document.querySelector("[aria-busy]")?.removeAttribute("aria-busy"));
+
+addEventListener("keydown", (event) => {
+  if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) event.target.form?.requestSubmit();
+});

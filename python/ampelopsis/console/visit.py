@@ -1,0 +1,109 @@
+"""What the console keeps while it runs, and what a page is given of that."""
+
+import secrets
+import threading
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from queue import Empty, LifoQueue
+from typing import Any, NamedTuple
+
+from starlette.requests import Request
+from starlette.responses import Response
+
+from ampelopsis.config import Config
+from ampelopsis.console.background import Indexer, Sampler
+from ampelopsis.console.rendering import render
+from ampelopsis.console.runner import Runner
+from ampelopsis.crawl import Crawl
+from ampelopsis.db.session import Session
+from ampelopsis.errors import AmpelopsisError, NoCrawlError
+
+CONNECTIONS = 4
+
+
+class Notice(NamedTuple):
+    """The outcome of a form. Only its key goes in the next page's address, so no link can forge one."""
+
+    key: str
+    text: str
+    is_error: bool
+
+
+class _Reading(Crawl):
+    """It cannot write, and plans its queries for a crawl that may be huge."""
+
+    _tuned: Session | None = None
+
+    def connect(self, create: bool = False) -> Session:
+        session = super().connect()
+        if session is not self._tuned:
+            session.rows("console_session")
+            self._tuned = session
+        return session
+
+
+class Console:
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self.csrf = secrets.token_urlsafe(24)
+        self.notices: deque[Notice] = deque(maxlen=50)
+        self.query_slots = threading.BoundedSemaphore(2)
+        self._crawls = [_Reading(config) for _ in range(CONNECTIONS)]
+        self._idle: LifoQueue[Crawl] = LifoQueue()
+        for crawl in self._crawls:
+            self._idle.put(crawl)
+        # A wrong address or password is better told now, in the terminal.
+        with suppress(NoCrawlError), self.reading() as first:
+            first.connect()
+        self.runner, self.indexer, self.sampler = Runner(config), Indexer(config), Sampler(self.reading)
+
+    @contextmanager
+    def reading(self) -> Iterator[Crawl]:
+        """Lends a Crawl, which is for one thread at a time."""
+        try:
+            crawl = self._idle.get(timeout=30)
+        except Empty:
+            raise AmpelopsisError("Every connection of the console is busy. Try again in a moment.") from None
+        try:
+            yield crawl
+        finally:
+            self._idle.put(crawl)
+
+    @contextmanager
+    def writing(self) -> Iterator[Crawl]:
+        with Crawl(self.config) as crawl:
+            yield crawl
+            # If this one made the embedded server, another must hold it up once it leaves.
+            with self.reading() as keeper:
+                keeper.connect()
+
+    def close(self) -> None:
+        self.runner.stop()
+        self.indexer.stop()
+        self.sampler.stop()
+        with suppress(Empty):
+            for _ in self._crawls:
+                self._idle.get(timeout=2).close()
+        for crawl in self._crawls:
+            crawl.database.close()
+
+
+class Visit:
+    """One request, with the fields of its query or its form."""
+
+    def __init__(self, console: Console, request: Request, fields: dict[str, str]) -> None:
+        self.console, self.request, self._fields = console, request, fields
+
+    def text(self, name: str) -> str:
+        return self._fields.get(name, "").replace("\0", "").strip()
+
+    def number(self, name: str, most: int = 2**31 - 1) -> int:
+        text = self.text(name)[:12]
+        return min(int(text), most) if text.isascii() and text.isdigit() else 0
+
+    def render(self, template: str, status_code: int = 200, **values: Any) -> Response:
+        notice = next((each for each in self.console.notices.copy() if each.key == self.text("said")), None)
+        url = self.request.url.remove_query_params(["said", "poll"])
+        here = f"{url.path}?{url.query}" if url.query else url.path
+        return render(template, status_code, csrf=self.console.csrf, notice=notice, here=here, path=url.path, **values)

@@ -1,0 +1,116 @@
+"""SQL from somebody who may only read.
+
+The role cannot reach the server's files. The text is declared as a cursor, which admits one SELECT
+and nothing else, in a read-only transaction that is never committed, on a connection used once.
+Such a transaction still lets a function take a lock or end another connection of the same role, so a
+query may name no volatile function but a few harmless ones.
+"""
+
+import os
+import re
+import socket
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+
+import psycopg
+from psycopg import errors, pq
+
+from ampelopsis.db.database import Database
+from ampelopsis.db.query import Column, columns_of, text_of
+from ampelopsis.db.session import Row, Session, first_line
+from ampelopsis.errors import UsageError
+
+_HARMLESS = {"search", "random", "clock_timestamp", "gen_random_uuid", "pg_sleep", "pg_database_size"}
+_HARMLESS |= {"pg_relation_size", "pg_table_size", "pg_indexes_size", "pg_total_relation_size"}
+_QUOTED = re.compile(r"""--[^\n\r]*|'[^']*'|("[^"]*")""")
+_ONE_SELECT = "Only one SELECT can run here, and it cannot write."
+
+
+def _names(text: str) -> set[str]:
+    """Every word that might be a name. Strings are skipped only if it is plain where they end."""
+    if not re.search(r"[\\$]|/\*", text):
+        text = _QUOTED.sub(lambda found: f" {found[1] or ''} ", text)
+    if re.search('u& ?"', text, re.IGNORECASE):
+        raise UsageError('Names with escapes (U&"…") cannot be used here. Write the name plainly.')
+    return set(re.findall(r"[a-z_][a-z0-9_]*", text.lower()))
+
+
+def _vet(session: Session, text: str) -> None:
+    role, powers = session.row("sandbox_powers")
+    if powers:
+        raise UsageError(
+            f"Queries are off, because the role {role} {powers[0]}, and so could read the server's files. "
+            "Connect the console as an ordinary role, or use the sql command."
+        )
+    names = _names(text)
+    if "amp_cookie" in names:
+        raise UsageError("The crawl's cookies cannot be read here.")
+    if refused := session.rows("sandbox_effects", sorted(names - _HARMLESS)):
+        raise UsageError(f"{refused[0][0]} can do more than read the crawl, so it cannot be used here.")
+
+
+@contextmanager
+def _time_limit(session: Session, seconds: float) -> Iterator[threading.Event]:
+    """The server has the same limit. This one holds for all the statements together, whatever the server does."""
+    expired = threading.Event()
+    line = socket.socket(fileno=os.dup(session.fileno()))
+
+    def cut() -> None:
+        expired.set()
+        with suppress(psycopg.Error):
+            session.connection.cancel_safe(timeout=2)
+        with suppress(OSError):
+            line.shutdown(socket.SHUT_RDWR)
+
+    timer = threading.Timer(seconds, cut)
+    timer.daemon = True
+    timer.start()
+    try:
+        yield expired
+    finally:
+        timer.cancel()
+        timer.join()
+        line.close()
+
+
+def _fetch(session: Session, rows: int) -> pq.abc.PGresult:
+    result = session.connection.execute(f"fetch {rows} from answer".encode(), prepare=False).pgresult
+    assert result is not None
+    return result
+
+
+def _rows(session: Session, result: pq.abc.PGresult, batch: int) -> Iterator[Row]:
+    types = [result.ftype(n) for n in range(result.nfields)]
+    while True:
+        for row in range(result.ntuples):
+            yield tuple(text_of(result.get_value(row, n), oid) for n, oid in enumerate(types))
+        if result.ntuples < batch:
+            return
+        result = _fetch(session, batch)
+
+
+@contextmanager
+def select(database: Database, text: str, seconds: float, batch: int) -> Iterator[tuple[list[Column], Iterator[Row]]]:
+    """A query's columns and its rows as text, fetched `batch` at a time. Whatever is wrong raises UsageError."""
+    with closing(database.connect_to_read()) as session:
+        _vet(session, text)
+        with _time_limit(session, seconds) as expired:
+            try:
+                session.connection.execute("begin read only")
+                session.rows("use_schema_locally", database.schema)
+                session.rows("sandbox_limits", str(int(seconds * 1000)))
+                # Asking for binary results selects the extended protocol, which refuses a second statement.
+                session.connection.execute(f"declare answer no scroll cursor for {text}".encode(), binary=True)
+                first = _fetch(session, batch)
+                yield columns_of(first), _rows(session, first, batch)
+            except psycopg.Error as error:
+                raise UsageError(_explain(error, expired.is_set(), seconds)) from None
+
+
+def _explain(error: psycopg.Error, expired: bool, seconds: float) -> str:
+    if expired or isinstance(error, errors.QueryCanceled):
+        return f"The query was stopped after {seconds:g} s. Narrow it, or use the sql command, which has no limit."
+    is_other = isinstance(error, errors.SyntaxError | errors.FeatureNotSupported | errors.ReadOnlySqlTransaction)
+    hint = _ONE_SELECT if is_other else error.diag.message_hint or ""
+    return f"The query failed: {error.diag.message_primary or first_line(error)}. {hint}".strip()

@@ -1,0 +1,303 @@
+"""The web console, through a real browser and over plain HTTP."""
+
+import csv
+import html
+import http.client
+import io
+import os
+import re
+import time
+from typing import NamedTuple
+from urllib.parse import urlencode, urlsplit
+
+import psycopg
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from ampelopsis import Crawl
+from ampelopsis.console.sqlbox import examples
+from ampelopsis.db import reader, sandbox
+from ampelopsis.errors import UsageError
+from harness import children, finished, program, until
+from mockweb import links, ok, redirect, reply, tree
+from postgres import own_server
+from test_plans import READ, backlog  # noqa: F401
+
+SCRIPT = "<script>window.ran = 1</script><img src=x onerror='window.ran = 1'>"
+
+
+class Answer(NamedTuple):
+    status: int
+    headers: http.client.HTTPMessage
+    text: str
+
+
+class Console:
+    def __init__(self, cli, *arguments):
+        self.process = cli.start("console", "--port", 0, *arguments)
+        self.url = until(lambda: re.search(r"http://\S+\n", self.process.log.read_text()))[0].strip()
+
+    def ask(self, path, form=None, **headers):
+        connection = http.client.HTTPConnection(urlsplit(self.url).netloc, timeout=60)
+        named = {name.replace("_", "-"): value for name, value in headers.items()}
+        connection.request("GET" if form is None else "POST", path, form and urlencode(form), named)
+        response = connection.getresponse()
+        answer = Answer(response.status, response.headers, response.read().decode())
+        connection.close()
+        return answer
+
+    def text(self, path, **fields):
+        answer = self.ask(f"{path}?{urlencode(fields)}")
+        assert answer.status == 200, answer.text
+        return html.unescape(answer.text)
+
+    def post(self, path, **form):
+        answer = self.ask(path, form | {"csrf": re.search(r'name="csrf" value="(.*?)"', self.text("/"))[1]})
+        return self.ask(answer.headers["location"]) if answer.status == 303 else answer
+
+    def stop(self):
+        self.process.terminate()
+        assert "Traceback" not in finished(self.process, 143)
+
+
+def test_a_newcomer_crawls_a_site_in_a_browser(embedded_cli, serve):
+    hostile = ok(f"<title>{SCRIPT}</title><p>A rare grapevine. {html.escape(SCRIPT)}{SCRIPT}")
+    routes = {"/": links("/hostile", "/moved", "/slow/"), "/hostile": hostile, "/moved": redirect("/flaky")}
+    routes["/flaky"] = [reply("404 Not Found"), ok("<title>Mended</title>")]
+    endless = True
+    routes["/slow/*"] = lambda request: links(f"/slow/{len(site.log)}") if endless else ok()
+    site = serve(routes)
+    embedded_cli.settings |= {"delay": 0.1, "parsers": 1, "cut_traps": "false"}
+    console = Console(embedded_cli)
+    expect.set_options(timeout=30_000)
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=program("chromium")).new_page()
+        complaints, requested = [], set()
+        page.on("console", lambda message: complaints.append(message.text))
+        page.on("pageerror", lambda error: complaints.append(error))
+        page.on("request", lambda request: requested.add(urlsplit(request.url).netloc))
+        heading, main = page.locator("h1"), page.locator("main")
+
+        def press(name, role="button"):
+            page.get_by_role(role, name=name, exact=True).first.click()
+
+        page.goto(console.url)
+        page.get_by_label("Address of a site").fill(site.url)
+        page.keyboard.press("Enter")
+        expect(heading).to_have_text("Ready to start")
+        assert site.log == []
+        press("Start")
+        expect(page.locator("#activity")).to_contain_text("/slow/")
+        press("Pause")
+        expect(heading).to_have_text("Paused")
+        until(lambda: not children(console.process.pid))
+        endless = False
+        press("Resume")
+        expect(heading).to_have_text("Complete")
+
+        press("Problems", "link")
+        expect(main).to_contain_text("through a redirect")
+        press(f"{site.host}/flaky", "link")
+        expect(main).to_contain_text("It failed")
+        press("Retry")
+        expect(heading).to_have_text("Mended")
+
+        press("Search", "link")
+        page.get_by_role("searchbox").fill("grapevines")
+        press("Search")
+        expect(page.locator("mark")).to_have_text("grapevine")
+        press(SCRIPT, "link")
+        expect(heading).to_have_text(SCRIPT)
+        expect(page.locator(".prose")).to_contain_text(SCRIPT)
+        assert page.evaluate("window.ran") is None
+        assert main.locator("script, img").count() == 0
+
+        press("SQL", "link")
+        page.get_by_label("Query").fill("select title, '=1+1' as sum from pages where url like '%/hostile'")
+        page.keyboard.press("Control+Enter")
+        expect(page.get_by_role("cell", name=SCRIPT)).to_be_visible()
+        with page.expect_download() as download:
+            press("Download CSV")
+        assert list(csv.reader(io.StringIO(download.value.path().read_text()))) == [["title", "sum"], [SCRIPT, "'=1+1"]]
+        assert (complaints, requested) == ([], {urlsplit(console.url).netloc})
+    console.stop()
+    assert not (embedded_cli.folder / "ampelopsis-data/postgres/postmaster.pid").exists()
+
+
+def test_other_sites_cannot_drive_it(cli, watcher):
+    console = Console(cli)
+    front = console.ask("/")
+    assert "default-src 'none'" in front.headers["content-security-policy"]
+    form = {"csrf": re.search(r'name="csrf" value="(.*?)"', front.text)[1], "seeds": "site.invalid"}
+    refused = [
+        console.ask("/", host="other.invalid"),
+        console.ask("/search?q=x", sec_fetch_site="cross-site"),
+        console.ask("/do/seed", form | {"csrf": "é"}),
+        console.ask("/do/seed", form, origin="http://other.invalid"),
+        console.ask("/do/seed", form, sec_fetch_site="same-site"),
+    ]
+    assert {answer.status for answer in refused} == {403}
+    assert console.ask("/do/seed?seeds=site.invalid").status == 405
+    assert watcher.status().queued == 0
+    assert console.ask("/do/seed", form | {"back": "//other.invalid"}).headers["location"].startswith("/?")
+    assert watcher.status().queued == 1
+
+    assert "hunter2" not in console.post("/do/seed", seeds="http://me:hunter2@site.invalid/").text
+    odd = [
+        "/page",
+        "/page?url=javascript:alert(1)",
+        "/problems?host=%00x&skip=-1",
+        "/structure?url=a.invalid",
+        "/nothing",
+    ]
+    assert [console.ask(path).status for path in odd] == [400, 400, 400, 400, 404]
+    assert "is a superuser" in console.post("/sql", query="select 1").text
+    assert "in use" in cli("console", "--port", urlsplit(console.url).port, status=2).stderr
+    console.stop()
+
+
+def test_another_address_needs_a_token(cli):
+    assert "--token" in cli("console", "--bind", "0.0.0.0", "--port", 0, status=2).stderr
+    console = Console(cli, "--token")
+    token = console.url.partition("=")[2]
+    assert [console.ask(path).status for path in ("/", "/sql", "/?token=wrong")] == [401] * 3
+    assert console.ask(f"/?token={token}").status == 303
+    cookie = console.ask("/sign-in", {"token": token}).headers["set-cookie"]
+    assert "HttpOnly" in cookie
+    assert console.ask("/", cookie=cookie.partition(";")[0], host="crawler.invalid").status == 200
+
+
+def test_its_crawl_has_its_settings_and_ends_with_it(cli, serve, watcher):
+    site = serve(tree(3))
+    console = Console(cli, "--set", "basic_auth=me:hunter2", "--set", "delay=0.2", "--set", "parsers=1")
+    console.post("/do/seed", seeds=site.url)
+    console.post("/do/start")
+    until(lambda: site.targets)
+    assert site.log[-1].header("authorization")
+    assert "hunter2" not in console.text("/")
+    console.process.kill()
+    until(lambda: watcher.status().downloaders + watcher.status().parsers == 0)
+    assert watcher.status().queued
+
+    without_login = Console(cli)
+    without_login.post("/do/start")
+    until(lambda: "The crawl stopped. This crawl uses basic_auth" in without_login.text("/"))
+    watcher.forget("basic_auth")
+    without_login.post("/do/start")
+    until(lambda: watcher.status().downloaders)
+    without_login.stop()
+    with pytest.raises(ProcessLookupError):
+        os.killpg(without_login.process.pid, 0)
+
+
+def test_a_page_shows_its_changes_and_hides_its_cookies(cli, serve, crawled):
+    versions = [f'<meta property="og:title" content="Vine"><p>It costs {price}.' for price in (5, 7)]
+    site = serve({"/": [ok(body, "text/html", "Set-Cookie: session=hunter2") for body in versions]})
+    crawl = crawled(site.url, extract="opengraph")
+    console = Console(cli)
+    assert "Queued 1 URL again" in console.post("/do/recrawl", host=site.host).text
+    until(lambda: crawl.status().complete)
+    changes = console.text("/page", url=site.url, tab="versions")
+    assert "<del>-It costs 5.</del><ins>+It costs 7.</ins>" in changes
+    assert "Vine" in console.text("/page", url=site.url, tab="items")
+    assert "session=(hidden)" in console.text("/page", url=site.url, tab="headers")
+    console.stop()
+
+
+def select(crawl, text, seconds=10):
+    with sandbox.select(crawl.database, text, seconds, 2) as (_, rows):
+        return list(rows)
+
+
+@pytest.fixture(params=["embedded", "own server"])
+def boxed(request):
+    """A crawl whose SQL box works."""
+    if request.param == "embedded":
+        with Crawl() as crawl:
+            crawl.seed("http://site.invalid/")
+            reader.prepare_embedded(crawl.connect())
+            yield crawl
+        return
+    with own_server() as (port, admin):
+        admin.execute("create role crawler login password 'hunter2'; grant create on schema public to crawler")
+        with Crawl(dbhost="127.0.0.1", dbport=port, dbuser="crawler", dbpass="hunter2") as crawl:
+            crawl.seed("http://site.invalid/")
+            admin.execute("grant pg_read_server_files to crawler")
+            with pytest.raises(UsageError, match="member of pg_read_server_files"):
+                select(crawl, "select 1")
+            admin.execute("revoke pg_read_server_files from crawler")
+            yield crawl
+
+
+def test_the_sql_box_only_reads(boxed):
+    for text in examples().values():
+        select(boxed, text)
+    assert len(select(boxed, "select 'set_config(50%)' from generate_series(1, 5), urls;")) == 5
+    assert select(boxed, "select * from search('vine')") == []
+    # Every file and process named here belongs to the test's own server.
+    for text in [
+        "delete from amp_url",
+        "with gone as (delete from amp_url returning 1) select * from gone",
+        "select 1; commit; delete from amp_url",
+        "select * from amp_url for update",
+        "select enqueue('site.invalid/more')",
+        "set role ampelopsis",
+        "reset all",
+        "select set_config('statement_timeout', '0', false)",
+        "select pg_read_file('PG_VERSION')",
+        "select lo_import('PG_VERSION')",
+        "copy (select 1) to stdout",
+        "select query_to_xml('select 1', true, true, '')",
+        f"select pg_terminate_backend({boxed.connect().connection.info.backend_pid})",
+        "select pg_advisory_lock(amp_locks(), 0)",
+        "select E'\\'', \"pg_advisory_lock\"(1), ''",
+        'select U&"pg_advisory_loc\\006b"(1)',
+        "select * from amp_cookie",
+    ]:
+        with pytest.raises(UsageError):
+            select(boxed, text)
+    assert boxed.status().queued == 1
+
+    # Each fetch alone is within the server's limit.
+    started = time.monotonic()
+    with pytest.raises(UsageError, match=r"stopped after 0\.5 s"):
+        select(boxed, "select pg_sleep(0.1) from generate_series(1, 300)", 0.5)
+    assert time.monotonic() - started < 10
+
+    if boxed.database.server:
+        with boxed.database.connect_to_read().connection as connection:
+            connection.execute("set default_transaction_read_only = off")
+            for text in ("set role ampelopsis", "select pg_read_file('PG_VERSION')", "select pg_advisory_lock(1)"):
+                with pytest.raises(psycopg.errors.InsufficientPrivilege):
+                    connection.execute(text)
+            for text in ("delete from amp_url", "create table more ()", "select * from amp_cookie"):
+                with pytest.raises(psycopg.errors.InsufficientPrivilege):
+                    connection.execute(text)
+
+
+def test_no_page_reads_the_backlog(backlog, dsn, serve, cli):  # noqa: F811
+    site = serve({"/47": reply("404 Not Found")} | tree(3))
+    with Crawl(dsn=dsn, delay=0, max_conn_per_host=8, parsers=1) as crawl:
+        crawl.seed(site.url)
+        crawl.run()
+        crawl.search("page")
+    tabs = ("text", "links", "headers", "items", "versions", "why")
+    pages = [("/", {}), ("/hosts", {}), ("/problems", {}), ("/search", {"q": "page"}), ("/sql", {})]
+    pages += [("/structure", {"host": site.host}), *(("/page", {"url": f"{site.url}/9", "tab": tab}) for tab in tabs)]
+    console = Console(cli)
+    with psycopg.connect(dsn, autocommit=True) as admin:
+
+        def read_so_far():
+            """A backend reports what it read as it exits, and the console must then connect again."""
+            admin.execute(
+                "select pg_terminate_backend(pid, 5000) from pg_stat_activity "
+                "where datname = current_database() and application_name = 'ampelopsis'"
+            )
+            return admin.execute(READ.format("")).fetchone()[0]
+
+        before = read_so_far()
+        for path, fields in pages:
+            assert console.text(path, **fields)
+            read = read_so_far() - before
+            assert 0 < read < (4000 if path in ("/search", "/structure") else 1500), (path, fields)
+            before += read
