@@ -75,7 +75,7 @@ def test_two_drivers_share_a_site_and_lose_nothing_with_their_browser(serve, cli
     for worker in drivers + others:
         finished(worker)
     assert column(watcher, "select count(*) from pages where text like 'Žluť%%'") == [24]
-    assert 1 <= column(watcher, "select count(*) from fetches where reason = 'crashed'")[0] <= 3
+    assert set(column(watcher, "select count(*) from fetches where reason = 'crashed' group by url")) <= {1}
     assert watcher.verify().problems == []
 
 

@@ -12,6 +12,7 @@ import pytest
 import chaos
 from ampelopsis.db.frontier import Delivery, Findings, Frontier, Offer, Parsed, Report, Result, Want
 from ampelopsis.errors import DatabaseLostError
+from ampelopsis.settings import Settings
 from harness import children, column, finished, outcomes, until
 from mockweb import Stream, links, ok, raw, tree
 
@@ -113,12 +114,13 @@ def test_bombs_end_as_reasons_in_little_memory(serve, cli, watcher):
 
 @pytest.fixture
 def join(open_crawl):
-    return lambda stage, lease=30.0: Frontier(open_crawl().connect(), stage, lease)
+    return lambda stage: Frontier(open_crawl().connect(), stage, Settings(), follow=False)
 
 
 def send_exchange(worker, results=(), reports=(), wants=()):
     epoch = worker.session.value("rules")
     held = {"held_hosts": [], "held": [], "suspect": None, "page_limit": None, "holding": 0, "capacity": 10}
+    held |= {"wants_dictionary_id": False, "found": None}
     worker.send_exchange(epoch, Delivery(results=list(results)), reports=list(reports), wants=list(wants), **held)
 
 
@@ -157,7 +159,7 @@ def test_a_parser_enqueues_while_a_downloader_parks_the_host(open_crawl, join, p
     [(url_id, *_)] = exchange(downloader, wants=[want])["claims"][str(host["id"])]["urls"]
 
     def park():
-        report = Report(host["id"], epoch, False, 0.0, 0.0, 0.0, 0.0, None, None)
+        report = Report(host["id"], epoch, False, 0.0, 0.0, 0.0, 0.0, None, None, None, False)
         exchange(
             downloader,
             results=[Result(host["id"], url_id, "failed", "dns")],

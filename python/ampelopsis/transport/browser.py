@@ -145,7 +145,7 @@ class Browser:
                 self._contexts[key].on("page", lambda page: page.on("popup", lambda popup: popup.close()))
             return self._contexts[key]
 
-    async def _render(self, key: object, job: Job) -> bytes | Verdict:
+    async def _render(self, key: object, job: Job, is_first_try: bool = True) -> bytes | Verdict:
         browser, page = await self._running(), None
         try:
             async with asyncio.timeout(job.settings.render_timeout + GRACE):
@@ -162,6 +162,9 @@ class Browser:
                 self._kill(browser)
             return Verdict("timeout", "the page hung in the browser")
         except playwright.Error as error:
+            if page is None and is_first_try:  # The browser had died before this page came to it.
+                self._kill(browser)
+                return await self._render(key, job, False)
             return Verdict("crashed", f"the browser failed: {error.message.splitlines()[0]}")
         finally:
             try:
