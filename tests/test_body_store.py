@@ -149,6 +149,15 @@ def test_a_crawl_moves_out_and_back(serve, crawled, open_crawl, store):
     assert (inside(crawl), outside(crawl), {page.url: page.body for page in crawl.pages()}) == (111, 0, before)
 
 
+def test_a_store_that_was_moved_by_hand(serve, crawled):
+    site = serve({"/": ok()})
+    crawl = crawled(site.url, body_store="bodies")
+    Path("bodies").rename("moved")
+    with pytest.raises(AmpelopsisError, match="If it has moved"):
+        list(crawl.pages())
+    assert crawled(body_store="moved").dump(site.url)[1] == b"<p>ok"
+
+
 def test_a_lost_pack_is_found(serve, crawled):
     site = serve({"/": ok()})
     crawl = crawled(site.url, body_store="bodies")

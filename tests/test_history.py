@@ -59,6 +59,8 @@ def test_recrawl(serve, cli, watcher):
         site.url + "/same",
     ]
     assert "\n-old\n+new\n" in cli("diff", site.url + "/edited").stdout
+    assert "(gone)" in watcher.diff(site.url + "/removed")[1]
+    assert watcher.diff(site.url + "/nonce") == []
     assert cli("dump", "--at", between.isoformat(), site.url + "/removed").stdout == "<p>removed<p>old<!-- 1 -->"
     assert cli("dump", site.url + "/failing").stdout.startswith("<p>failing")
     assert "had no copy then" in cli("dump", "--at", "2 days ago", site.url, status=1).stderr
@@ -93,6 +95,8 @@ def test_keep_history(serve, crawled, keep, kept):
     if kept < 4:
         with pytest.raises(AmpelopsisError, match="keep_history"):
             crawl.dump(site.url, at=first)
+        with pytest.raises(AmpelopsisError, match="keep_history"):
+            crawl.diff(site.url, since=first)
 
 
 def test_revisits_come_sooner_for_what_changes(serve, cli):

@@ -6,7 +6,7 @@ import random
 import networkx
 import pytest
 
-from ampelopsis import Link, UsageError
+from ampelopsis import Crawl, Link, UsageError
 from harness import ROOT, column, outcomes
 from mockweb import links, ok, redirect, reply, robots, urlset
 
@@ -160,7 +160,7 @@ def test_reparse_queues_what_it_now_finds(serve, crawled, open_crawl):
     assert site.targets == ["/"]
 
 
-def test_assets(serve, crawled):
+def test_assets(serve, crawled, make_database):
     png = ok(b"\x89PNG", "image/png")
     css = '@namespace url(/no); @import "more.css"; /* url(/no) */ p { background: URL( "../bg\\2e png" ) }'
     other = serve(
@@ -180,6 +180,22 @@ def test_assets(serve, crawled):
     assert sorted(other.targets) == ["/bg.png", "/css/main.css", "/css/more.css", "/f.woff", "/more.css", "/pixel"]
     assert column(crawl, "select url from pages where not is_asset") == [site.url + "/"]
     assert crawl.dump(site.url + "/big.png")[1] == b"\x89PNG"
+    crawl.export("site.warc")
+    with Crawl(dsn=make_database(), assets=True) as copy:
+        copy.import_warc("site.warc")
+        for query in (
+            "select url, is_asset from pages where url !~ 'big' order by 1",
+            "select * from links order by 1, 2, 4",
+        ):
+            assert copy.sql(query) == crawl.sql(query)
+
+
+def test_an_asset_that_turns_out_to_be_a_page_is_read_as_one(serve, crawled):
+    site = serve(
+        {"/": ok("<object data=/both></object>"), "/both": links("/beyond"), "/later": links("/both"), "/beyond": ok()}
+    )
+    assert "/beyond" not in outcomes(crawled(site.url, assets=True), site)
+    assert outcomes(crawled(site.url + "/later"), site)["/beyond"] == "fetched"
 
 
 def test_rank_agrees_with_networkx(serve, crawled):

@@ -9,7 +9,7 @@ import pytest
 
 from ampelopsis import AmpelopsisError, Link, UsageError, simulate, times
 from harness import column, finished, outcomes, until
-from mockweb import links, ok, reply, robots, tree
+from mockweb import links, ok, redirect, reply, robots, tree
 
 GRAPH = {"/": ["/a/1", "/a/2", "/a/3", "/b/1"], "/a/1": ["/a/1/x"], "/a/1/x": ["/c/1"], "/b/1": ["/b/2", "/"]}
 
@@ -90,6 +90,19 @@ def test_once_n_times_or_always(serve, open_crawl):
         crawl.run()
     assert [site.targets.count(path) for path in (*given, "/stale")] == [1, 2, 3, 1, 3]
     assert crawl.verify().problems == []
+
+
+def test_a_refresh_follows_redirects(serve, crawled):
+    site = serve({"/": redirect("/hop"), "/hop": redirect("/page"), "/page": [ok("old"), ok("new")]})
+    crawl = crawled(site.url)
+    crawl.seed(site.url, refresh=True)
+    crawl.run()
+    assert (crawl.dump(site.url)[1], len(site.targets)) == (b"new", 6)
+
+
+def test_a_policy_that_never_settles_is_named():
+    with pytest.raises(AmpelopsisError, match="rewrites its own answers"):
+        simulate(GRAPH, url_policy=lambda candidate, state: candidate.url + "x")
 
 
 def test_not_before_and_deadline(serve, cli, watcher):
@@ -254,7 +267,7 @@ def test_simulate_previews_and_compares_and_changes_nothing(serve, cli, watcher)
     [
         "\ufeff# mine\r\n/ -> /a, /b\r\n\r\n/a → c",
         '{"/": ["/a", "/b"], "/a": ["/c"]}',
-        "Links\nSource_URL;target_url\n/;/a\n/;/b\n/a;/c\n",
+        "Links\nTarget URL;source_url\n/a;/\n/b;/\n/c;/a\n",
     ],
 )
 def test_a_graph_written_by_hand(embedded_cli, text):

@@ -70,19 +70,21 @@ select host_id, url_id, part, target_ids, kinds from amp_link where (host_id, ur
 order by host_id, url_id, part limit 20000;
 
 -- name: version_list
--- The versions of a URL that are still stored, the oldest first.
-select f.attempt, f.fetched_at, d.change from amp_url u
-join amp_fetch f on f.host_id = u.host_id and f.url_id = u.id and f.content_hash is not null
-join amp_document d on d.host_id = u.host_id and d.url_id = u.id and d.attempt = f.attempt
-where u.url = $1 order by f.attempt;
+-- A URL's versions and the times that it went, the oldest first; and whether each is still stored.
+select f.attempt, f.fetched_at, case when f.gone then 'gone' else d.change end as change,
+       f.content_hash is not null as is_kept
+from amp_url u
+join amp_fetch f on f.host_id = u.host_id and f.url_id = u.id
+left join amp_document d on d.host_id = u.host_id and d.url_id = u.id and d.attempt = f.attempt
+where u.url = $1 and (f.gone or d.attempt is not null) order by f.attempt;
 
 -- name: versions
-select f.attempt, f.fetched_at, d.change, d.title, d.text,
+select f.attempt, f.fetched_at, case when f.gone then 'gone' else d.change end, d.title, d.text,
        array(select extractor || ': ' || data::text from amp_item i
              where i.host_id = u.host_id and i.url_id = u.id and i.attempt = f.attempt order by extractor, position)
 from amp_url u
 join amp_fetch f on f.host_id = u.host_id and f.url_id = u.id and f.attempt = any ($2)
-join amp_document d on d.host_id = u.host_id and d.url_id = u.id and d.attempt = f.attempt
+left join amp_document d on d.host_id = u.host_id and d.url_id = u.id and d.attempt = f.attempt
 where u.url = $1 order by f.attempt;
 
 -- name: response_at

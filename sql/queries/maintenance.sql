@@ -126,6 +126,14 @@ delete from amp_shelf s where id = any ($1::integer[]) and not exists (
     select from amp_body where amp_is_reference(frame)
     and substring(frame from 9 for 8) between int4send(s.id) || int4send(0) and int4send(s.id) || int4send(2147483647));
 
+-- name: shelves_elsewhere
+select s.id, s.name, array_agg(distinct amp_integer_at(b.frame, 12)) from amp_shelf s
+join amp_body b on amp_is_reference(b.frame) and amp_integer_at(b.frame, 8) = s.id
+where s.store <> $1 and not exists (select from amp_worker w where w.id = s.worker_id and amp_is_alive(w)) group by s.id;
+
+-- name: adopt_shelf
+update amp_shelf set store = $2 where id = $1;
+
 -- name: pack_sizes
 select amp_integer_at(frame, 8), amp_integer_at(frame, 12), sum(amp_stored_size(frame))
 from amp_body where amp_is_reference(frame) group by 1, 2 order by 1, 2;

@@ -65,7 +65,26 @@ create or replace function amp_apply_options(host_ids integer[], url_ids bigint[
 language plpgsql as $$
 declare
     counts record;
+    onward record;
 begin
+    -- To fetch a redirect again is to fetch where it leads.
+    with recursive hop (host_id, id, options) as (
+        select u.redirect_host, u.redirect_id, k.options
+        from unnest(host_ids, url_ids, options) k (host_id, id, options), amp_url_at(k.host_id, k.id) u
+        where k.options::jsonb ?| '{refresh,expires,max_fetches}' and u.redirect_id is not null
+        union
+        select u.redirect_host, u.redirect_id, hop.options from hop, amp_url_at(hop.host_id, hop.id) u
+        where u.redirect_id is not null
+    )
+    select array_agg(hop.host_id) as hosts, array_agg(hop.id) as ids, array_agg(hop.options) as options into onward
+    from hop where hop.id <> all (url_ids);
+    if onward.ids is not null then
+        perform amp_lock_hosts('{}', onward.hosts);
+        host_ids := host_ids || onward.hosts;
+        url_ids := url_ids || onward.ids;
+        options := options || onward.options;
+    end if;
+
     with given as materialized (
         select o.*, u.host_id, u.id, u.parser is null and o.parser is not null as gains_parser, coalesce(
                    u.reason = 'expired' or u.reason = 'mime_type' and o.parser is not null
@@ -120,6 +139,7 @@ declare
     nearer_hosts integer[];
     nearer bigint[];
     optioned integer[];
+    jobs bigint;
 begin
     with offer as materialized (
         select o.*, h.id as host_id, coalesce(u.id, nextval('amp_url_id')) as id, u.id is null as is_new,
@@ -171,9 +191,17 @@ begin
                 score = case when not o.reopen then u.score end,
                 redirect_id = case when not o.reopen then u.redirect_id end
             from offer o, amp_url_tid(o.host_id, o.id) place where u.ctid = place
-            returning u.host_id, u.id, u.attempts
+            returning u.host_id, u.id, u.attempts, u.version,
+                      u.needed and u.role = 'page' and (select role from amp_url_at(u.host_id, u.id)) = 'asset' as promoted
+        ), job as (
+            -- It was read as an asset, whose links are not followed.
+            insert into amp_job (bytes, host_ids, url_ids, attempts)
+            select 0, array[host_id], array[id], array[version] from updated where promoted and version is not null
+            returning 1
         )
-        select array_agg(host_id), array_agg(id) into nearer_hosts, nearer from updated where attempts > 0;
+        select array_agg(host_id), array_agg(id), (select count(*) from job) into nearer_hosts, nearer, jobs
+        from updated where attempts > 0;
+        perform amp_count(unparsed => jobs) where jobs > 0;
         if nearer is not null then
             perform amp_deepen(nearer_hosts, nearer);
         end if;

@@ -42,6 +42,8 @@ def resolved(reference: str, base: str = BASE) -> str:
 def written(pages: Written, seeds: Iterable[str] = ()) -> Graph:
     """Paths are on a made-up host. With no seeds, the first page is the seed."""
     graph = Graph(list(map(resolved, seeds)) or list(map(resolved, list(pages)[:1])))
+    if not pages:
+        raise UsageError("The graph has no pages. Write a page, then ->, then its links: /a -> /b /c")
     for page, targets in pages.items():
         url = resolved(page)
         given = (Link(each) if isinstance(each, str) else each for each in targets)
@@ -60,10 +62,12 @@ def read(path: str | Path) -> dict[str, list[str]]:
     lines = text.split("\n")
     pages: dict[str, list[str]] = {}
     for number, line in enumerate(lines):
-        if heading := re.match(r'\s*"?source(?:_url)?"?([,;\t|]) *"?target', line, re.IGNORECASE):
-            for row in csv.reader(lines[number + 1 :], delimiter=heading[1], skipinitialspace=True):
-                if len(row) > 1 and row[0].strip():
-                    pages.setdefault(row[0].strip(), []).append(row[1])
+        names = [re.sub(r"[\W_]|url", "", cell) for cell in re.split(r"[,;\t|]", line.lower())]
+        if "source" in names and "target" in names:
+            source, target, delimiter = names.index("source"), names.index("target"), re.findall(r"[,;\t|]", line)[0]
+            for row in csv.reader(lines[number + 1 :], delimiter=delimiter, skipinitialspace=True):
+                if len(row) > max(source, target) and row[source].strip():
+                    pages.setdefault(row[source].strip(), []).append(row[target])
             return pages
     for number, line in enumerate(lines, 1):
         if line.strip() and not line.lstrip().startswith("#"):

@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from datetime import datetime
 from difflib import unified_diff
+from itertools import pairwise
 from typing import NamedTuple
 
 from ampelopsis.db.session import Session
+from ampelopsis.errors import AmpelopsisError
 
 
 class Version(NamedTuple):
@@ -25,18 +27,23 @@ def versions(session: Session, url: str, attempts: list[int]) -> list[Version]:
 
 
 def pair(session: Session, url: str, since: datetime | None) -> list[Version]:
-    """The latest version, after the one that was current at `since`, or else the one before its last change."""
-    kept = session.rows("version_list", url)
+    """The latest version, after the one that was current at `since`, or else the one before its last change.
+
+    A page that has gone ends in a version with no lines.
+    """
+    known = session.rows("version_list", url)
     if since:
-        earlier = [attempt for attempt, fetched_at, _ in kept if fetched_at <= since][-1:] or [
-            row[0] for row in kept[:1]
-        ]
+        earlier = [row for row in known if row[1] <= since][-1:] or known[:1]
     else:
-        changed = [n for n, (_, _, change) in enumerate(kept) if change and n]
-        earlier = [kept[changed[-1] - 1][0]] if changed else []
-    return versions(session, url, earlier + [row[0] for row in kept[-1:]])
+        earlier = [before for before, after in pairwise(known) if after[2]][-1:]
+    chosen = list(dict.fromkeys(earlier + known[-1:]))
+    if any(change != "gone" and not is_kept for _, _, change, is_kept in chosen):
+        raise AmpelopsisError(f"{url} has changed, but keep_history has let the earlier version go.")
+    return versions(session, url, [row[0] for row in chosen])
 
 
 def diff(url: str, old: Version, new: Version) -> Iterator[str]:
     before, after = (f"{each.fetched_at.astimezone():%Y-%m-%d %H:%M:%S}" for each in (old, new))
-    return unified_diff(old.lines, new.lines, url, url, before, after, n=2, lineterm="")
+    return unified_diff(
+        old.lines, new.lines, url, url + " (gone)" * (new.change == "gone"), before, after, n=2, lineterm=""
+    )

@@ -4,9 +4,11 @@ A pack is deleted only after its bodies' new place is committed, so this may be 
 """
 
 import time
+from contextlib import suppress
 
 from ampelopsis.db.frontier import Body
 from ampelopsis.db.session import Row, Session
+from ampelopsis.errors import StoreError
 from ampelopsis.stages.shelving import Stash, stashing
 from ampelopsis.store.bodies import Unpacker
 from ampelopsis.store.packs import key_of, objects
@@ -23,6 +25,14 @@ def move_in(session: Session, unpacker: Unpacker, store: str) -> int:
             after = rows[-1][0]
             moved += _move(session, unpacker, stash, rows)
     return moved
+
+
+def adopt(session: Session, store: str) -> None:
+    """Notes the shelves that somebody has moved or copied, whole, to this store."""
+    for shelf, name, numbers in session.rows("shelves_elsewhere", store):
+        with suppress(StoreError):
+            if objects(store).sizes(name).keys() >= {key_of(name, pack) for pack in numbers}:
+                session.rows("adopt_shelf", shelf, store)
 
 
 def sweep(session: Session, unpacker: Unpacker, store: str | None) -> int:

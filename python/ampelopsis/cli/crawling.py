@@ -123,7 +123,10 @@ def crawl_command(
     else:
         note(f"Crawling {counted(before.queued, 'seed')} into {place}. Ctrl-C stops; the same command resumes.")
 
-    status = _run(crawl, before, follow, strict, given.hosts)
+    refetches = before.pages and any(options[name] for name in ("refresh", "expires", "max_fetches"))
+    status = _run(
+        crawl, before, follow, strict, given.hosts, crawl.connect().value("last_cursor") if refetches else None
+    )
     return status or int(strict and given.bad > 0)
 
 
@@ -155,9 +158,10 @@ def recrawl(crawl: Crawl, hosts: Sequence[str], older_than: str | None, strict: 
     cursor = crawl.connect().value("last_cursor")
     crawl.check_code()
     crawl.apply_rules()
-    queued = crawl.queue_again(*hosts, older_than=older_than)
-    note(f"Checking {counted(queued, 'URL')} of the crawl in {crawl.database.place} again.")
-    return _run(crawl, crawl.status(), False, strict, set(), cursor)
+    crawl.queue_again(*hosts, older_than=older_than)
+    before = crawl.status()
+    note(f"Checking {counted(before.queued, 'URL')} of the crawl in {crawl.database.place}.")
+    return _run(crawl, before, False, strict, set(), cursor)
 
 
 @click.command()

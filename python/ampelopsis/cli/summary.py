@@ -70,7 +70,10 @@ def report_extraction(crawl: Crawl) -> bool:
     if found.records:
         say(f"  records  {', '.join(f'{number:,} {name}' for name, number in found.records.items())}")
     for miss in found.misses:
-        note(f"Warning: {miss} To try a change on one page: {again('parse', '--try', 'URL')}")
+        note(f"Warning: {miss}")
+    if found.misses:
+        note(f"To try a selector on one page: {again('parse', '--try', 'URL')}")
+        note(f"To run a new or changed one on the pages that are already stored: {again('reparse')}")
     return report_parse_errors(crawl) or bool(found.misses)
 
 

@@ -125,7 +125,7 @@ class Importer:
             id=0,
             url=url,
             depth=int(depth) if depth.isdecimal() and len(depth) < 9 else int(not seed),
-            role="sitemap" if role == "sitemap" else "page",
+            role="sitemap" if role == "sitemap" else "asset" if role == "asset" else "page",
             seed=not role,
             guessed=False,
             tries=0,

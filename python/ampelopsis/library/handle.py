@@ -7,6 +7,7 @@ from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
 
+from ampelopsis.analysis import tidy
 from ampelopsis.config import Config, known_name
 from ampelopsis.db import rules
 from ampelopsis.db.database import Database
@@ -77,6 +78,8 @@ class Handle:
             for change in rules.update(session, self.config.over):
                 if not is_new:
                     log.info("%s", change)
+                if change.name == "body_store" and change.after:
+                    tidy.adopt(session, change.after)
             self._rules_applied = True
 
     def forget(self, name: str, host: str | None = None) -> bool:

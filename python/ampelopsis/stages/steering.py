@@ -7,7 +7,7 @@ from ampelopsis import hooks
 from ampelopsis.config import Config
 from ampelopsis.errors import AmpelopsisError
 from ampelopsis.model import Claim
-from ampelopsis.policy import order, parameters
+from ampelopsis.policy import order, parameters, scope
 from ampelopsis.policy.order import Candidate, State, Steered
 from ampelopsis.settings import Rulebook, Settings
 
@@ -32,7 +32,12 @@ class Steering:
         self._changed = True
         candidate = Candidate(claim.url, claim.depth, claim.priority, claim.meta)
         try:
-            return order.steer(self._order, None if claim.role == "sitemap" else self._policy, candidate, self._state)
+            steered = order.steer(
+                self._order, None if claim.role == "sitemap" else self._policy, candidate, self._state
+            )
+            if steered.instead and claim.hops >= scope.MAX_REDIRECTS:
+                raise ValueError("url_policy rewrites its own answers without end: it must keep a URL that it gave")
+            return steered
         except Exception as error:
             raise AmpelopsisError(
                 f"Your download_preference or url_policy failed on {claim.url}. Nothing is lost: mend it, and resume.\n"

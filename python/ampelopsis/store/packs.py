@@ -55,7 +55,8 @@ class Folder:
         except OSError as error:
             if isinstance(error, FileNotFoundError) and self._root.is_dir():
                 raise ValueError(f"{error.filename} is missing") from None
-            raise StoreError(f"Cannot use the body_store {self._root}: {error.strerror}.") from None
+            advice = " If it has moved, run: seed --set body_store=FOLDER" * isinstance(error, FileNotFoundError)
+            raise StoreError(f"Cannot use the body_store {self._root}: {error.strerror}.{advice}") from None
 
     def write(self, key: str, data: bytes) -> None:
         path = self._root / key
