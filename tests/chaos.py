@@ -19,6 +19,7 @@ from mockweb import Site, tree
 
 KINDS = ("kill downloader", "kill parser", "freeze downloader", "freeze parser", "kill backend", "kill server")
 LEASE = 1.5
+SECONDS_PER_FAULT = 1.5
 
 
 @dataclass
@@ -42,7 +43,7 @@ class Chaos:
         self.workers = {}
 
     def _admit(self, request):
-        """Holds new pages back, so that the crawl outlasts its faults."""
+        """Holds new pages back if the crawl would otherwise end before its faults."""
         with self._turn:
             self._turn.wait_for(lambda: request.target in self.seen or len(self.seen) < self.allowed)
             self.repeats += request.target in self.seen
@@ -76,21 +77,22 @@ class Chaos:
         kinds = [KINDS[n % len(KINDS)] for n in range(faults)]
         rng.shuffle(kinds)
         share = self.total // (faults + 1)
+        # The delay makes the crawl last about as long as its faults.
+        self.cli.settings["delay"] = f"{faults * SECONDS_PER_FAULT / self.total:f}"
         self.cli("seed", self.site.url)
         self.workers = {stage: [self.cli.start(stage) for _ in range(2)] for stage in ("download", "parse")}
         for n, kind in enumerate(kinds):
-            self.allow(n * share + share * 3 // 4)
-            goal = n * share + rng.randrange(share // 2, share * 3 // 4)
+            self.allow(self.total - (faults - n) * share // 4)
+            goal = min(max(n * share, len(self.seen)) + rng.randrange(1, share // 4), self.allowed)
             while len(self.seen) < goal:
                 time.sleep(0.001)
             repeats, struck = self.repeats, time.monotonic()
             afterwards = self.strike(kind, rng)
             # Work has resumed when new pages are requested and new ones are stored.
             before, asked = self.cli.status()["pages"], len(self.site.log)
-            self.allow((n + 1) * share)
+            self.allow(self.total - (faults - n - 1) * share // 4)
             until(lambda: len(self.site.log) > asked and self.cli.status()["pages"] > before)  # noqa: B023
             tally.stalls[kind] = max(tally.stalls.get(kind, 0), time.monotonic() - struck)
-            until(lambda: len(self.seen) >= self.allowed)
             afterwards()
             tally.faults[kind] += 1
             tally.most_repeats = max(tally.most_repeats, self.repeats - repeats)
@@ -119,6 +121,7 @@ if __name__ == "__main__":
     parser.add_argument("--faults", type=int, default=100)
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with tempfile.TemporaryDirectory() as scratch:
         result = run(scratch, 4, arguments.faults, arguments.seed)
     for name in KINDS:
