@@ -252,6 +252,9 @@ def storage(bench):
             sizes = crawl.sql(SIZES)[0] | {"WAL": one(crawl, "select pg_current_wal_lsn() - %s::pg_lsn", start)}
             sizes["links"] = one(crawl, "select count(*) from links")
             print(f"{workload}, per page:", ", ".join(f"{name} {size / pages:,.0f}" for name, size in sizes.items()))
+            link = one(crawl, "select pg_total_relation_size('amp_link')") / sizes["links"]
+            url = one(crawl, "select pg_total_relation_size('amp_url') / count(*) from amp_url")
+            print(f"  of that, with indexes: {link:.0f} bytes a link, {url:,} a URL")
             if workload == "docs":
                 zipped = sum(len(gzip.compress(body, 6)) for body in {page.body for page in crawl.pages()})
                 print(
