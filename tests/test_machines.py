@@ -94,7 +94,13 @@ def test_behind_pgbouncer(serve, embedded_cli, schema):
             doomed = cli.start("crawl", site.url)
             until(lambda: len(site.targets) > 200)
             os.killpg(doomed.pid, signal.SIGKILL)
+            console = cli.start("console", "--port", "0")
+            with build_opener(ProxyHandler({})).open(
+                until(lambda: re.search(r"http\S+", console.log.read_text()))[0]
+            ) as page:
+                assert page.status == 200
             cli("crawl", site.url, "-o", "site.warc")
+            console.terminate()
             with Crawl(dsn=cli.settings["dsn"], schema=schema) as crawl:
                 assert crawl.connect().pooled
                 assert_stored_once(crawl, 1111)

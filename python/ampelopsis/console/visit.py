@@ -37,7 +37,8 @@ class _Reading(Crawl):
 
     def connect(self, create: bool = False) -> Session:
         session = super().connect()
-        if session is not self._tuned:
+        # Behind a pooler these settings would stay on a backend that a worker gets next.
+        if session is not self._tuned and not session.pooled:
             session.rows("console_session")
             self._tuned = session
         return session
