@@ -51,13 +51,13 @@ def test_auto_renders_only_shells(serve, cli, watcher):
 
 def browser_of(driver):
     """The main process of the Chromium below a drive command."""
-    todo = [driver.pid]
-    while todo:
-        pid = todo.pop(0)
+    queue = [driver.pid]
+    while queue:
+        pid = queue.pop(0)
         command = subprocess.run(["ps", "-o", "args=", "-ww", "-p", str(pid)], capture_output=True, text=True).stdout
         if "--remote-debugging-pipe" in command:
             return pid
-        todo += children(pid)
+        queue += children(pid)
     return None
 
 

@@ -24,7 +24,7 @@ EXAMPLES = [
     for n, (language, code) in enumerate(re.findall(r"```(sh|python|sql|ini)\n(.*?)```", page.read_text(), re.DOTALL))
 ]
 LAYERS = [
-    "errors extras times model values settings hooks",
+    "errors extras figures times model values settings hooks",
     "web policy",
     "ini",
     "config",

@@ -1,14 +1,13 @@
 """The sites that the benchmark crawls, served by its own nginx on loopback."""
 
 import shutil
-import socket
 import subprocess
 from collections import defaultdict
 from itertools import pairwise
 from pathlib import Path
 
 from harness import until
-from postgres import free_port
+from postgres import answers, free_port
 
 DOCS = {
     "127.0.1.1": "/usr/share/doc/python3.11/html",
@@ -65,11 +64,7 @@ class Web:
             access_log {self._log} crawl; {" ".join(servers)} }}""")
         nginx = shutil.which("nginx") or "/usr/sbin/nginx"
         self._process = subprocess.Popen([nginx, "-e", folder / "error.log", "-c", folder / "nginx.conf"])
-        until(self._answers, 10)
-
-    def _answers(self):
-        with socket.socket() as probe:
-            return probe.connect_ex((CHAIN, self.port)) == 0
+        until(lambda: answers(self.port, CHAIN), 10)
 
     def close(self):
         self._process.terminate()

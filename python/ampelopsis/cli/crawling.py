@@ -12,9 +12,10 @@ from ampelopsis.cli import parsing, summary, terminal
 from ampelopsis.cli.exporting import then_export
 from ampelopsis.cli.options import F, again, overrides, with_crawl
 from ampelopsis.cli.progress import Progress
-from ampelopsis.cli.terminal import counted, note
+from ampelopsis.cli.terminal import note
 from ampelopsis.crawl import Crawl
 from ampelopsis.errors import UsageError
+from ampelopsis.figures import counted
 from ampelopsis.model import Status
 from ampelopsis.web import seeds, text
 from ampelopsis.web.seeds import BadSeed, Seed

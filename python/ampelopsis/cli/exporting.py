@@ -9,14 +9,16 @@ from typing import Any
 
 import click
 
+from ampelopsis import figures
 from ampelopsis.cli import tables, terminal
 from ampelopsis.cli.options import again, with_crawl
-from ampelopsis.cli.terminal import counted, note, say
+from ampelopsis.cli.terminal import note, say
 from ampelopsis.crawl import Crawl
 from ampelopsis.db import query
 from ampelopsis.errors import UsageError
 from ampelopsis.export.files import STDOUT
 from ampelopsis.export.job import FORMATS, Export
+from ampelopsis.figures import counted
 
 _UNITS = {"markdown": "page", "warc": "response"}
 
@@ -32,7 +34,7 @@ class _Meter(terminal.Meter):
         self._start = monotonic()
 
     def count(self, number: int) -> None:
-        rate = terminal.rate(number / max(monotonic() - self._start, 0.25))
+        rate = figures.rate(number / max(monotonic() - self._start, 0.25))
         self.show(f"{counted(number, self._noun)} {self._verb}, {rate} a second")
 
 

@@ -13,12 +13,13 @@ from ampelopsis.analysis.why import Explanation
 from ampelopsis.cli import summary, tables, terminal
 from ampelopsis.cli.options import with_crawl
 from ampelopsis.cli.progress import Progress
-from ampelopsis.cli.terminal import counted, note, say, size
+from ampelopsis.cli.terminal import note, say
 from ampelopsis.config import show
 from ampelopsis.crawl import Crawl
 from ampelopsis.db import binaries, query, rules
 from ampelopsis.db.query import Column
 from ampelopsis.errors import NoCrawlError
+from ampelopsis.figures import counted, size
 from ampelopsis.ini import canonical_name
 from ampelopsis.model import Status
 from ampelopsis.settings import ROOT, SPECS, Sections, kind_of

@@ -6,10 +6,11 @@ import click
 
 from ampelopsis.cli import terminal
 from ampelopsis.cli.options import again, settings_options, with_crawl
-from ampelopsis.cli.terminal import counted, note, say, size
+from ampelopsis.cli.terminal import note, say
 from ampelopsis.crawl import Crawl
 from ampelopsis.db.embedded import EmbeddedServer
 from ampelopsis.errors import NoCrawlError, UsageError
+from ampelopsis.figures import counted, size
 
 
 @click.command()

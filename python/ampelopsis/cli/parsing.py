@@ -8,9 +8,10 @@ import click
 from ampelopsis.analysis.extraction import Trial
 from ampelopsis.cli import summary, tables, terminal
 from ampelopsis.cli.options import again, with_crawl
-from ampelopsis.cli.terminal import counted, note, say
+from ampelopsis.cli.terminal import note, say
 from ampelopsis.crawl import Crawl
 from ampelopsis.db.query import Column
+from ampelopsis.figures import counted
 
 
 def show_trial(trial: Trial) -> int:

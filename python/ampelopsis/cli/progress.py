@@ -4,6 +4,7 @@ from collections import deque
 from dataclasses import asdict
 from time import monotonic
 
+from ampelopsis import figures
 from ampelopsis.cli import terminal
 from ampelopsis.model import Status
 
@@ -24,10 +25,10 @@ class Progress:
         now = monotonic()
         since, pages = self._recent[0]
         self._recent.append((now, status.pages))
-        rate = terminal.rate((status.pages - pages) / (now - since))
+        rate = figures.rate((status.pages - pages) / (now - since))
         line = (
-            f"{terminal.counted(status.pages, 'page')}  {rate}/s  {status.queued:,} queued  "
-            f"{status.failed:,} failed  {status.skipped:,} skipped  {terminal.size(status.body_bytes)}"
+            f"{figures.counted(status.pages, 'page')}  {rate}/s  {status.queued:,} queued  "
+            f"{status.failed:,} failed  {status.skipped:,} skipped  {figures.size(status.body_bytes)}"
         )
         if terminal.is_live():
             minutes, seconds = divmod(int(self.elapsed), 60)

@@ -10,10 +10,11 @@ from ampelopsis.analysis import graph
 from ampelopsis.analysis.simulation import Simulation
 from ampelopsis.cli import tables
 from ampelopsis.cli.options import load_config, with_crawl
-from ampelopsis.cli.terminal import counted, note, say
+from ampelopsis.cli.terminal import note, say
 from ampelopsis.crawl import Crawl
 from ampelopsis.db.query import Column
 from ampelopsis.errors import UsageError
+from ampelopsis.figures import counted
 from ampelopsis.simulating import simulate as simulate_written
 
 

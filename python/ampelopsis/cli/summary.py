@@ -4,8 +4,9 @@ from typing import Any
 
 from ampelopsis.analysis import extraction
 from ampelopsis.cli.options import again
-from ampelopsis.cli.terminal import counted, note, rate, say, size, span
+from ampelopsis.cli.terminal import note, say
 from ampelopsis.crawl import Crawl
+from ampelopsis.figures import counted, rate, size, span
 from ampelopsis.model import FAILED_REASONS, FLAWED_REASONS, SKIPPED_REASONS, Status
 from ampelopsis.web.urls import host_of
 

@@ -9,10 +9,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any
 
-from ampelopsis.cli.terminal import counted, note, safe
+from ampelopsis.cli.terminal import note, safe
 from ampelopsis.db.query import Column
 from ampelopsis.export.cells import csv_cell, distinct_names
 from ampelopsis.export.cells import to_json as to_json
+from ampelopsis.figures import counted
 
 Stream = Iterable[list[Column] | tuple[Any, ...]]
 # A table's widths come from this many rows.

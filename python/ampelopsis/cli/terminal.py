@@ -77,26 +77,3 @@ def command(*words: str) -> str:
         f'"{word}"' if " " in word and not re.search(r'["$`!\\]', word) else shlex.quote(word)
         for word in (PROGRAM, *words)
     )
-
-
-def counted(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
-
-
-def rate(number: float) -> str:
-    return f"{number:.1f}" if number < 10 else f"{number:,.0f}"
-
-
-def size(number: float) -> str:
-    for unit in ("B", "kB", "MB", "GB"):
-        if number < 1000:
-            return f"{number:.0f} B" if unit == "B" else f"{number:.1f} {unit}"
-        number /= 1000
-    return f"{number:.1f} TB"
-
-
-def span(seconds: float) -> str:
-    for limit, unit, length in ((120, "s", 1), (7200, "min", 60), (172800, "h", 3600)):
-        if seconds < limit:
-            return f"{seconds:.1f} s" if seconds < 10 else f"{seconds / length:.0f} {unit}"
-    return f"{seconds / 86400:.0f} days"

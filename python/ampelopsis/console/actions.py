@@ -6,10 +6,11 @@ from collections.abc import Callable
 
 from starlette.responses import RedirectResponse, Response
 
-from ampelopsis.console.rendering import counted, trouble
+from ampelopsis.console.rendering import trouble
 from ampelopsis.console.visit import Notice, Visit
 from ampelopsis.crawl import Crawl
 from ampelopsis.errors import AmpelopsisError, UsageError
+from ampelopsis.figures import counted
 from ampelopsis.web import seeds
 from ampelopsis.web.seeds import BadSeed, Seed
 

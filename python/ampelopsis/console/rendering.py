@@ -8,6 +8,8 @@ from urllib.parse import urlencode
 import jinja2
 from starlette.responses import HTMLResponse, Response
 
+from ampelopsis.figures import counted, size
+
 REASONS = {
     "http_error": "Error from the site",
     "dns": "Name not found",
@@ -31,18 +33,6 @@ def reason(name: str) -> str:
 
 def number(value: float) -> str:
     return f"{value:.1f}" if value < 10 and value != int(value) else f"{value:,.0f}"
-
-
-def counted(value: int, noun: str) -> str:
-    return f"{value:,} {noun}{'s' * (value != 1)}"
-
-
-def size(value: float) -> str:
-    for unit in ("B", "kB", "MB", "GB"):
-        if value < 1000:
-            return f"{value:.0f} B" if unit == "B" else f"{value:.1f} {unit}"
-        value /= 1000
-    return f"{value:.1f} TB"
 
 
 def ago(moment: datetime) -> str:

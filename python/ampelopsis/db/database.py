@@ -42,9 +42,8 @@ class Database:
         """Raises NoCrawlError if there is no crawl and `create` is false."""
         if self.server and not create and not self.server.exists:
             raise self._no_crawl()
-        session = Session(self._open())
+        session = self.connect_bare()
         try:
-            session.use_schema(self.schema)
             if not schema.prepare(session, self.schema, create):
                 raise self._no_crawl()
         except BaseException:
@@ -52,15 +51,13 @@ class Database:
             raise
         return session
 
-    def connect_bare(self) -> Session:
-        """With or without a crawl, and creating none."""
-        session = Session(self._open())
-        session.use_schema(self.schema)
-        return session
-
     def connect_to_read(self) -> Session:
         """As the reader's role on the embedded server, else as the settings say. It never upgrades the schema."""
-        session = Session(self._open(user=embedded.READER) if self.server else self._open())
+        return self.connect_bare(user=embedded.READER) if self.server else self.connect_bare()
+
+    def connect_bare(self, **instead: str) -> Session:
+        """With or without a crawl, and creating none."""
+        session = Session(self._open(**instead))
         try:
             session.use_schema(self.schema)
         except BaseException:

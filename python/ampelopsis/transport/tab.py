@@ -24,9 +24,9 @@ _SERIALISE = """([url, onward]) => {
     if (!document.querySelector("base[href]") && new URL(".", location).href != new URL(".", url).href)
         add("base", {href: location.href});
     const roots = [];
-    for (const todo = [document]; todo.length; )
-        for (const element of todo.pop().querySelectorAll("*"))
-            if (element.shadowRoot) roots.push(element.shadowRoot), todo.push(element.shadowRoot);
+    for (const stack = [document]; stack.length; )
+        for (const element of stack.pop().querySelectorAll("*"))
+            if (element.shadowRoot) roots.push(element.shadowRoot), stack.push(element.shadowRoot);
     if (onward) add("meta", {httpEquiv: "refresh", content: "0; url=" + onward});
     const top = document.documentElement;
     const doctype = document.doctype ? new XMLSerializer().serializeToString(document.doctype) : "";
