@@ -15,7 +15,7 @@ from ampelopsis import UsageError
 from ampelopsis.settings import Settings
 from ampelopsis.transport.curl import Client, Transport
 from harness import column, outcomes, until
-from mockweb import Server, links, ok, read_head, redirect, reply
+from mockweb import Server, Stream, links, ok, read_head, redirect, reply
 
 
 @pytest.fixture
@@ -152,3 +152,21 @@ def test_the_guard_looks_at_the_address_that_a_name_resolves_to(serve):
     transport.start(client, f"http://localhost:{site.port}/", None, lambda *_: 1000, None)
     [(_, response)] = until(lambda: transport.wait(0.1)[0])
     assert (response.error.reason, site.log) == ("private_address", [])
+
+
+@pytest.mark.parametrize("turns", range(4))
+def test_a_request_on_a_used_handle_can_be_dropped_at_any_point(serve, turns):
+    site = serve({"/": ok(), "/stall": Stream(b"HTTP/1.1 200 OK\r\n", b"")})
+    client, transport = Client(Settings(), site.host, trusted=True), Transport([])
+
+    def fetch():
+        transport.start(client, site.url + "/", None, lambda *_: 1000, None)
+        [(_, response)] = until(lambda: transport.wait(0.1)[0])
+        return response.status, response.raw, response.error
+
+    assert fetch() == (200, b"<p>ok", None)
+    transport.start(client, site.url + "/stall", None, lambda *_: 1000, None)
+    for _ in range(turns):
+        transport.wait(0.02)
+    transport.abort()
+    assert fetch() == (200, b"<p>ok", None)

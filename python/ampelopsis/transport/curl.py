@@ -134,7 +134,8 @@ class Transfer:
     def end(self, code: int, message: str) -> Response:
         response = self.response
         response.finished = monotonic()
-        if not self._limit and self.handle.getinfo(pycurl.RESPONSE_CODE):
+        # Lines with no code are a proxy's. A code with no lines is that of the handle's last request.
+        if not self._limit and self._lines and self.handle.getinfo(pycurl.RESPONSE_CODE):
             if not self._lines[-1].strip():
                 self._read_head()
             elif "too large" in message.lower():
