@@ -25,7 +25,8 @@ class Variant(NamedTuple):
 def digest(*parts: str) -> int:
     summary = sha256()
     for part in parts:
-        summary.update(part.encode(errors="replace") + b"\0")
+        summary.update(part.encode(errors="replace"))
+        summary.update(b"\0")
     return int.from_bytes(summary.digest()[:8], signed=True)
 
 
