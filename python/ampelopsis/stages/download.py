@@ -1,11 +1,10 @@
 """The download stage: many leased hosts, one loop, and a database call that runs beside it."""
 
-import heapq
 import resource
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from itertools import count
+from math import inf
 from time import monotonic
 from typing import Any
 
@@ -20,19 +19,17 @@ from ampelopsis.stages import gate as robots
 from ampelopsis.stages import steering
 from ampelopsis.stages.gate import Gate
 from ampelopsis.stages.lease import Lease
+from ampelopsis.stages.lineup import Lineup
 from ampelopsis.stages.mailbox import Mailbox
 from ampelopsis.stages.outbox import Outbox
 from ampelopsis.stages.shelving import Upload, open_shelf
+from ampelopsis.stages.timetable import FLUSH_SECONDS, Timetable
 from ampelopsis.stages.worker import BEAT, LULL, Mode, StopFlag, Worker
 from ampelopsis.store.bodies import Packer
 from ampelopsis.store.packs import Shelf
 from ampelopsis.transport.curl import Client, Transport
 from ampelopsis.web.urls import host_of
 
-# Results are delivered when there are this many, when they are this old, or when a host runs dry.
-FLUSH_RESULTS = 200
-FLUSH_BYTES = 6_000_000
-FLUSH_SECONDS = 0.05
 # No request starts while this much waits for the database.
 MAX_UNDELIVERED_BYTES = 50_000_000
 # A polite host is idle most of the time, so a downloader leases more hosts than it has connections.
@@ -41,7 +38,6 @@ HOSTS_PER_CONNECTION = 10
 LINGER = 2.0
 LONG_WAIT = 5.0
 SUSPECT_STRIKES = 2
-NEVER = float("inf")
 
 
 class Downloader(Worker):
@@ -62,23 +58,13 @@ class Downloader(Worker):
         # An exchange that waits for its bodies to reach the body_store.
         self._upload: tuple[Upload, Callable[[list[Body]], None]] | None = None
         self._leases: dict[int, Lease] = {}
-        # Leases that may be able to start a request: now, in turn; and later, by time.
-        self._ready: dict[Lease, None] = {}
-        self._timers: list[tuple[float, int, Lease]] = []
-        self._timed: set[Lease] = set()
-        self._order = count()
+        self._lineup = Lineup()
+        self._timetable = Timetable(self._leases, self._outbox, monotonic())
 
         self._on_reply: Callable[[Any, float], None] | None = None
-        self._sent_at = self._exchanged_at = self._busy_at = monotonic()
+        self._sent_at = self._busy_at = monotonic()
         self._safe_until = self._sent_at + self._lease_seconds
-        self._exchange_at = 0.0
-        # When retries, and hosts leased ahead of time, fall due.
-        self._rechecks: list[float] = []
         self._asked_in_lull = False
-        # The one suspect URL that may be requested, once the database knows that it is the one.
-        self._suspect: tuple[Lease, int] | None = None
-        self._cleared: int | None = None
-        self._behind_suspect: list[Lease] = []
 
     def work(self) -> None:
         try:
@@ -110,24 +96,16 @@ class Downloader(Worker):
         self._functions = steering.functions(self.config, self.rules)
         for lease in self._leases.values():
             lease.retire()
-        self._exchange_at = 0.0
+        self._timetable.at_once()
 
     def _turn(self) -> None:
-        now = monotonic()
-        timers, ready = self._timers, self._ready
-        while timers and timers[0][0] <= now:
-            lease = heapq.heappop(timers)[2]
-            self._timed.discard(lease)
-            ready[lease] = None
+        now, lineup = monotonic(), self._lineup
+        lineup.ring(now)
         if now < self._safe_until and self._outbox.bytes < MAX_UNDELIVERED_BYTES:
-            while ready and self._has_room():
-                lease = next(iter(ready))
-                del ready[lease]
-                self._advance(lease, now)
+            while lineup.ready and self._has_room():
+                self._advance(lineup.pop(), now)
 
-        wake_at = now + BEAT if self._on_reply else self._call_database(now)
-        if timers and timers[0][0] < wake_at:
-            wake_at = timers[0][0]
+        wake_at = min(now + BEAT if self._on_reply else self._call_database(now), lineup.next_timer)
         ended, readable = self._transport.wait(max(wake_at - monotonic(), 0.0))
         for finish, response in ended:
             finish(response)
@@ -145,31 +123,28 @@ class Downloader(Worker):
         """Starts the lease's next request if it may. Whatever ends its wait makes it ready again."""
         upcoming = lease.next_claim(now)
         if lease.changed or not upcoming:
-            self._plan_exchange(lease, now)
+            self._timetable.plan_for(lease, now)
         if not upcoming or lease.unsent or lease.requests >= lease.settings.max_conn_per_host:
             return
         claim, gate = upcoming
         if gate.fetching:
             return
         if (start := lease.pace.next_start) > now:
-            if lease not in self._timed:
-                self._timed.add(lease)
-                heapq.heappush(self._timers, (start, next(self._order), lease))
+            self._lineup.add_at(lease, start)
             return
         if now >= gate.expires:
             self._request_robots(lease, gate, claim, now)
         elif lease.settings.render == "always" and claim.role == "page" and not self.has_browser:
             lease.needs_browser = True
             lease.retire()
-            self._exchange_soon()
-        elif claim.strikes >= SUSPECT_STRIKES and claim.id != self._cleared:
-            self._behind_suspect.append(lease)
-            if self._suspect is None:
-                self._suspect, self._exchange_at = (lease, claim.id), 0.0
+            self._timetable.soon()
+        elif claim.strikes >= SUSPECT_STRIKES and claim.id != self._lineup.cleared:
+            if self._lineup.add_suspect(lease, claim.id):
+                self._timetable.at_once()
         else:
             lease.active[claim.id] = lease.waiting.popleft()
             self._fetch(lease, claim, now)
-            self._ready[lease] = None
+            self._lineup.add(lease)
 
     def _fetch(self, lease: Lease, claim: Claim, now: float) -> None:
         self._transport.start(
@@ -187,14 +162,14 @@ class Downloader(Worker):
     def _sent(self, lease: Lease, now: float) -> None:
         lease.pace.sent(now)
         lease.unsent = False
-        self._ready[lease] = None
+        self._lineup.add(lease)
 
     def _request_ended(self, lease: Lease, response: Response) -> None:
         lease.requests -= 1
         lease.last_busy = self._busy_at = response.finished
         if response.sent == response.started:
             lease.unsent = False
-        self._ready[lease] = None
+        self._lineup.add(lease)
 
     def _page_ended(self, lease: Lease, claim: Claim, response: Response) -> None:
         if lease.settings.render != "never":
@@ -236,22 +211,6 @@ class Downloader(Worker):
 
     # The database
 
-    def _plan_exchange(self, lease: Lease, now: float) -> None:
-        outbox = self._outbox
-        pressing = len(outbox.delivery.results) >= FLUSH_RESULTS or outbox.bytes >= FLUSH_BYTES
-        if not pressing and lease.runway(now) < FLUSH_SECONDS / 5:
-            # More may be queued; or nothing is, and only this host's last results can lead to more.
-            pressing = not lease.retiring and (not lease.drained or (lease.changed and not lease.requests))
-        if pressing:
-            self._exchange_soon()
-        elif lease.changed or not lease.drained:
-            self._exchange_at = min(self._exchange_at, now + FLUSH_SECONDS)
-
-    def _exchange_soon(self) -> None:
-        """At once for one host. With many, some host is always dry, and batches must not shrink to nothing."""
-        gap = min(FLUSH_SECONDS, (len(self._leases) - 1) / 1000)
-        self._exchange_at = min(self._exchange_at, self._exchanged_at + gap)
-
     def _call_database(self, now: float) -> float:
         """Starts the call that is due, if one is. Returns when to look again."""
         if self._upload:
@@ -262,13 +221,11 @@ class Downloader(Worker):
                 return now + BEAT
             if self.next_beat > now:
                 return self.next_beat
-        if self.session.hinted and self._exchange_at > now:
-            if not self._leases or any(lease.runway(now) < FLUSH_SECONDS for lease in self._leases.values()):
-                self._exchange_soon()
-            self._exchange_at = min(self._exchange_at, self._exchanged_at + FLUSH_SECONDS)
-        exchange_at = min(self._exchange_at, self._rechecks[0] if self._rechecks else NEVER)
+        if self.session.hinted:
+            self._timetable.hinted(now)
+        exchange_at = self._timetable.next
         beat_at = self.next_beat
-        if not (self._asked_in_lull or self._transport.running or self._timers):
+        if not (self._asked_in_lull or self._transport.running or self._lineup.next_timer < inf):
             beat_at = min(beat_at, self._busy_at + LULL)
         if self.next_beat <= now or beat_at <= now < exchange_at:
             self._asked_in_lull = True
@@ -288,7 +245,7 @@ class Downloader(Worker):
 
     def _tended(self, reply: Any, now: float) -> None:
         self.hear(Heartbeat(**reply))
-        self._exchange_at = min(self._exchange_at, self._exchanged_at + BEAT)
+        self._timetable.by(self._timetable.last + BEAT)
 
     def _send_exchange(self, now: float, leaving: bool = False) -> None:
         reports, wants = [], []
@@ -310,18 +267,13 @@ class Downloader(Worker):
                 self._release(lease)
             elif not lease.retiring:
                 wants.append(self._want(lease, now))
-        if self._suspect and self._suspect[1] not in held:
-            self._suspect = None
-        suspect = self._suspect[1] if self._suspect else None
+        suspect = self._lineup.suspect_among(held)
 
         delivery = self._outbox.take(now)
-        while self._rechecks and self._rechecks[0] <= now:
-            heapq.heappop(self._rechecks)
-        waits = {round(result.retry_in, 1) for result in delivery.results if result.retry_in is not None}
-        for wait in waits:
-            heapq.heappush(self._rechecks, now + wait + 0.1)
+        self._timetable.started(now)
+        for wait in {round(result.retry_in, 1) for result in delivery.results if result.retry_in is not None}:
+            self._timetable.recheck(now + wait + 0.1)
         self.session.hinted = False
-        self._exchange_at = NEVER
         exchange = partial(
             self.frontier.send_exchange,
             self.rules.epoch,
@@ -382,17 +334,15 @@ class Downloader(Worker):
         return crowded and now > lease.since + self._lease_seconds
 
     def _exchanged(self, wants: list[Want], suspect: int | None, delivered: bool, reply: Any, now: float) -> None:
-        self._exchanged_at = now
-        self._cleared = suspect
+        self._timetable.last = now
+        self._lineup.clear(suspect)
         self._packer.spare_id = self._packer.spare_id or reply["dictionary_id"]
-        self._ready |= dict.fromkeys(self._behind_suspect)
-        self._behind_suspect.clear()
         claims = reply["claims"] or {}
         for host_id, wanted, _ in wants:
             lease, claimed = self._leases[host_id], claims.get(str(host_id))
             if not (wanted or claimed):
                 if not lease.waiting:
-                    self._ready[lease] = None
+                    self._lineup.add(lease)
                 continue
             lease.drained = not claimed or claimed["drained"]
             if claimed and claimed["cookies"]:
@@ -403,27 +353,27 @@ class Downloader(Worker):
                 lease.last_busy = now
             if lease.retiring:
                 lease.retire()
-            self._ready[lease] = None
+            self._lineup.add(lease)
         for host in reply["hosts"] or ():
             self._leases[host["id"]] = self._lease(host, now)
-            heapq.heappush(self._rechecks, now + max(host["work_in"], 0))
+            self._timetable.recheck(now + max(host["work_in"], 0))
 
         staying = [lease for lease in self._leases.values() if not lease.retiring]
         for lease in staying[reply["share"] :]:
             lease.retire()
-            self._exchange_at = 0.0
+            self._timetable.at_once()
         if reply["throttled"]:
-            self._exchange_at = min(self._exchange_at, now + FLUSH_SECONDS)
+            self._timetable.by(now + FLUSH_SECONDS)
         self.follow(reply["epoch"])
 
         self._asked_in_lull, self._busy_at = False, now
         if self.mode.single_action and not (
-            delivered or reply["throttled"] or reply["hosts"] or self._exchange_at < NEVER
+            delivered or reply["throttled"] or reply["hosts"] or self._timetable.is_planned
         ):
             idle = all(lease.drained and not (lease.waiting or lease.requests) for lease in self._leases.values())
             self.over = self.over or idle
         elif self.mode.single_action:
-            self._exchange_at = min(self._exchange_at, now + FLUSH_SECONDS)
+            self._timetable.by(now + FLUSH_SECONDS)
 
 
 def _raise_file_limit() -> int:

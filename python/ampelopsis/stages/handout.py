@@ -70,10 +70,10 @@ class Handout(Downloader):
             self._desk.announce()
 
     def wanted(self) -> None:
-        self._ready |= self._held_back
+        self._lineup.ready |= self._held_back
         self._held_back.clear()
         if sum(len(lease.waiting) for lease in self._leases.values()) < self._desk.demand:
-            self._exchange_soon()
+            self._timetable.soon()
 
     def _lease(self, host: dict[str, Any], now: float) -> Lease:
         lease = super()._lease(host, now)
@@ -91,7 +91,7 @@ class Handout(Downloader):
         else:
             self._held_back[lease] = None
             if lease.changed:
-                self._exchange_at = min(self._exchange_at, now + 0.02)
+                self._timetable.by(now + 0.02)
 
     def _fetch(self, lease: Lease, claim: Claim, now: float) -> None:
         if claim.role == "sitemap":
