@@ -204,6 +204,37 @@ def test_a_page_shows_its_changes_and_hides_its_cookies(cli, serve, crawled):
     console.stop()
 
 
+def test_a_page_that_went_is_found_by_its_bare_url_and_shows_it(cli, serve, crawled):
+    site = serve({"/": links("/vine"), "/vine": [ok("<p>In stock."), reply("404 Not Found")]})
+    crawled(site.url).recrawl()
+    console = Console(cli)
+    found = console.ask("/search?" + urlencode({"q": site.host + "/vine"}))
+    assert found.headers["location"] == "/page?" + urlencode({"url": site.url + "/vine"})
+    assert "No page matches" in console.text("/search", q="node.js")
+    versions = console.text("/page", url=site.url + "/vine", tab="versions")
+    assert "Gone" in versions and "<del>-In stock.</del>" in versions
+    console.stop()
+
+
+def test_a_complete_crawl_offers_to_apply_new_rules(cli, serve, crawled):
+    crawl = crawled(serve(tree(1)).url, max_depth=0)
+    console = Console(cli, "--set", "max_depth=1")
+    assert "unless you apply the new max_depth" in console.text("/")
+    console.post("/do/start")
+    until(lambda: crawl.status().pages == 11 and "Nothing is left to fetch." in console.text("/"))
+    console.stop()
+
+
+def test_problems_are_not_called_solved_while_they_are_queued(cli, serve, crawled):
+    crawled(serve({"/": links("/missing")}).url).pause()
+    console = Console(cli)
+    assert "data-live" not in console.text("/problems")
+    assert "1 URL waits on paused sites" in console.post("/do/retry").text
+    waiting = console.text("/problems")
+    assert "1 URL is still queued" in waiting and "data-live" in waiting
+    console.stop()
+
+
 def select(crawl, text, seconds=10):
     with sandbox.select(crawl.database, text, seconds, 2) as (_, rows):
         return list(rows)

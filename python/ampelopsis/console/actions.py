@@ -27,7 +27,7 @@ def _get_going(visit: Visit, crawl: Crawl) -> None:
 
 
 def seed(visit: Visit, crawl: Crawl) -> str:
-    found = [seeds.seed(text) for text in visit.text("seeds").split()]
+    found = seeds.from_line(visit.text("seeds"))
     good, bad = [each for each in found if isinstance(each, Seed)], [e.problem for e in found if isinstance(e, BadSeed)]
     said = ""
     if good:
@@ -66,8 +66,13 @@ def resume(visit: Visit, crawl: Crawl) -> str:
 def _queued(visit: Visit, crawl: Crawl, urls: int) -> str:
     if urls:
         _get_going(visit, crawl)
-    paused = " The crawl is paused: resume it on the overview." * crawl.connect().value("console_paused")
-    return f"Queued {counted(urls, 'URL')} again.{paused}"
+    said = f"Queued {counted(urls, 'URL')} again."
+    paused, _ = crawl.connect().row("waiting")
+    return (
+        f"{said} {counted(paused, 'URL waits', 'URLs wait')} on paused sites, until you resume them."
+        if paused
+        else said
+    )
 
 
 def recrawl(visit: Visit, crawl: Crawl) -> str:

@@ -4,18 +4,32 @@ import re
 
 from starlette.responses import RedirectResponse, Response
 
-from ampelopsis.console.rendering import is_web, link
+from ampelopsis.console.rendering import link
 from ampelopsis.console.visit import Visit
+from ampelopsis.crawl import Crawl
+from ampelopsis.web import seeds
+from ampelopsis.web.seeds import Seed
 
 ROWS = 10
 MATCHES = 1000
 
 
+def _url(crawl: Crawl, text: str) -> str | None:
+    """With no scheme it may as well be a word, such as node.js, so then the crawl must know it."""
+    found = seeds.seed(text) if re.fullmatch(r"\S*[./:]\S*", text) else None
+    if not isinstance(found, Seed):
+        return None
+    if not found.guessed:
+        return found.url
+    why = crawl.why(text)
+    return None if why.state == "unseen" else why.url
+
+
 def search(visit: Visit) -> Response:
     words, skip, indexer = visit.text("q")[:500], visit.number("skip", MATCHES - ROWS), visit.console.indexer
-    if is_web(visit.text("q")):
-        return RedirectResponse(link("/page", url=visit.text("q")), 303)
     with visit.console.reading() as crawl:
+        if url := _url(crawl, visit.text("q")):
+            return RedirectResponse(link("/page", url=url), 303)
         session, status = crawl.connect(), crawl.status()
         mark, indexed_as = session.row("console_index_marks")
         if words and mark != indexed_as and not visit.text("poll"):

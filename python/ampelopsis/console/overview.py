@@ -5,8 +5,10 @@ from typing import Any
 
 from starlette.responses import Response
 
+from ampelopsis.config import changes
 from ampelopsis.console.charts import chart
 from ampelopsis.console.visit import Visit
+from ampelopsis.db import rules
 from ampelopsis.model import Status
 
 SAMPLE = 500
@@ -43,8 +45,11 @@ def overview(visit: Visit) -> Response:
         hosts, workers = session.dicts("console_main_hosts", 6), session.dicts("console_workers", 12)
         # One site may have been resumed after all were paused.
         paused = session.value("console_paused") and all(host["paused"] for host in hosts if host["queued"])
+        remembered = rules.remembered(session) if status.complete else None
+        unapplied = changes(remembered[0], crawl.config.over(*remembered)[0]) if remembered else []
     return visit.render(
         "overview.html",
+        unapplied=sorted({change.name for change in unapplied}),
         status=status,
         phase=_phase(status, paused, runner.running),
         runner=runner,

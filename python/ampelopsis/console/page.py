@@ -44,7 +44,7 @@ def _items(visit: Visit, session: Session, page: Values) -> Values:
 
 
 def _versions(visit: Visit, session: Session, page: Values) -> Values:
-    kept = [version for version in session.dicts("version_list", page["url"]) if version["is_kept"]]
+    kept = [each for each in session.dicts("version_list", page["url"]) if each["is_kept"] or each["change"] == "gone"]
     attempts = [each["attempt"] for each in kept]
     changed = [each["attempt"] for each in kept[1:] if each["change"]] or attempts[1:]
     chosen = visit.number("version") if visit.number("version") in attempts[1:] else max(changed, default=None)

@@ -25,7 +25,7 @@ def problems(visit: Visit) -> Response:
     reason = visit.text("reason") if visit.text("reason") in KINDS[kind] else ""
     host, skip = visit.text("host"), visit.number("skip", MOST - ROWS)
     with visit.console.reading() as crawl:
-        session = crawl.connect()
+        session, queued = crawl.connect(), crawl.status().queued
         hosts = (host_id(session, host),) * 2 if host else (0, 2**31 - 1)
         counts: dict[str, int] = dict(session.rows("console_reasons", list(KINDS[kind]), *hosts, MOST))
         rows = session.dicts(
@@ -44,4 +44,5 @@ def problems(visit: Visit) -> Response:
         most=MOST,
         total=min(total, MOST),
         referrers=REFERRERS,
+        queued=queued,
     )

@@ -3,11 +3,11 @@
 import csv
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from ampelopsis.values import unquoted
-from ampelopsis.web.urls import host_of, normalize, without_password
+from ampelopsis.web.urls import has_path, host_of, normalize, without_password
 
 _SCHEME = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*:(?!\d+(?:[/?#]|$))")
 _HOST = re.compile(r"(?:(?:[a-z0-9_-]{1,63}\.)*[a-z0-9_-]{1,63}\.?|\[[0-9a-f:.]+\])(?::\d+)?")
@@ -69,6 +69,17 @@ def seed(text: str) -> Seed | BadSeed:
     if guessed and re.match(r"[^/]*:80(/|$)", text):
         return seed("http://" + text)
     return Seed(url, guessed)
+
+
+def from_line(text: str) -> list[Seed | BadSeed]:
+    """Seeds with spaces, or commas and spaces, between them."""
+    groups = [group.split() for group in re.split(r"[,;](?:\s+|$)", text)]
+    for words in groups:
+        for before, word in pairwise(words):
+            if has_path(before) and "://" not in word:
+                advice = "write it as %20 if it is part of one URL, or put a comma before it"
+                return [_bad(f"{before} {word}", f"has a space: {advice}")]
+    return [seed(word) for words in groups for word in words]
 
 
 def _bad(text: str, problem: str) -> BadSeed:

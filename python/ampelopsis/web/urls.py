@@ -80,6 +80,11 @@ def host_name(text: str) -> str | None:
     return host_of(url) if url else None
 
 
+def has_path(text: str) -> bool:
+    """Whether what a user typed names less than a whole host."""
+    return bool(re.search(r"[/?].", text.strip().replace("://", ":")))
+
+
 def address_of(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
     name = without_port(host)
     if not (name[-1:].isdigit() or name.startswith("[")):
