@@ -89,6 +89,7 @@ def test_seeds_from_arguments_files_and_standard_input(cli):
     assert cli("seed", input="a.invalid\nd.invalid").stdout == "Added 1 seed; 1 already known.\n"
     assert cli("seed", "--from", "-", input="e.invalid").stdout == "Added 1 seed.\n"
     assert "Cannot read" in cli("seed", "--from", "missing.txt", status=2).stderr
+    assert "put --from before it" in cli("seed", "list.txt", status=2).stderr
 
 
 def test_single_action_and_follow(serve, cli):
@@ -196,6 +197,24 @@ def test_pause_and_resume_a_running_crawl(serve, cli):
     assert len(slow.targets) == len(set(slow.targets)) == 111
 
 
+def test_resuming_every_host_ends_a_pause_of_all(serve, cli, watcher):
+    first, second, later = serve(tree(1)), serve(tree(1)), serve(tree(1))
+    cli("crawl", first.url, second.url)
+    cli("pause")
+    assert "Checked 0 URLs" in cli("recrawl").stdout
+    cli("resume", first.host)
+    assert "Checked 11 URLs" in cli("recrawl").stdout
+    cli("resume", second.host)
+    cli("crawl", later.url)
+    assert watcher.status().complete and len(later.targets) == 11
+
+
+def test_text_that_is_not_utf8_is_explained(serve, cli):
+    cli("crawl", serve(tree(1)).url)
+    for command in (["search"], ["purge", "--pattern"], ["sql"], ["export", "-o", "x.csv", "--query"]):
+        assert "not valid UTF-8" in cli(*command, "select 'caf\udce9'", status=2).stderr
+
+
 def test_purge(serve, cli, watcher):
     site, other = serve(tree(2)), serve(tree(1))
     cli("crawl", site.url, other.url)
@@ -203,7 +222,8 @@ def test_purge(serve, cli, watcher):
     cli("purge", "--yes", "--pattern", r"/1\d$")
     assert len(outcomes(watcher, site)) == 101
     assert "cannot use the pattern" in cli("purge", "--pattern", "(", status=2).stderr
-    cli("purge", "--yes", "--host", site.host)
+    assert "leave out the path" in cli("purge", "--yes", "--host", site.url + "/1", status=2).stderr
+    cli("purge", "--yes", "--host", site.url + "/")
     assert column(watcher, "select host from hosts union select host from urls") == [other.host]
     assert column(watcher, "select count(*) from amp_body union select count(*) from amp_document") == [11]
     assert watcher.status().body_bytes == column(watcher, "select sum(size) from pages")[0]

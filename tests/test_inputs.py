@@ -101,12 +101,35 @@ def test_ini_files(content):
         ("[root]\nrobots_file=ampelopsis.ini", r"\[host:NAME\] section"),
         ("[host:a.org]\nschema=x", r"Move it to \[root\]"),
         ("[hots:a.org]", "is not a section"),
+        ("[host:a.org/docs]", "with a host name"),
+        ("[root]\nurl_blacklist_rx = /shop/ #no shop", "put a remark on a line of its own"),
+        ("[extract:x]\nmatch = /shop/ ;shop\nname = h1", "put a remark on a line of its own"),
     ],
 )
 def test_bad_ini_files(content, message):
     with pytest.raises(UsageError, match=message) as raised:
         load(content)
     assert "hunter2" not in str(raised.value)
+
+
+def test_a_remark_may_follow_a_value(tmp_path):
+    root = load(
+        "[root]\nurl_blacklist_rx = /shop/[^ #]  # it's dull\ndata_dir = here ; or there\nignore_params = a # one\n  b # two\n"
+        "instance = 'a # b' # quoted\nuser_agent = bot (x ; y)\ndbpass = a # b\n"
+        "[extract:x]\nmatch = /shop/ ; only these\nname = div #name # an id\nlink = //a[.='a ; b']"
+    ).root
+    assert (root.url_blacklist_rx, root.data_dir) == ("/shop/[^ #]", str(tmp_path / "here"))
+    assert (root.ignore_params, root.instance) == (["a", "b"], "a # b")
+    assert (root.user_agent, root.dbpass) == ("bot (x ; y)", "a # b")
+    assert root.extract == {"x": {"match": "/shop/", "name": "div #name", "link": "//a[.='a ; b']"}}
+
+
+def test_seeds_on_one_line():
+    for line in ("a.org/x,y, b.org", "a.org/x,y https://b.org", " a.org/x,y;  b.org/, "):
+        assert [each.url for each in seeds.from_line(line)] == BOTH
+    assert len(seeds.from_line("a.org https://b.org/ c.org/x")) == 3
+    (doubt,) = seeds.from_line("b.org http://a.org/annual report.html")
+    assert "write it as %20" in doubt.problem
 
 
 def test_who_beats_whom(monkeypatch):

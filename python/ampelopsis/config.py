@@ -37,7 +37,7 @@ class Change:
     def __str__(self) -> str:
         where = f" for {self.section}" if self.section else ""
         if self.name == "extract":
-            return "The extractors have changed. To run them on the pages that are already stored: reparse"
+            return "The extractors have changed. Pages that are already stored get the new ones from reparse."
         return f"{self.name}{where} is now {show(self.name, self.after)} (was {show(self.name, self.before)})."
 
 

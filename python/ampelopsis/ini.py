@@ -10,13 +10,20 @@ from pathlib import Path
 from ampelopsis import values
 from ampelopsis.errors import UsageError
 from ampelopsis.settings import ROOT
-from ampelopsis.web.urls import host_name
+from ampelopsis.web.urls import has_path, host_name
 
 INI = "ampelopsis.ini"
+_QUOTED_OR_REMARK = re.compile(r"""("[^"\n]*"|'[^'\n]*')|[ \t]+[#;](?:[ \t].*)?$""", re.MULTILINE)
+# Any text may be part of these.
+_AS_TYPED = ("dsn", "dbpass", "basic_auth", "extra_header", "user_agent")
 
 
 def canonical_name(name: str) -> str:
     return re.sub(r"[-\s]+", "_", name.strip().lower())
+
+
+def _value(text: str) -> str:
+    return _QUOTED_OR_REMARK.sub(r"\1", text)
 
 
 def find(path: str | Path | None) -> Path | None:
@@ -50,10 +57,12 @@ def read(path: Path) -> Iterator[tuple[str, str, str]]:
         kind, _, rest = (part.strip() for part in title.partition(":"))
         if kind.lower() in ("root", "default") and not rest:
             section = ROOT
-        elif kind.lower() == "host" and (host := host_name(rest)):
+        elif kind.lower() == "host" and not has_path(rest) and (host := host_name(rest)):
             section = host
         elif kind.lower() == "extract" and rest:
-            keys = {key: values.unquoted(" ".join(text.split("\n")).strip()) for key, text in parser.items(title)}
+            keys = {
+                key: values.unquoted(" ".join(_value(text).split("\n")).strip()) for key, text in parser.items(title)
+            }
             yield ROOT, "extract", json.dumps({rest: keys})
             continue
         else:
@@ -64,4 +73,4 @@ def read(path: Path) -> Iterator[tuple[str, str, str]]:
         if twice := [name for name in names if names.count(name) > 1]:
             raise UsageError(f"{path}, [{title}]: {twice[0]} is set twice. Keep one.")
         for name, text in parser.items(title):
-            yield section, name, text
+            yield section, name, text if canonical_name(name) in _AS_TYPED else _value(text)

@@ -104,10 +104,14 @@ def identifier(text: str) -> str:
 
 
 def regex(text: str) -> str:
+    """One for URLs. They hold no space, so a remark would keep it from ever matching."""
     try:
-        return re.compile(line(text), re.IGNORECASE).pattern
+        pattern = re.compile(line(text), re.IGNORECASE)
     except re.error as error:
         raise ValueError(f"a regular expression ({error})") from None
+    if re.search(r" [#;][^\]]*$", pattern.pattern) and not pattern.flags & re.VERBOSE:
+        raise ValueError("a regular expression alone (put a remark on a line of its own)")
+    return pattern.pattern
 
 
 def path(text: str) -> str:

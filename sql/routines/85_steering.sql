@@ -35,10 +35,15 @@ begin
     return true;
 end $$;
 
--- With `host_ids` null, the whole crawl, and hosts that it has yet to meet.
+-- With `host_ids` null, the whole crawl, and hosts that it has yet to meet. To resume the last
+-- host in scope is to resume the whole crawl.
 create or replace function amp_pause(host_ids integer[], pause boolean) returns void language plpgsql as $$
 begin
     perform pg_advisory_xact_lock(amp_locks(), 0);
+    if not pause and (select paused from amp_crawl)
+       and not exists (select from amp_host where paused and scope <> 'none' and id <> all (host_ids)) then
+        host_ids := null;
+    end if;
     update amp_host set paused = pause where paused <> pause and (host_ids is null or id = any (host_ids));
     update amp_crawl set epoch = epoch + 1, paused = case when host_ids is null then pause else paused end;
     perform amp_wake('download');

@@ -1,6 +1,7 @@
 """crawl, and its stages as commands of their own."""
 
 import json
+import os
 import sys
 from collections.abc import Iterator, Sequence
 from itertools import chain
@@ -55,11 +56,17 @@ def _url_options(function: F) -> F:
     return function
 
 
+def _argument(text: str) -> Seed | BadSeed:
+    if os.path.isfile(text):
+        return BadSeed(f"{text!r} is a file: to read seeds from it put --from before it, and for a site https://")
+    return seeds.seed(text)
+
+
 class _Seeds:
     """The good seeds among arguments and files. Each bad one is reported as it is met."""
 
     def __init__(self, urls: Sequence[str], files: Sequence[str]) -> None:
-        self._sources: list[tuple[str, Iterator[Seed | BadSeed]]] = [("", map(seeds.seed, urls))]
+        self._sources: list[tuple[str, Iterator[Seed | BadSeed]]] = [("", map(_argument, urls))]
         for name in files:
             content = text.decode(sys.stdin.buffer.read()) if name == "-" else text.read_text(name)
             if "\0" in content[:1000]:

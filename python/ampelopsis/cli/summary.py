@@ -37,7 +37,8 @@ def report(crawl: Crawl, before: Status, after: Status, seconds: float, cursor: 
     else:
         changes = {row[0]: row[1] for row in crawl.connect().rows("change_counts", cursor)}
         counts = [f"{changes.get(name, 0):,} {name}" for name in ("changed", "new", "gone")]
-        say(f"Checked {counted(before.queued, 'URL')} in {span(seconds)}: {', '.join(counts)}.")
+        checked = max(before.queued - after.queued, 0)
+        say(f"Checked {counted(checked, 'URL')} in {span(seconds)}: {', '.join(counts)}.")
     if after.pages:
         say(f"  stored   {size(after.body_bytes)} of bodies in {size(after.stored_bytes)}")
     reasons = crawl.connect().rows("reasons", [*FAILED_REASONS, *SKIPPED_REASONS, *FLAWED_REASONS])

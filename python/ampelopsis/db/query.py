@@ -59,7 +59,7 @@ def stream(session: Session, query: str, as_text: bool) -> Iterator[list[Column]
     """For each statement that gives rows: its columns, then its rows one at a time."""
     pg = session.connection.pgconn
     with _users_query(session):
-        pg.send_query(query.encode(errors="replace"))
+        pg.send_query(query.encode())
         pg.set_single_row_mode()
         transformer = Transformer(session.connection)
         types: list[int] | None = None

@@ -90,6 +90,8 @@ class Session:
     def translating(self) -> Iterator[None]:
         try:
             yield
+        except UnicodeEncodeError as error:
+            raise UsageError("That text is not valid UTF-8. Check the encoding of your terminal or file.") from error
         except psycopg.Error as error:
             if isinstance(error, errors.DiskFull) or "No space left on device" in str(error):
                 raise DiskFullError from error

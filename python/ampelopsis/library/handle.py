@@ -19,7 +19,7 @@ from ampelopsis.settings import Rulebook, Sections
 from ampelopsis.store.bodies import Unpacker
 from ampelopsis.web import seeds
 from ampelopsis.web.seeds import BadSeed
-from ampelopsis.web.urls import host_name, host_of
+from ampelopsis.web.urls import has_path, host_name, host_of, without_password
 
 log = logging.getLogger(__name__)
 
@@ -111,6 +111,8 @@ class Handle:
     def _host_ids(self, hosts: Iterable[str] | str) -> list[int] | None:
         ids = []
         for host in [hosts] if isinstance(hosts, str) else hosts:
+            if has_path(host):
+                raise UsageError(f"{without_password(host)} is not a host. To mean its whole site, leave out the path.")
             covered = self.connect().value("hosts_covered", host_name(host) or "")
             if not covered:
                 raise UsageError(f"This crawl has no host {host}. To list its hosts, run: sql 'select host from hosts'")

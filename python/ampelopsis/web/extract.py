@@ -8,6 +8,7 @@ from typing import Any
 import cssselect
 from lxml import etree
 
+from ampelopsis import values
 from ampelopsis.web.page import Page
 
 _TEXT = etree.XPath("descendant-or-self::text()[not(parent::script or parent::style)]", smart_strings=False)
@@ -85,9 +86,9 @@ class Extractor:
         self.name = name
         given = {key.lower() if key.lower() in ("match", "each") else key: text for key, text in section.items()}
         try:
-            self._match = re.compile(given.pop("match", ""), re.IGNORECASE)
-        except re.error as error:
-            raise ValueError(f"match must be a regular expression ({error})") from None
+            self._match = re.compile(values.regex(given.pop("match", "")), re.IGNORECASE)
+        except ValueError as error:
+            raise ValueError(f"match must be {error}") from None
         each = given.pop("each", None)
         self._each = _compiled("each", each) if each else None
         self._fields = [
