@@ -4,6 +4,8 @@ import os
 import random
 import signal
 import sys
+import time
+from itertools import pairwise
 from urllib.request import ProxyHandler, build_opener
 
 import pytest
@@ -50,6 +52,21 @@ def test_links_failures_and_what_is_left_unreported(serve, dsn, watcher):
         "/kept": "queued",
     }
     assert (site.targets, watcher.verify().problems) == ([], [])
+
+
+def test_the_delay_counts_from_when_a_request_is_taken(serve, dsn):
+    site, taken = serve({}), []
+    with Frontier(dsn=dsn, delay=0.1, max_conn_per_host=4) as frontier:
+        frontier.seed(f"{site.url}/{n}" for n in range(6))
+        while len(taken) < 6:
+            for request in frontier.next_requests(10):
+                taken.append(time.monotonic())
+                frontier.page_crawled(request)
+            if len(taken) in (1, 3):
+                time.sleep(0.4)
+    gaps = sorted(later - earlier for earlier, later in pairwise(taken))
+    # A busy machine may note one time late.
+    assert gaps[1] > 0.05
 
 
 SPIDER = """

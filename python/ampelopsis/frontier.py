@@ -90,7 +90,7 @@ class Frontier:
             if desk.worker and desk.demand > before:
                 desk.worker.mailbox.post(desk.worker.wanted)
             desk.changed.wait_for(lambda: self.finished or desk.ready, timeout)
-            return [desk.ready.popleft() for _ in range(min(limit, len(desk.ready)))]
+            return [desk.take() for _ in range(min(limit, len(desk.ready)))]
 
     def __iter__(self) -> Iterator[Request]:
         """One request at a time until the crawl is finished. Report each before taking the next."""

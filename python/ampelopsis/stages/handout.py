@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from functools import partial
 from hashlib import sha256
 from time import monotonic
 from typing import Any
@@ -36,12 +37,18 @@ class Desk:
 
     def __init__(self, on_ready: Callable[[], None] | None) -> None:
         self.changed = threading.Condition()
-        self.ready: deque[Request] = deque()
+        # Each with what to call when the caller takes it.
+        self.ready: deque[tuple[Request, Callable[[], None]]] = deque()
         self.demand = 0
         # When the question was asked to which the database answered that no work is left.
         self.over_at = 0.0
         self.worker: Handout | None = None
         self._on_ready = on_ready
+
+    def take(self) -> Request:
+        request, taken = self.ready.popleft()
+        taken()
+        return request
 
     def announce(self) -> None:
         with self.changed:
@@ -97,23 +104,32 @@ class Handout(Downloader):
         if claim.role == "sitemap":
             super()._fetch(lease, claim, now)
             return
-        if sent := self._begin(lease, now):
-            sent(now)
+        sent, taken_at = self._begin(lease, now), now
+
+        def taken() -> None:
+            """The caller may be busy for a long while first, and the delay counts from here."""
+            nonlocal taken_at
+            taken_at = monotonic()
+            if sent:
+                self.mailbox.post(partial(sent, taken_at))
 
         def answer(response: Response, links: list[Link] | None) -> None:
-            response.started = response.sent = now
+            response.started = response.sent = taken_at
             response.finished = monotonic()
             self.mailbox.post(lambda: self._page_ended(lease, claim, response, links))
 
         with self._desk.changed:
             self._desk.demand = max(self._desk.demand - 1, 0)
-            self._desk.ready.append(Request(claim.url, claim.depth, claim.priority, claim.meta or {}, answer))
+            self._desk.ready.append((Request(claim.url, claim.depth, claim.priority, claim.meta or {}, answer), taken))
         self._desk.announce()
 
     def _page_ended(self, lease: Lease, claim: Claim, response: Response, links: list[Link] | None = None) -> None:
         if claim.id not in lease.active:
             return
+        unsent = lease.unsent
         self._request_ended(lease, response)
+        if claim.role != "sitemap":
+            lease.unsent = unsent  # This one was taken, so a request that was not is another.
         # With no body to compare, a page is never known to be unchanged.
         result, body = lease.answered(claim if response.raw else claim._replace(known=None), response)
         if result.content_hash and body is not None and not result.unchanged:
