@@ -99,6 +99,48 @@ def test_keep_history(serve, crawled, keep, kept):
             crawl.diff(site.url, since=first)
 
 
+def test_compact_keeps_history_by_the_rule_that_it_is_given(serve, crawled, open_crawl):
+    site = serve({"/": [ok(f"<b>{n}") for n in range(3)]})
+    crawl = crawled(site.url, keep_history="1 day")
+    crawl.recrawl()
+    crawl.recrawl()
+    crawl.sql("update amp_fetch set fetched_at = fetched_at - interval '2 days'")
+    for keep, kept in (("all", 3), ("1", 2)):
+        open_crawl(keep_history=keep).compact()
+        assert crawl.verify().bodies == kept
+
+
+@pytest.mark.parametrize("how", ["recrawl", "refresh"])
+def test_a_stored_page_that_was_skipped_once_is_fetched_again(serve, crawled, how):
+    site = serve({"/": [ok("<title>Old</title>"), ok("Back soon", "text/plain"), ok("<title>New</title>")]})
+    crawl = crawled(site.url)
+    for title in ("Old", "New"):
+        assert (crawl.queue_again() if how == "recrawl" else crawl.seed(site.url, refresh=True)) == 1
+        crawl.run()
+        assert column(crawl, "select title from pages") == [title]
+
+
+def test_recrawl_leaves_out_what_the_rules_no_longer_admit(serve, crawled, open_crawl):
+    other = serve({"/robots.txt": robots(""), "/*": ok()})
+    site = serve({"/in/": ok(f"<img src={other.url}/i><a href={other.url}/x>x</a><a href=/out>out</a>"), "/out": ok()})
+    crawled(site.url + "/in/", assets=True, check_external=True, allow_private=True).recrawl()
+    narrow = open_crawl(assets=False, check_external=False, match_path=True)
+    narrow.recrawl()
+    narrow.recrawl()
+    assert (sorted(other.targets), site.targets.count("/out")) == (["/i", "/i", "/x", "/x"], 2)
+    assert (site.targets.count("/in/"), narrow.verify().problems) == (4, [])
+
+
+def test_an_unchanged_page_is_read_again_with_its_new_meta(serve, crawled):
+    site = serve(editable({"/": "<p>same"}))
+    crawl = crawled(site.url, parser=lambda page: {"meta": page.meta})
+    for sku in (1, 2, 2):
+        crawl.seed(site.url, meta={"sku": sku}, refresh=True)
+        crawl.run()
+        assert column(crawl, "select data from items") == [{"meta": {"sku": sku}}]
+    assert column(crawl, "select status from fetches order by fetched_at") == [200, 200, 200, 304]
+
+
 def test_revisits_come_sooner_for_what_changes(serve, cli):
     site = serve({"/": links("/busy", "/calm"), "/calm": ok(), "/busy": lambda request: ok(f"<p>{request.time}")})
     cli.start("crawl", "--follow", "--set", "revisit_after=2s", site.url)

@@ -180,3 +180,11 @@ def test_honest_pagination_is_followed_to_its_end(serve, crawled):
 
     site = serve({"/list*": page})
     assert crawled(site.url + "/list?page=1").status().pages == 2200
+
+
+def test_a_depth_limit_that_comes_late_counts_by_the_shortest_route(serve, crawled):
+    site = serve({f"/{n}": links(f"/{n + 1}") for n in range(9)})
+    crawled(site.url + "/0", page_limit=4)
+    crawled(site.url + "/2")
+    found = outcomes(crawled(page_limit=100, max_depth=3), site)
+    assert found == {f"/{n}": "fetched" for n in range(6)} | {"/6": "skipped too_deep"}

@@ -49,6 +49,27 @@ def test_a_policy_keeps_its_state_in_the_database(serve, crawled):
     assert outcomes(crawled(site.url + "/a/9", url_policy=two_of_a), site)["/a/9"] == "skipped filtered"
 
 
+@pytest.mark.parametrize("first", ["/d/", "/d/index.html"])
+def test_a_rewrite_that_the_site_undoes_is_given_up(serve, crawled, first):
+    site = serve({"/": links(first), "/d/": redirect("/d/index.html"), "/d/index.html": links("/on"), "/on": ok()})
+    crawl = crawled(site.url, url_policy=lambda candidate, state: candidate.url.removesuffix("index.html"))
+    assert site.targets == ["/", "/d/", "/d/index.html", "/on"]
+    assert crawl.simulate().sequence == [site.url + target for target in site.targets]
+
+
+def test_mistakes_in_the_library_are_explained(serve, crawled):
+    crawl = crawled(serve({"/": links("/missing")}).url)
+    assert (crawl.retry(reasons="timeout"), crawl.retry(statuses=404)) == (0, 1)
+    assert crawl.run(stages="download").complete
+    for mistake, message in (
+        (lambda: crawl.run(stages=["downlod"]), "is not a stage"),
+        (lambda: crawl.seed(Link("http://a.invalid/")), "a Link is not a seed"),
+        (lambda: crawl.sql("select enqueue('a.invalid', not_before => 'infinity')"), "years 1 to 9999"),
+    ):
+        with pytest.raises(AmpelopsisError, match=message):
+            mistake()
+
+
 def test_a_failing_hook_stops_the_crawl_and_loses_nothing(serve, open_crawl):
     site = serve(tree(1))
     crawl = open_crawl(download_preference=lambda candidate, state: 1 / 0)

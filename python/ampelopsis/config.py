@@ -38,7 +38,9 @@ class Change:
         where = f" for {self.section}" if self.section else ""
         if self.name == "extract":
             return "The extractors have changed. Pages that are already stored get the new ones from reparse."
-        return f"{self.name}{where} is now {show(self.name, self.after)} (was {show(self.name, self.before)})."
+        said = f"{self.name}{where} is now {show(self.name, self.after)} (was {show(self.name, self.before)})."
+        rereads = self.name in ("assets", "parser") and self.after
+        return f"{said} Pages that are already stored get it from reparse." if rereads else said
 
 
 @dataclass

@@ -176,7 +176,7 @@ create table amp_url (
     urgent boolean not null default false,
     -- A page needs it to display. If nothing else admits it, its role is 'asset'.
     needed boolean not null default false,
-    -- To be fetched as it is, since it did not work without its ignored parameters.
+    -- To be fetched as it is, since the URL that stood in for it did not work.
     insist boolean not null default false,
     role text not null,
     state text not null,
@@ -302,8 +302,8 @@ create table amp_document (
     -- Of its title, text and items.
     digest bigint,
     noindex boolean not null,
-    -- The parser did not get through it.
-    flawed boolean not null,
+    -- The same bytes would be parsed again: the parser did not get through them, or has since been told more.
+    stale boolean not null,
     change text constraint document_change_is_named check (change in ('new', 'changed')),
     title text,
     description text,

@@ -30,6 +30,17 @@ language sql stable
 return case when scope = 'whole' or role = 'asset' then true
             when scope = 'folders' then role = 'sitemap' or amp_in_folders(host_id, url) else false end;
 
+-- Whether a URL has had its turn and may have another. A stored page stays one when a later turn is skipped.
+create or replace function amp_is_done(state text, reason text, version integer) returns boolean language sql immutable
+return state in ('fetched', 'failed') or (version is not null and reason in ('mime_type', 'expired', 'private_address')) is true;
+
+-- Whether today's rules would still let in a URL that earlier ones did.
+create or replace function amp_is_wanted(rules jsonb, scope text, host_id integer, role text, url text) returns boolean
+language sql stable
+return case when role = 'asset' then jsonb_path_exists(rules, '$.*.assets ? (@ == true)')
+            when role = 'probe' and (rules -> '' -> 'check_external')::boolean then true
+            else amp_in_scope(scope, host_id, role, url) end;
+
 -- Finds or creates `sites`, and locks them and `others` in one order. Returns the ids of `sites`.
 create or replace function amp_lock_hosts(sites amp_site[], others integer[]) returns integer[]
 language plpgsql as $$

@@ -86,9 +86,10 @@ begin
     end if;
 
     with given as materialized (
-        select o.*, u.host_id, u.id, u.parser is null and o.parser is not null as gains_parser, coalesce(
+        select o.*, u.host_id, u.id, u.parser is null and o.parser is not null as gains_parser,
+               (o.parser <> u.parser or o.meta is distinct from u.meta and o.meta is not null) as reads_anew, coalesce(
                    u.reason = 'expired' or u.reason = 'mime_type' and o.parser is not null
-                   or u.state in ('fetched', 'failed') and u.rounds < coalesce(o.max_fetches, 2147483647)
+                   or amp_is_done(u.state, u.reason, u.version) and u.rounds < coalesce(o.max_fetches, 2147483647)
                       and (o.refresh or u.fetched_at <= now() - amp_seconds(o.expires)
                            or o.max_fetches is not null and o.expires is null),
                    false) as again
@@ -108,7 +109,11 @@ begin
                 when g.not_before > now() then least(g.not_before, g.deadline)
                 when g.not_before is null and g.urgent is not true then u.due_at end end
         from given g, amp_url_tid(g.host_id, g.id) place where u.ctid = place
-        returning u.host_id, u.id, u.version, g.again, g.gains_parser
+        returning u.host_id, u.id, u.version, g.again, g.gains_parser, g.reads_anew and u.state = 'queued' as outdated
+    ), outdated as (
+        update amp_document d set stale = true from updated u
+        where u.outdated and d.ctid = (select ctid from amp_document
+                                       where host_id = u.host_id and url_id = u.id and attempt = u.version)
     ), job as (
         insert into amp_job (bytes, host_ids, url_ids, attempts)
         select 0, array[host_id], array[id], array[version] from updated where gains_parser and version is not null

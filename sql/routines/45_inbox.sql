@@ -9,6 +9,9 @@ begin
         raise 'priority must be within ±2,000,000,000, max_fetches 1 or more, and expires not negative'
         using errcode = 'invalid_parameter_value';
     end if;
+    if not_before not between '0001-01-02' and '9999-12-30' or deadline not between '0001-01-02' and '9999-12-30' then
+        raise 'not_before and deadline must be in the years 1 to 9999, or null' using errcode = 'invalid_parameter_value';
+    end if;
     insert into amp_inbox (url, options)
     select url, coalesce(jsonb_object_agg(key, value), '{}')
     from jsonb_each(jsonb_build_object(

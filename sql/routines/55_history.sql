@@ -41,8 +41,10 @@ declare
 begin
     perform pg_advisory_xact_lock(amp_locks(), 0);
     with updated as (
-        update amp_url set state = 'queued', reason = null, detail = null, tries = 0, strikes = 0
-        where (state in ('fetched', 'failed') or reason = 'robots') and (host_ids is null or host_id = any (host_ids))
+        update amp_url u set state = 'queued', reason = null, detail = null, tries = 0, strikes = 0
+        from amp_host h, amp_crawl c
+        where h.id = host_id and (host_ids is null or host_id = any (host_ids))
+          and (amp_is_done(state, reason, version) or reason = 'robots') and amp_is_wanted(c.rules, h.scope, h.id, role, url)
           and (fetched_at is null or fetched_at <= coalesce(before, 'infinity'))
         returning host_id
     )
@@ -82,7 +84,9 @@ begin
         where r.host_id = k.host_id and r.url_id = k.id and r.due_at <= now() returning r.host_id, r.url_id
     )
     update amp_url u set state = 'queued', reason = null, detail = null
-    from rung, amp_url_tid(rung.host_id, rung.url_id) place where u.ctid = place and u.state in ('fetched', 'failed');
+    from rung, amp_url_tid(rung.host_id, rung.url_id) place, amp_host_at(rung.host_id) h
+    where u.ctid = place and amp_is_done(u.state, u.reason, u.version)
+      and amp_is_wanted((select rules from amp_crawl where one), h.scope, h.id, u.role, u.url);
 end $$;
 
 -- Drops the bodies, text and items of versions that keep_history does not keep. That they were

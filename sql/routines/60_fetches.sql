@@ -111,19 +111,29 @@ begin
 end $$;
 
 -- Follows a redirect that was just stored. A loop is gone round twice, since the first round may
--- have set the cookie that ends it. After that, it and all that lead into it have failed.
+-- have set the cookie that ends it. After that, it and all that lead into it have failed. If the loop goes
+-- through a URL that was rewritten and not fetched, the site insists on that one.
 create or replace function amp_check_redirect(host integer, url_id bigint) returns void language plpgsql as $$
 declare
     start amp_url := (select u from amp_url_at(host, url_id) u);
     u amp_url := start;
     seen bigint[] := '{}';
     hosts integer[];
+    rewritten amp_url;
 begin
-    while u.redirect_id is not null and u.state = 'fetched' and u.id <> all (seen) and cardinality(seen) < 50 loop
+    while u.redirect_id is not null and (u.state = 'fetched' or u.reason = 'duplicate') and u.id <> all (seen)
+          and cardinality(seen) < 50 loop
         seen := seen || u.id;
+        if u.state = 'skipped' then
+            rewritten := u;
+        end if;
         u := (select t from amp_url_at(u.redirect_host, u.redirect_id) t);
     end loop;
-    if u.id = start.id and u.state = 'fetched' then
+    if rewritten.id is not null then
+        update amp_url set state = 'queued', reason = null, detail = null, redirect_id = null, score = null, insist = true
+        where u.id = start.id and host_id = rewritten.host_id and id = rewritten.id and not insist;
+        return;
+    elsif u.id = start.id and u.state = 'fetched' then
         update amp_url set state = 'queued'
         where host_id = start.redirect_host and id = start.redirect_id and attempts < 2;
         if found then

@@ -74,7 +74,7 @@ end $$;
 create or replace function amp_known(host integer, id bigint, version integer) returns json language sql stable strict
 return (select json_build_array(encode(f.content_hash, 'hex'), f.head, f.rendered) from amp_fetch f
         where f.host_id = $1 and f.url_id = $2 and f.attempt >= $3 and f.content_hash is not null
-          and (select not flawed from amp_document d where d.host_id = $1 and d.url_id = $2 and d.attempt = $3)
+          and (select not stale from amp_document d where d.host_id = $1 and d.url_id = $2 and d.attempt = $3)
         order by f.attempt desc limit 1);
 
 -- The fields of Claim in model.py. Most URLs need only the first few.

@@ -87,13 +87,13 @@ begin
 
     -- What needs no lock comes first, so that parsers on one host overlap.
     with document as (
-        insert into amp_document (host_id, url_id, attempt, noindex, flawed, title, description, lang, canonical, text, digest, change)
+        insert into amp_document (host_id, url_id, attempt, noindex, stale, title, description, lang, canonical, text, digest, change)
         select d.host_id, d.url_id, d.attempt, d.noindex, d.reason is not null, d.title, d.description, d.lang, d.canonical,
                d.text, d.digest, case when d.attempt = 1 then 'new' else amp_change_of(d.host_id, d.url_id, d.attempt, d.digest) end
         from unnest(documents) d where d.is_page
         on conflict (host_id, url_id, attempt) do update
-        set (noindex, flawed, title, description, lang, canonical, text, digest) = (
-            excluded.noindex, excluded.flawed, excluded.title, excluded.description, excluded.lang, excluded.canonical,
+        set (noindex, stale, title, description, lang, canonical, text, digest) = (
+            excluded.noindex, excluded.stale, excluded.title, excluded.description, excluded.lang, excluded.canonical,
             excluded.text, excluded.digest)
         returning host_id, url_id, attempt, change, xmax <> 0 as replaced
     )

@@ -48,7 +48,7 @@ declare
 begin
     perform pg_advisory_xact_lock(amp_locks(), 0);
     update amp_url set state = 'queued', reason = null, detail = null, tries = 0, strikes = 0, deadline = null, urgent = true
-    where url = address and state in ('fetched', 'failed') returning host_id into host;
+    where url = address and amp_is_done(state, reason, version) returning host_id into host;
     if host is not null then
         perform amp_forgive(array[host]);
     end if;

@@ -48,6 +48,7 @@ class Simulator:
         )
         self._deepens = any("max_depth" in named for named in rules.sections.values())
         # Visited URLs to which a shorter route has just been found.
+        self._led_to: dict[str, str] = {}
         self._nearer: deque[Claim] = deque()
         self._steering = cache(lambda host: Steering(rules.for_host(host), known, None))
         self._robots = cache(self._read_robots)
@@ -142,7 +143,7 @@ class Simulator:
                 self._enqueue(known)
                 return False
             reason = verdict.reason
-        elif not (claim.seed or claim.hops) and (found := parameters.cleaned(settings, url, (), None)):
+        elif not (claim.seed or claim.hops or claim.insist) and (found := parameters.cleaned(settings, url, (), None)):
             reason, instead = "duplicate", found[0]
         elif self._is_full(host):
             reason = "page_limit"
@@ -162,9 +163,23 @@ class Simulator:
             self._offer(
                 Link(instead, priority=claim.priority or None, meta=claim.meta), claim.depth, seed, claim.hops + 1
             )
+            self._led_to[url] = instead
+            self._insist(url)
         elif not reason and url not in graph.barren:
             self._visit(host, claim)
         return not reason
+
+    def _insist(self, start: str) -> None:
+        """As amp_check_redirect: on a loop through a URL that was rewritten, that one is fetched as it is."""
+        route = [start]
+        while (url := self._led_to.get(route[-1])) and url not in route:
+            route.append(url)
+        rewritten = [each for each in route if self._result.skipped.get(each) == "duplicate"]
+        if url == start and rewritten:
+            known = self._urls[rewritten[-1]]
+            del self._result.skipped[rewritten[-1]], self._led_to[rewritten[-1]]
+            known.claim, known.score = known.claim._replace(insist=True), None
+            self._enqueue(known)
 
     def _deepen(self) -> None:
         while self._nearer:

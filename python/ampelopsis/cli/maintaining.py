@@ -25,6 +25,8 @@ def verify(crawl: Crawl) -> int:
             say(f"  {example}")
     verdict = "the crawl is damaged" if found.problems else "all match their hashes, and no URL is stranded"
     say(f"Checked {counted(found.bodies, 'body', 'bodies')}: {verdict}.")
+    if found.problems:
+        say("Restore a backup, with any body_store. Or purge those URLs, history and all, and seed them again.")
     return int(bool(found.problems))
 
 

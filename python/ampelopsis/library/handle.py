@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 from pathlib import Path
 from types import TracebackType
-from typing import Any, Self
+from typing import Any, Self, TypeVar, cast
 
 from ampelopsis.analysis import tidy
 from ampelopsis.config import Config, known_name
@@ -23,12 +23,19 @@ from ampelopsis.web.urls import has_path, host_name, host_of, without_password
 
 log = logging.getLogger(__name__)
 
+T = TypeVar("T")
+
 
 def read_argument(name: str, read: Callable[..., Any], value: Any, *more: Any) -> Any:
     try:
         return read(value, *more)
     except ValueError as error:
         raise UsageError(f"{name} must be {error}, not {value!r}.") from None
+
+
+def listed(given: Iterable[T]) -> list[T]:
+    """One value may stand for a list of one."""
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [cast(T, given)]
 
 
 class Handle:
@@ -110,7 +117,7 @@ class Handle:
 
     def _host_ids(self, hosts: Iterable[str] | str) -> list[int] | None:
         ids = []
-        for host in [hosts] if isinstance(hosts, str) else hosts:
+        for host in listed(hosts):
             if has_path(host):
                 raise UsageError(f"{without_password(host)} is not a host. To mean its whole site, leave out the path.")
             covered = self.connect().value("hosts_covered", host_name(host) or "")

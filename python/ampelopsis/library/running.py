@@ -8,6 +8,7 @@ from contextlib import suppress
 from ampelopsis import extras, hooks, times
 from ampelopsis.db import rules
 from ampelopsis.errors import DatabaseLostError, UsageError
+from ampelopsis.library.handle import listed
 from ampelopsis.library.steering import Steering
 from ampelopsis.model import Status
 from ampelopsis.settings import ROOT
@@ -32,6 +33,9 @@ class Running(Steering):
         """Runs a downloader and parsers, or just `stages`, until the crawl is complete or must wait."""
         from ampelopsis.stages.supervisor import Supervisor, parser_count
 
+        stages = None if stages is None else listed(stages)
+        if unknown := set(stages or ()) - {"download", "drive", "parse"}:
+            raise UsageError(f"{unknown.pop()!r} is not a stage. Choose from: download, drive, parse.")
         self.check_code(stages)
         self.apply_rules()
         _, origins = rules.remembered(self.connect())
@@ -101,6 +105,7 @@ class Running(Steering):
     ) -> Status:
         self.connect()
         self.check_code()
+        self.apply_rules()
         self.queue_again(*hosts, older_than=older_than)
         return self.run(progress=progress)
 

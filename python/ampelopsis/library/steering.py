@@ -6,7 +6,7 @@ from typing import Any
 from ampelopsis import times
 from ampelopsis.analysis import tidy
 from ampelopsis.errors import UsageError
-from ampelopsis.library.handle import Handle, read_argument
+from ampelopsis.library.handle import Handle, listed, read_argument
 from ampelopsis.model import FAILED_REASONS, FLAWED_REASONS, SKIPPED_REASONS
 from ampelopsis.policy import options
 from ampelopsis.stages import seed
@@ -28,10 +28,12 @@ class Steering(Handle):
 
         def good() -> Iterator[Seed]:
             for group in urls:
-                for each in [group] if isinstance(group, str) else group:
+                for each in [group] if isinstance(group, str) or not isinstance(group, Iterable) else group:
                     found = seeds.seed(each) if isinstance(each, str) else each
                     if isinstance(found, BadSeed):
                         problems.append(found.problem)
+                    elif not isinstance(found, Seed):
+                        problems.append(f"a {type(found).__name__} is not a seed: give text, and options as keywords")
                     else:
                         yield found._replace(options=encoded) if encoded else found
 
@@ -50,10 +52,11 @@ class Steering(Handle):
 
     def retry(self, *, hosts: Sequence[str] = (), reasons: Sequence[str] = (), statuses: Sequence[int] = ()) -> int:
         """Queues again the failed URLs, or those with `reasons`, that match all that is given. Returns how many."""
+        reasons, statuses = listed(reasons), listed(statuses)
         known = [name for name in FAILED_REASONS + SKIPPED_REASONS + FLAWED_REASONS if name != "off_scope"]
         if unknown := [name for name in reasons if name not in known]:
             raise UsageError(f"{unknown[0]!r} is not a reason that can be retried. Choose from: {', '.join(known)}.")
-        return int(self.connect().value("retry", self._host_ids(hosts), list(reasons) or None, list(statuses) or None))
+        return int(self.connect().value("retry", self._host_ids(hosts), reasons or None, statuses or None))
 
     def queue_again(self, *hosts: str, older_than: times.Period | None = None) -> int:
         """Queues what has been fetched, or has failed, on these hosts or on all. Returns how many URLs."""

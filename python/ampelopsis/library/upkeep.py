@@ -56,8 +56,9 @@ class Upkeep(Running):
         return verify(self.connect(), self._unpacker, progress)
 
     def compact(self, progress: Callable[[int], None] | None = None) -> Compaction:
-        self.connect().rows("forget_history")
+        self.connect()
         self.apply_rules()
+        self.connect().rows("forget_history")
         return compact(self.connect(), self._unpacker, self.rules().root.body_store, progress)
 
     def backup(self, path: str | Path, progress: Callable[[int], None] = lambda _: None) -> None:

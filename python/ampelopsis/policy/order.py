@@ -56,11 +56,12 @@ class Steered(NamedTuple):
     instead: str | None = None
 
 
-def steer(order: Order, policy: Policy | None, candidate: Candidate, state: State) -> Steered:
+def steer(order: Order, policy: Policy | None, candidate: Candidate, state: State, insist: bool = False) -> Steered:
+    """With `insist`, the policy may refuse the URL but not rewrite it."""
     answer = policy(replace(candidate), state.setdefault("policy", {})) if policy else True
     if not answer:
         return Steered(verdict=Verdict("filtered", "url_policy refused it"))
-    if answer is not True:
+    if answer is not True and not insist:
         url = normalize(answer, candidate.url) if isinstance(answer, str) else None
         if url is None:
             raise ValueError(f"url_policy must return an http(s) URL, True or None, not {answer!r}")

@@ -32,9 +32,8 @@ class Steering:
         self._changed = True
         candidate = Candidate(claim.url, claim.depth, claim.priority, claim.meta)
         try:
-            steered = order.steer(
-                self._order, None if claim.role == "sitemap" else self._policy, candidate, self._state
-            )
+            policy = None if claim.role == "sitemap" else self._policy
+            steered = order.steer(self._order, policy, candidate, self._state, claim.insist)
             if steered.instead and claim.hops >= scope.MAX_REDIRECTS:
                 raise ValueError("url_policy rewrites its own answers without end: it must keep a URL that it gave")
             return steered
