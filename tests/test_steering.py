@@ -246,6 +246,15 @@ def test_a_useless_parameter_is_learned(serve, crawled, kind):
     assert len(site.targets) < 1000
 
 
+def test_pages_that_differ_only_in_a_picture_teach_nothing(serve, crawled):
+    gallery = links(*(f"/photo?id=x{n}" for n in range(40)))
+    site = serve(
+        {"/": gallery, "/photo*": lambda request: ok(f"<p>Photo<img alt='' src='/{request.target[10:]}.jpg'>")}
+    )
+    crawl = crawled(site.url, delay=0.002)
+    assert (crawl.status().pages, column(crawl, "select ignored from parameters")) == (41, [False])
+
+
 def test_a_wrong_lesson_is_unlearned(serve, crawled):
     def page(request):
         path, _, value = request.target.partition("?v=")

@@ -1,6 +1,7 @@
 """Sites that never end, and honest ones that look like them."""
 
 import datetime
+import re
 from urllib.parse import parse_qs, urlsplit
 
 from mockweb import links, ok
@@ -19,6 +20,7 @@ def path_that_repeats_on_pages_that_differ(a, b):
 
 def honest_repeats(a, b):
     paths = ("/tiles/1/1/1/1/1", "/docs/docs/index", "/s?tag=a&tag=b&tag=c&tag=d", "/story?sid=12")
+    paths += ("/talk?session_id=2024-keynote-track-1",)
     return Case({"/": links(*paths)}, fetched=paths)
 
 
@@ -64,4 +66,29 @@ def dated_archive_is_not_a_calendar(a, b):
 
     return Case(
         {"/d/*": post}, seeds=("/d/2010-06-30",), fetched=("/d/2010-01-01",), optional=("/d/*",), max_requests=200
+    )
+
+
+def daily_figures_and_pictures_are_not_a_calendar(a, b):
+    def page(request):
+        day = datetime.date.fromisoformat(request.target[3:]) - datetime.timedelta(1)
+        news = f"<p>USD 1.{day.toordinal()}" if request.target[1] == "r" else f"<img src=/{day.toordinal()}.png>"
+        return ok(news + f'<a href="{day}">older</a>' * (day.year == 2010))
+
+    seeds, fetched = ("/r/2010-03-15", "/s/2010-03-15"), ("/r/2010-01-01", "/s/2010-01-01")
+    return Case({"/r/*": page, "/s/*": page}, seeds=seeds, fetched=fetched, optional=("/r/*", "/s/*"), max_requests=160)
+
+
+def pagination_and_ids_that_look_like_dates(a, b):
+    def page(request):
+        start, number = re.fullmatch(r"(.*\D)(\d+)", request.target).groups()
+        words = "word " * (int(number) % 7 if "topic" in start else 1)
+        return ok(words + f'<a href="{start}{int(number) + 1}">next</a>' * (int(number) < 70))
+
+    starts = ("/results/year/2024?page=", "/topic/2456/7?from=")
+    return Case(
+        {"/results*": page, "/topic*": page},
+        seeds=tuple(f"{start}1" for start in starts),
+        fetched=tuple(f"{start}{n}" for start in starts for n in range(1, 71)),
+        max_requests=150,
     )

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from ampelopsis.model import Link, Verdict
 from ampelopsis.settings import Settings
+from ampelopsis.web.html import image_paths
 from ampelopsis.web.urls import target_of
 
 MAX_PARAMETERS = 8
@@ -37,7 +38,9 @@ def without(url: str, names: Collection[str]) -> str:
     return url if len(kept) == len(pairs) else path + "?" * bool(kept) + "&".join(kept)
 
 
-def variants(url: str, page_digest: int, links: Sequence[Link], telling: Collection[str]) -> Iterator[Variant]:
+def variants(
+    url: str, page_digest: int, body: bytes, links: Sequence[Link], telling: Collection[str]
+) -> Iterator[Variant]:
     """The page as a variant in each of its parameters, but for those known to tell pages apart."""
     pairs = url.partition("?")[2].split("&")
     for name, equals, value in (pair.partition("=") for pair in pairs[:MAX_PARAMETERS]):
@@ -50,7 +53,7 @@ def variants(url: str, page_digest: int, links: Sequence[Link], telling: Collect
             if any(onward.search(link.url) and without(link.url, [name]) == rest for link in links):
                 continue
         targets = sorted({without(link.url, [name]) for link in links})
-        yield Variant(name, value[:100], rest, digest(str(page_digest), *targets))
+        yield Variant(name, value[:100], rest, digest(str(page_digest), *targets, *image_paths(body)))
 
 
 def cleaned(

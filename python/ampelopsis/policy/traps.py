@@ -5,8 +5,11 @@ Some show in the URL alone: segments that repeat, and parameters that name a vis
 Others show only along a chain of links: a calendar whose next month is always as empty as this one,
 or a server that gives the same page under any path, so that its relative links go ever deeper.
 A link that could extend such a chain carries a *mark* of the page it is on. If the page it leads to
-has the same mark, the *streak* grows, and at a limit the chain is cut. Numbered pages have neither
-a date nor a longer path, so pagination is never cut, however dull.
+has the same mark, the *streak* grows, and at a limit the chain is cut. A link to another page number
+carries none, so pagination is never cut, however dull.
+
+Pages that differ only in figures or images may be a table of rates or a comic strip, or an empty calendar
+that says how long it took to make. So they lengthen the streak too, but slowly.
 """
 
 import re
@@ -17,9 +20,12 @@ from hashlib import blake2b
 from typing import NamedTuple
 
 from ampelopsis.model import Link
+from ampelopsis.web.html import image_paths
 from ampelopsis.web.urls import folder_of, target_of
 
-CALENDAR_STREAK = 60
+CALENDAR_STREAK = 3000
+# What a page adds if its figures and images are the same too: then 60 reach the limit.
+ALIKE = 50
 ECHO_STREAK = 2
 
 _ALWAYS = (
@@ -29,7 +35,9 @@ _ALWAYS = (
 )
 # These also name things that are pages, so their value must look like a token.
 _IF_TOKEN = r"sid|sess|sessid|session|session_?id"
-_NOISE = re.compile(rf"(?:{_ALWAYS})=.*|(?:{_IF_TOKEN})=(?=.*[a-z])(?=.*\d)[\w.%-]{{16,}}", re.IGNORECASE)
+_WORD = r"(?-i:(?<![^\W_])(?![a-f]+(?![a-z]))[A-Za-z][a-z]{2,}(?![^\W_]))"
+_TOKEN = rf"(?=.*[a-z])(?=.*\d)(?!.*{_WORD}.*{_WORD})[\w.%-]{{16,}}"
+_NOISE = re.compile(rf"(?:{_ALWAYS})=.*|(?:{_IF_TOKEN})={_TOKEN}", re.IGNORECASE)
 _PATH_NOISE = re.compile(r";(?:jsessionid|phpsessid|sessionid)=[^/;]*|/\(S\([a-z0-9]{24}\)\)(?=/)", re.IGNORECASE)
 _YEAR = r"(?:1[6-9]|2[0-9])\d\d"
 _FOUR_DIGITS = re.compile(r"\d{4}")
@@ -41,6 +49,9 @@ _DATE = re.compile(
     r"|(?:date|day|week|month|time|start|ts)=(\d{9,10})(?!\d)",
     re.IGNORECASE,
 )
+_PAGE_NUMBER = re.compile(r"[?&/](?:page|paged|pg|page_?num(?:ber)?)[=/-]\d+/?", re.IGNORECASE)
+# Numbers that are no day, week, minute or year.
+_FIGURE = re.compile(rf"(?<!\d)(?!(?:[0-5]?\d|{_YEAR})(?!\d))\d+")
 _MONTH_OR_NUMBER = re.compile(
     r"\d+|\b(?:jan|feb)(?:r?uary)?\b|\b(?:mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|oct(?:ober)?)\b"
     r"|\b(?:sept?|nov|dec)(?:ember)?\b",
@@ -100,15 +111,25 @@ def _shape(url: str) -> str:
     return _MONTH_OR_NUMBER.sub("0", url)
 
 
-def _mark(data: bytes) -> int:
-    return int.from_bytes(blake2b(data, digest_size=8).digest(), signed=True)
+def _mark(outline: str, particulars: str) -> int:
+    """Its upper half is of the outline."""
+    halves = (blake2b(each.encode(), digest_size=4).digest() for each in (outline, particulars))
+    return int.from_bytes(b"".join(halves), signed=True)
+
+
+def _is_far_ahead(year: int, streak: int) -> bool:
+    """A number such as 2456 is more likely an id, unless a chain has led there."""
+    ahead = year - date.today().year
+    return ahead > 1 and (ahead < 70 or streak > 0)
 
 
 class Chain:
     """One page's place in the chain of links that led to it."""
 
-    def __init__(self, url: str, arrived: Step, content_hash: bytes, text: str, links: Sequence[Link]) -> None:
-        self._arrived = arrived
+    def __init__(
+        self, url: str, arrived: Step, content_hash: bytes, body: bytes, text: str, links: Sequence[Link]
+    ) -> None:
+        self._url, self._arrived = url, arrived
         self._folder = folder_of(url)
         self._content = int.from_bytes(content_hash[:8], signed=True)
         self._shape: str | None = None
@@ -117,16 +138,20 @@ class Chain:
             # The mark ignores all that differs between two empty months, in any language.
             targets = sorted({_shape(link.url) if _year(link.url) else without_noise(link.url) for link in links})
             words = sum(word.isalpha() for word in text.split())
-            self._calendar = _mark(f"{words} {targets}".encode())
+            self._calendar = _mark(f"{words} {targets}", f"{_FIGURE.findall(text)} {image_paths(body)}")
             if arrived.mark is None:
                 self._streak = arrived.streak
-            elif arrived.mark == self._calendar or year > date.today().year + 1:
+            elif arrived.mark == self._calendar or _is_far_ahead(year, arrived.streak):
+                self._streak = min(arrived.streak + ALIKE, CALENDAR_STREAK)
+            elif arrived.mark >> 32 == self._calendar >> 32:
                 self._streak = min(arrived.streak + 1, CALENDAR_STREAK)
             else:
                 self._streak = 0
 
     def step(self, target: str) -> Step:
         if self._shape and _year(target):
+            if _PAGE_NUMBER.sub("", target).rstrip("/") == _PAGE_NUMBER.sub("", self._url).rstrip("/"):
+                return Step(self._streak)
             mark = self._calendar if _shape(target) == self._shape else None
             if mark or not self._deeper(target):
                 return Step(self._streak, mark, self._streak >= CALENDAR_STREAK)

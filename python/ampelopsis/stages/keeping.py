@@ -63,7 +63,8 @@ class Keeper:
         if page.is_current:
             self._linker.page(page, reading)
             if "?" in page.url and settings.learn_params and page.role == "page" and doc.text and not reading.flaw:
-                for each in parameters.variants(page.url, digest, doc.links, self._telling.get(page.host_id, ())):
+                telling = self._telling.get(page.host_id, ())
+                for each in parameters.variants(page.url, digest, reading.body, doc.links, telling):
                     found.variants.append((*key[:2], page.url, *each[:3], digest, each.linked_digest))
         reason, detail = reading.flaw or (None, None)
         keep_text = is_html and settings.store_text and not (doc.noindex and settings.obey_nofollow)

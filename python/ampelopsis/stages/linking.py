@@ -64,7 +64,7 @@ class Linker:
                 target = pending.get(url) or self._recall(url)
             if target is None or target[2] > depth:
                 if settings.cut_traps and chain is None:
-                    chain = Chain(page.url, Step(page.streak, page.mark), page.content_hash, text, links)
+                    chain = Chain(page.url, Step(page.streak, page.mark), page.content_hash, reading.body, text, links)
                 step = chain.step(url) if chain else PLAIN
                 target = self._offer(page, url, step, "nofollow" if link.nofollow and settings.obey_nofollow else None)
             targets.append(target)

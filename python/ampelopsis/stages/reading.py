@@ -28,6 +28,7 @@ MAX_ITEM_BYTES = 50_000_000
 class Reading:
     settings: Settings
     document: Document
+    body: bytes
     # The encoded options of the links that have any, by URL.
     options: dict[str, str] = field(default_factory=dict)
     # Each record's extractor, and its JSON.
@@ -67,7 +68,7 @@ class PageReader:
         else:
             noindex = not {"noindex", "none"}.isdisjoint(html.header_directives(headers))
             document = Document(noindex=noindex, base=stored.url)
-        reading = Reading(settings, document)
+        reading = Reading(settings, document, body)
         if stored.role == "asset":
             document.links = []
         if links is not None:

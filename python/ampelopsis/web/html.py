@@ -15,6 +15,7 @@ from ampelopsis.web.urls import folder_of, normalize
 MAX_LINK_BYTES = 16_000_000
 
 _LINK_HEADER = re.compile(r"""<([^<>]*)>[^<\n]*?;\s*rel\s*=\s*(?:"([^"]*)"|([^\s;,]+))""", re.IGNORECASE)
+_IMAGE = re.compile(rb"""<img\s[^<>]{0,1000}?\bsrc\s*=\s*["']?([^"'\s<>?;]*)""", re.IGNORECASE)
 _VALUED_DIRECTIVES = ("unavailable_after", "max-snippet", "max-image-preview", "max-video-preview")
 
 
@@ -30,6 +31,11 @@ def header_directives(headers: Mapping[str, str]) -> list[str]:
             if applies:
                 found += part.split()
     return found
+
+
+def image_paths(body: bytes) -> list[str]:
+    """Enough to tell two pages apart by their pictures. Queries are left out: there they mostly count visits."""
+    return [path.decode("latin-1") for path in _IMAGE.findall(body)]
 
 
 class Reader:
