@@ -2,6 +2,8 @@
 
 import sys
 
+import pytest
+
 from ampelopsis.model import Verdict
 from ampelopsis.policy.politeness import Pace
 from ampelopsis.settings import Settings
@@ -58,8 +60,9 @@ def test_a_new_downloader_gets_its_share_and_the_cookies(serve, cli, watcher):
     assert {request.header("cookie") for site in sites for request in site.log[2:]} == {"id=7"}
 
 
-def test_retry_after_holds_the_whole_host(serve, crawled):
-    site = serve({"/": numbered(3), "/p0": [reply("429 Slow", "Retry-After: 1"), ok()], "/p*": ok()})
+@pytest.mark.parametrize("answer", [["429 Slow"], ["403 Not now"], ["429 Slow", "cf-mitigated: challenge"]])
+def test_retry_after_holds_the_whole_host(serve, crawled, answer):
+    site = serve({"/": numbered(3), "/p0": [reply(*answer, "Retry-After: 1"), ok()], "/p*": ok()})
     crawled(site.url, max_conn_per_host=1)
     assert site.targets[1] == "/p0"
     assert site.gaps()[2] >= 1

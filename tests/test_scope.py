@@ -137,6 +137,17 @@ def test_robots_file_stands_in(serve, crawled):
     assert site.targets == ["/", "/a"]
 
 
+def test_a_sitemap_that_is_html_is_crawled_as_a_page(serve, crawled):
+    named = robots("Sitemap: /sitemap.xml\nSitemap: /soft.xml")
+    routes = {"/robots.txt": named, "/sitemap.xml": redirect("/en/"), "/": links("/start"), "/start": links("/en/")}
+    site = serve(routes | {"/en/": ok("<html><a href=/behind>on</a>"), "/*": ok("<!DOCTYPE html><p>Nothing here.")})
+    crawl = crawled(site.url)
+    assert column(crawl, "select url from pages order by 1") == [
+        site.url + p for p in ("/", "/behind", "/en/", "/start")
+    ]
+    assert outcomes(crawl, site)["/soft.xml"] == "skipped mime_type"
+
+
 def test_sitemaps_can_be_turned_off_and_on(serve, crawled):
     site = serve({"/robots.txt": robots("Sitemap: /s.txt"), "/": ok(), "/s.txt": ok("/p", "text/plain")})
     crawled(site.url, sitemaps=False)

@@ -47,7 +47,7 @@ begin
         select r.*, r.duration_ms is not null as requested, now() - amp_seconds(r.age) as fetched_at,
                (trusted or r.state <> 'skipped' and r.duration_ms is not null)
                -- Its body may have come to be wanted while it was claimed.
-               and not case when r.reason = 'mime_type' or r.role = 'probe'
+               and not case when r.reason = 'mime_type' and r.role <> 'sitemap' or r.role = 'probe'
                             then (select case when r.role = 'probe' then u.role <> 'probe' else u.needed or u.parser is not null end
                                   from amp_url_at(r.host_id, r.url_id) u)
                             else false end as stands
@@ -62,10 +62,10 @@ begin
             urgent = u.urgent and r.state = 'queued', deadline = case when r.state = 'queued' then u.deadline end,
             score = case when r.stands then coalesce(r.score, u.score) else u.score end,
             attempts = u.attempts + r.requested::integer,
-            tries = case when r.state = 'queued' then u.tries + r.requested::integer else 0 end,
+            tries = case when r.state = 'queued' then u.tries + (r.retry_in is not null)::integer else 0 end,
             strikes = case when r.requested then 0 else u.strikes end,
             due_at = case when r.state = 'queued' then greatest(now() + amp_seconds(r.retry_in), u.due_at) end,
-            status = case when r.requested then r.status else u.status end,
+            status = case when r.requested or r.state = 'failed' then r.status else u.status end,
             fetched_at = coalesce(r.fetched_at, u.fetched_at),
             redirect_host = case when r.requested or r.stands and r.redirect is not null then target_hosts[r.redirect] else u.redirect_host end,
             redirect_id = case when r.requested or r.stands and r.redirect is not null then target_ids[r.redirect] else u.redirect_id end,
@@ -154,6 +154,17 @@ begin
     set state = 'failed', reason = 'redirect_loop', detail = coalesce(u.detail, 'its redirects lead in a circle')
     from unnest(hosts, seen) d (host_id, id), amp_url_tid(d.host_id, d.id) place
     where x.ctid = place and x.state = 'fetched';
+end $$;
+
+-- A sitemap turned out to be HTML. Links to it changed nothing meanwhile, so it now gets its turn as
+-- a page; unless its name says that it is a sitemap's place, and the HTML only stands for a 404.
+create or replace function amp_make_page(host integer, url_id bigint) returns void language plpgsql as $$
+begin
+    update amp_url u
+    set (state, reason) = (select case when inside then 'queued' else 'skipped' end, case when not inside then 'off_scope' end
+                           from amp_host_at(host) h, amp_in_scope(h.scope, host, 'page', u.url) inside),
+        role = 'page', detail = null, depth = case when seed then 0 else 1 end, hops = 0
+    where host_id = host and id = url_id and url !~* '\.(xml|gz|txt)(\?|$)';
 end $$;
 
 -- A bare host name that does not answer over https becomes its http URL.

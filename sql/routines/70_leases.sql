@@ -285,8 +285,13 @@ begin
     end if;
     if cardinality(results) > 0 then
         perform amp_store_results(results, target_hosts, target_ids, epoch = known_epoch);
-        for r in select host_id, url_id from unnest(results) where redirect is not null or reason = 'redirect_loop' loop
-            perform amp_check_redirect(r.host_id, r.url_id), amp_deepen(array[r.host_id], array[r.url_id]);
+        for r in select host_id, url_id, reason from unnest(results)
+                 where redirect is not null or reason = 'redirect_loop' or reason = 'mime_type' and role = 'sitemap' loop
+            if r.reason = 'mime_type' then
+                perform amp_make_page(r.host_id, r.url_id);
+            else
+                perform amp_check_redirect(r.host_id, r.url_id), amp_deepen(array[r.host_id], array[r.url_id]);
+            end if;
         end loop;
         if exists (select from amp_parameter where host_id > 0 and ignored) then
             perform amp_insist(host_id, url_id) from unnest(results) where state = 'failed' or status between 300 and 303;

@@ -9,7 +9,7 @@ comment on column urls.status is 'The HTTP status of its last attempt.';
 comment on column urls.depth is 'Links from a seed, which is 0. A redirect adds none.';
 comment on column urls.priority is 'Higher is fetched first on its host.';
 comment on column urls.found_on is 'The page, redirect or sitemap that led to it.';
-comment on column urls.in_sitemap is 'Whether a sitemap lists it.';
+comment on column urls.in_sitemap is 'Whether a sitemap has ever listed it.';
 comment on column urls.redirect_to is 'Where it redirects.';
 comment on column urls.final_url is 'Where its redirects end; itself if it has none; null in a loop.';
 comment on column urls.final_status is 'The HTTP status of final_url.';

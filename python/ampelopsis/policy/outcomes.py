@@ -95,7 +95,8 @@ def judge(settings: Settings, claim: Claim, response: Response) -> Outcome:
 
     body = decoded(response, limit or 100_000)
     if vendor := http.challenger(status, headers, body if isinstance(body, bytes) else b""):
-        return Outcome(role, Verdict("blocked", f"a bot challenge from {vendor}, with HTTP {status}"), trouble=1.0)
+        verdict = Verdict("blocked", f"a bot challenge from {vendor}, with HTTP {status}")
+        return _error_status(settings, role, status, headers)._replace(verdict=verdict, may_pass=False, trouble=1.0)
     if not 200 <= status < 300:
         return _error_status(settings, role, status, headers)
     media_type = http.media_type(headers.get("content-type", ""))
@@ -105,6 +106,8 @@ def judge(settings: Settings, claim: Claim, response: Response) -> Outcome:
         if isinstance(body, Verdict):
             return Outcome(role, body, may_pass=body.reason == "truncated")
         media_type = media_type or http.sniff(body)
+        if role == "sitemap" and sitemaps.is_html(body):
+            return Outcome(role, Verdict("mime_type", "it is an HTML page, not a sitemap"), None, media_type)
         if role == "sitemap" or (_may_be_sitemap(claim, media_type) and sitemaps.looks_like_one(body)):
             return Outcome("sitemap", None, body, media_type)
         if _wants(settings, claim, media_type):
@@ -136,9 +139,9 @@ def _redirect(settings: Settings, claim: Claim, response: Response) -> Outcome:
 
 
 def _error_status(settings: Settings, role: Role, status: int, headers: dict[str, str]) -> Outcome:
-    if status not in _PASSING_STATUSES:
-        return Outcome(role, http_error(status))
     wait = http.retry_after(headers)
+    if status not in _PASSING_STATUSES:
+        return Outcome(role, http_error(status), retry_after=wait)
     if wait is None and status == 429:
         wait = settings.retry_after_default
     overloaded = status in (429, 503)

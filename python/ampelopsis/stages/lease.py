@@ -214,6 +214,8 @@ class Lease:
         return []
 
     def _pace(self, claim: Claim, outcome: Outcome, response: Response) -> None:
+        if outcome.retry_after:
+            self.pace.hold(response.finished + outcome.retry_after)
         if not outcome.trouble:
             self._reached = True
             self.pace.answered(response.sent, response.finished)
@@ -221,8 +223,6 @@ class Lease:
         assert outcome.verdict
         if outcome.overloaded:
             self.pace.overloaded()
-        if outcome.retry_after:
-            self.pace.hold(response.finished + outcome.retry_after)
         # That a URL fails again says nothing new about its host.
         if claim.tries == 0 and not self.pace.gave_up:
             self.pace.failed(outcome.verdict, outcome.trouble, response.finished)

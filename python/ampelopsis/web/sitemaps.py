@@ -23,6 +23,8 @@ _MARKUP = re.compile(
 _REFERENCE = re.compile(r"&(?:#([0-9]{1,7})|#x([0-9a-fA-F]{1,6})|(\w+));")
 _ENTITIES = {"amp": "&", "lt": "<", "gt": ">", "quot": '"', "apos": "'"}
 _ROOT = re.compile(r"<(?:[\w.-]+:)?(?:urlset|sitemapindex)[\s>]")
+_HTML = re.compile(rb"<(?:!doctype html|html|head|body|a href)\b", re.IGNORECASE)
+_ENTRY = re.compile(rb"<(?:[\w.-]+:)?(?:urlset|sitemapindex|loc|rss|feed)[\s>]", re.IGNORECASE)
 _HREF = re.compile(r"""\bhref\s*=\s*(["'])(.*?)\1""")
 _OTHER_REL = re.compile(r"""\brel\s*=\s*["'](?!alternate)""")
 _UNKNOWN = "\0"
@@ -49,6 +51,11 @@ def looks_like_one(body: bytes) -> bool:
         return bool(_ROOT.search(_unzipped(body, 4096)[:4096].decode("latin-1")))
     except zlib.error:
         return False
+
+
+def is_html(body: bytes) -> bool:
+    """By its start, since servers label real sitemaps as HTML too."""
+    return bool(_HTML.search(body, 0, 4096)) and not _ENTRY.search(body, 0, 65536)
 
 
 def read(body: bytes, url: str) -> Sitemap:
