@@ -122,6 +122,28 @@ def test_settings_say_when_a_page_is_ready_and_a_hung_one_fails_alone(serve, cra
     assert outcomes(crawled(site.url + "/hung", render_timeout=0.5), site)["/hung"] == "failed timeout"
 
 
+def test_a_page_that_the_site_could_not_finish_is_tried_again(serve, crawled):
+    shell = ok("<div id=app></div><script>fetch('/api').then(r => r.text()).then(t => app.textContent = t)</script>")
+    busy = reply("503 Busy", body=b"Sorry")
+    site = serve({"/": shell, "/api": redirect("/api/"), "/api/": [busy, ok("Good", "text/plain"), busy]})
+    crawl = crawled(site.url, render="auto", render_quiet=0.2, max_retries=1, extra_header="X-Key: k")
+    assert {request.header("x-key") for request in site.log} == {"k"}
+    crawl.recrawl()
+    assert column(crawl, "select text from pages") == ["Good"]
+    assert crawl.why(site.url).detail.startswith("HTTP 503 for /api")
+
+
+def test_reloads_shadow_roots_and_lists_that_scroll(serve, crawled):
+    gate = ok("<script>document.cookie = 'in=1'; location.reload()</script>")
+    shadow = "<p id=host></p><script>host.attachShadow({mode: 'open'}).innerHTML = '<b>Shaded</b>'</script>"
+    rows = """<div id=list style='height:100px; overflow:auto; scroll-behavior:smooth'><p style='height:900px'>0</div>
+        <script>let n = 0; list.onscroll = () => list.insertAdjacentHTML('beforeend', `<p style='height:900px'>${++n}`)</script>"""
+    site = serve({"/gate": lambda request: ok("Inside") if request.header("cookie") else gate})
+    site.routes |= {"/rows": ok(rows), "/shadow": ok(shadow)}
+    crawl = crawled(*(site.url + path for path in ("/gate", "/rows", "/shadow")), render="always", render_scrolls=2)
+    assert column(crawl, "select text from pages order by url") == ["Inside", "0\n1\n2", "Shaded"]
+
+
 def test_a_missing_browser_is_explained(serve, cli):
     assert (
         "Install one"
@@ -136,6 +158,7 @@ def test_a_missing_browser_is_explained(serve, cli):
         (True, "<nav><a href=/>Home</a></nav><app-root>Loading...</app-root><SCRIPT type=module src=a.js></SCRIPT>"),
         (True, "<noscript>Please enable JavaScript.</noscript><h1>Shop</h1><script>go()</script>"),
         (True, "<script>document.write('<a href=/a>a</a>')</script>"),
+        (True, "<a href=/>Start</a><div id=root><img src=spin.gif>Wird geladen</div><script src=a.js></script>"),
         (False, "<div id=root></div>"),
         (False, '<div id=root></div><script type="application/ld+json">{}</script>'),
         (False, "<h1>Short</h1><script src=analytics.js></script>"),

@@ -228,6 +228,7 @@ FRAGMENTS = st.sampled_from(
         "<a href=x>",
         "<a href=x#y rel=nofollow>",
         "<a href=z>",
+        "<template shadowrootmode=open>",
         "<a xlink:href=s>",
         "<img alt=picture>",
         "<base href=/b/>",

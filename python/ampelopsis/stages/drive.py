@@ -23,6 +23,14 @@ TURN_SECONDS = 2.0
 PASS_SECONDS = 0.3
 
 
+def _unfinished(job: Job, claim: Claim) -> Verdict | None:
+    """Why a DOM is not to be stored. At the last try, a poor one is better than none, but not than an earlier one."""
+    may_retry = claim.tries < job.settings.max_retries
+    if job.reloaded and may_retry and not claim.tries:
+        return Verdict("bad_response", "it reloaded itself, as pages do once they have set a cookie")
+    return job.lack if may_retry or claim.known else None
+
+
 class Driver(Downloader):
     stage = "drive"
     has_browser = True
@@ -98,8 +106,12 @@ class Driver(Downloader):
         elif len(got) > lease.settings.max_body_size:
             response.error, response.may_pass = http.too_large(lease.settings.max_body_size), False
         else:
-            response.raw = got
             lease.client.load_cookies(job.cookies)
+            lease.pace.hold(monotonic() + (job.retry_after or 0))
+            if unfinished := _unfinished(job, claim):
+                response.error, response.may_pass, response.status = unfinished, True, None
+            else:
+                response.raw = got
         response.rendered = True
         self._request_ended(lease, response)
         lease.last_busy = monotonic()

@@ -5,19 +5,27 @@ from contextlib import suppress
 from dataclasses import dataclass
 from time import monotonic
 
-from playwright.async_api import Error, Page, Request, Route
+from playwright.async_api import Error, Page, Request, Response, Route
 
+from ampelopsis.model import Verdict
 from ampelopsis.settings import Settings
 from ampelopsis.transport.curl import private_by_name
 from ampelopsis.transport.guard import MayBePrivate
-from ampelopsis.web.urls import host_of, normalize
+from ampelopsis.web import http
+from ampelopsis.web.urls import host_of, normalize, target_of
 
 _HEAVY = ("image", "font", "media")
 # These describe how the body travelled, or curl has acted on them.
 _DROPPED = ("content-encoding", "content-length", "transfer-encoding", "content-disposition", "set-cookie")
-_SCROLL = (
-    "() => { const before = scrollY; scrollTo(0, document.documentElement.scrollHeight); return scrollY > before }"
-)
+_BUSY_STATUSES = (429, 502, 503, 504)
+# The page, and any list in it that scrolls by itself.
+_SCROLL = """() => [...document.querySelectorAll("*")].filter(box => {
+    if (box.scrollHeight <= box.clientHeight) return false;
+    if (box != document.scrollingElement && !/auto|scroll/.test(getComputedStyle(box).overflowY)) return false;
+    const before = box.scrollTop;
+    box.scrollTo({top: box.scrollHeight, behavior: "instant"});
+    return box.scrollTop > before;
+}).length"""
 # Links resolve by where the router says that the page is. A page that tried to leave says where to.
 _SERIALISE = """([url, onward]) => {
     const add = (tag, attributes) => document.head?.prepend(Object.assign(document.createElement(tag), attributes));
@@ -45,6 +53,10 @@ class Job:
     settings: Settings
     # Lines of a Netscape cookie file: the host's before, and the browser's afterwards.
     cookies: list[str]
+    # What the tab met: the site was too busy for a script or its data, and for how long; the page reloaded itself.
+    lack: Verdict | None = None
+    retry_after: float | None = None
+    reloaded: bool = False
 
 
 class Tab:
@@ -59,6 +71,7 @@ class Tab:
         """The DOM once the page is ready, or as it stands at render_timeout."""
         page, settings = self._page, self._job.settings
         page.on("request", self._started)
+        page.on("response", self._answered)
         page.on("requestfinished", self._ended)
         page.on("requestfailed", self._ended)
         await page.route("**/*", self._route)
@@ -97,6 +110,16 @@ class Tab:
         if request.resource_type != "eventsource":
             self._pending.add(request)
 
+    def _is_own(self, url: str | None) -> bool:
+        return url is not None and url.split("/")[:3] == self._job.url.split("/")[:3]
+
+    def _answered(self, response: Response) -> None:
+        is_needed = response.request.resource_type in ("script", "xhr", "fetch")
+        if response.status in _BUSY_STATUSES and is_needed and self._is_own(response.url):
+            path = target_of(response.url).partition("?")[0][:200]
+            self._job.lack = Verdict("http_error", f"HTTP {response.status} for {path}, which its scripts need")
+            self._job.retry_after = http.retry_after(response.headers) or self._job.retry_after
+
     def _ended(self, request: Request) -> None:
         self._pending.discard(request)
         self._busy_at = monotonic()
@@ -116,8 +139,11 @@ class Tab:
             headers = {name: value.replace("\n", ", ") for name, value in job.headers.items() if name not in _DROPPED}
             await route.fulfill(status=job.status, headers={"content-type": "text/html"} | headers, body=job.body)
             return
-        if is_top and route.request.method == "GET" and normalize(route.request.url) != job.url:
-            self._onward = self._onward or route.request.url
+        if is_top and route.request.method == "GET":
+            if normalize(route.request.url) == job.url:
+                job.reloaded = True
+            else:
+                self._onward = self._onward or route.request.url
         await route.fulfill(status=204)
 
     async def _load(self, route: Route) -> None:
@@ -126,7 +152,7 @@ class Tab:
         unwanted = request.resource_type in _HEAVY and not settings.render_media
         if url is None or unwanted or (private_by_name(host_of(url)) and not await self._may_be_private(host_of(url))):
             await route.abort()
-        elif settings.extra_header and url.split("/")[:3] == self._job.url.split("/")[:3]:
+        elif settings.extra_header and self._is_own(url):
             # The browser would send added headers on to wherever a redirect leads.
             extra = {
                 name.lower(): value.strip()
@@ -134,6 +160,11 @@ class Tab:
             }
             try:
                 response = await route.fetch(headers=request.headers | extra, max_redirects=0)
+                for _ in range(5 if request.method == "GET" else 0):
+                    onward = normalize(response.headers.get("location", ""), response.url)
+                    if response.status not in http.REDIRECTS or not self._is_own(onward):
+                        break
+                    response = await route.fetch(url=onward, headers=request.headers | extra, max_redirects=0)
             except Error:
                 await route.abort()
             else:

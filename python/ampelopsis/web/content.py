@@ -32,6 +32,8 @@ def _length(element: Element) -> int:
 
 def main_content(root: Element) -> Element:
     """The element that holds it, with the rest cut out of the tree."""
+    for shadow in root.findall(".//template[@shadowrootmode]"):
+        shadow.tag = "div"
     etree.strip_elements(root, *_UNSEEN, with_tail=False)
     marked = _marked(root)
     main = root if marked is None else marked

@@ -5,6 +5,7 @@ some depth, and take many times the size of the page. Its stream of events does 
 """
 
 import re
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, cast
@@ -25,6 +26,7 @@ _BLOCKS = frozenset(
     "pre section select summary table tbody td textarea tfoot th thead tr ul xmp".split()
 )
 _UNSHOWN = frozenset(("script", "style", "title", "template", "iframe", "noembed", "noframes"))
+_KEPT = sys.maxsize  # Where the unshown text starts in a shadow root, which is a template that shows.
 _OTHERS = frozenset(("a", "area", "base", "frame", "html", "img", "link", "meta", "svg"))
 _REFRESH = re.compile(r"""\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.+))""", re.IGNORECASE | re.DOTALL)
 _PAGING = {"next", "prev", "previous"}
@@ -85,7 +87,8 @@ class Events:
         elif tag in _OTHERS:
             self._start_other(tag, attributes)
         elif tag in _UNSHOWN:
-            self._unshown.append(len(self.pieces))
+            is_shadow = tag == "template" and attributes.get("shadowrootmode") is not None
+            self._unshown.append(_KEPT if is_shadow else len(self.pieces))
             if tag == "iframe":
                 self._start_other("frame", attributes)
 
@@ -174,6 +177,7 @@ _TEXT = f"""<stylesheet version="1.0" xmlns="http://www.w3.org/1999/XSL/Transfor
     <output method="text" encoding="utf-8"/>
     <template match="{"|".join(_BLOCKS)}"><text>{_BREAK}</text><apply-templates/><text>{_BREAK}</text></template>
     <template match="{"|".join(_UNSHOWN)}"/>
+    <template match="template[@shadowrootmode]"><apply-templates/></template>
 </stylesheet>"""
 _SPACING = bytes.maketrans(b"\t\n\v\f\r" + _BREAK.encode(), b"     \n")
 _SPACES = re.compile(rb"  +")

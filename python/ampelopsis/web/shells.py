@@ -8,6 +8,9 @@ from lxml import etree
 MAX_TEXT = 500
 _SCRIPTS = ("", "module", "text/javascript", "application/javascript")
 _CONTAINERS = ("div", "main", "section", "article", "ul", "ol", "nav", "table", "tbody")
+# Where the common frameworks mount an app. A little in these, in any language, is a placeholder.
+_ROOTS = ("root", "app", "__next", "__nuxt", "___gatsby", "svelte", "q-app")
+MAX_PLACEHOLDER = 80
 _WAITING = re.compile(r"\W*((page |app )?loading\b.{0,30}|please wait\W*)?", re.IGNORECASE | re.DOTALL)
 
 
@@ -35,5 +38,7 @@ def _text(element: etree._Element) -> str:
 
 
 def _is_mount(element: etree._Element) -> bool:
+    if element.get("id") in _ROOTS and element.find(".//a") is None and len(_text(element)) <= MAX_PLACEHOLDER:
+        return True
     is_named = "-" in str(element.tag) or (element.tag in _CONTAINERS and "id" in element.attrib)
     return is_named and next(element.iter("a", "img"), None) is None and bool(_WAITING.fullmatch(_text(element)))
