@@ -12,7 +12,7 @@ import pytest
 
 from ampelopsis import Frontier
 from harness import QUICK, column, finished, outcomes, until
-from mockweb import links, ok, redirect, reply, robots, tree
+from mockweb import links, ok, redirect, reply, robots, tree, urlset
 
 
 @pytest.mark.parametrize("order", ["breadth", "depth", "novelty"])
@@ -92,8 +92,31 @@ class Spider(scrapy.Spider):
 """
 
 
-def start_spider(cli, site):
-    (cli.folder / "spider.py").write_text(SPIDER)
+SITEMAP_SPIDER = """
+import scrapy
+
+class Spider(scrapy.spiders.SitemapSpider):
+    name = "mapped"
+    sitemap_rules = [("/r", "item")]
+
+    def __init__(self, start):
+        self.sitemap_urls = [start + "sitemap.xml"]
+        super().__init__()
+
+    def item(self, response):
+        yield {"hops": len(response.meta["redirect_urls"])}
+        for mark in "ab":
+            yield response.follow("/once", self.marked, cb_kwargs={"mark": mark})
+        for mark in "cd":
+            yield response.follow("/twice", self.marked, cb_kwargs={"mark": mark}, dont_filter=True)
+
+    def marked(self, response, mark):
+        yield {"mark": mark}
+"""
+
+
+def start_spider(cli, site, source=SPIDER):
+    (cli.folder / "spider.py").write_text(source)
     settings = ["-s", "SCHEDULER=ampelopsis.contrib.scrapy.Scheduler", "-s", 'AMPELOPSIS={"max_conn_per_host": 16}']
     arguments = ["runspider", "spider.py", "-a", f"start={site.url}/", "-o", "items.jsonl", "-L", "WARNING", *settings]
     return cli.start(*arguments, command=[sys.executable, "-m", "scrapy"])
@@ -125,3 +148,13 @@ def test_a_spiders_redirects_logins_and_callbacks(serve, cli, watcher):
     assert set(site.targets) == {"/", "/old", "/form", "/login", "/private", "/after", "/flaky", "/last", "/404"}
     assert column(watcher, "select url from urls where state <> 'fetched'") == [site.url + "/404"]
     assert "sesame" not in str(watcher.sql("select * from urls"))
+
+
+def test_a_sitemap_spider_whose_requests_meet(serve, cli, watcher):
+    site = serve({"/r*": redirect("/target"), "/target": ok(), "/once": ok(), "/twice": ok()})
+    sitemap = ok(urlset(site.url + "/r1", site.url + "/r2"), "application/xml")
+    site.routes = {"/robots.txt": robots(""), "/sitemap.xml": sitemap} | site.routes
+    assert "ERROR" not in finished(start_spider(cli, site, SITEMAP_SPIDER))
+    items = sorted((cli.folder / "items.jsonl").read_text().splitlines())
+    assert items == ['{"hops": 1}', '{"mark": "a"}', '{"mark": "c"}', '{"mark": "d"}']
+    assert column(watcher, "select final_url from urls where status = 302") == [site.url + "/target"] * 2

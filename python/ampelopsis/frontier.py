@@ -107,6 +107,8 @@ class Frontier:
         body: bytes = b"",
     ) -> None:
         """Reports any HTTP response. Without `links`, they are read from the body. It is stored within moments."""
+        if not isinstance(body, bytes):
+            raise UsageError(f"body must be bytes, not {type(body).__name__}.")
         given = None if links is None else [Link(each) if isinstance(each, str) else each for each in links]
         for link in given or ():
             try:

@@ -20,6 +20,7 @@ from scrapy.utils.request import request_from_dict
 from ampelopsis.frontier import Frontier
 from ampelopsis.model import Link
 from ampelopsis.stages.handout import Request
+from ampelopsis.web import http
 from ampelopsis.web.urls import host_of, normalize
 
 _BLANK = scrapy.Request("http://site.invalid/").to_dict()
@@ -29,13 +30,22 @@ _SECRET_HEADERS = (b"Authorization", b"Proxy-Authorization", b"Cookie")
 
 @dataclass(eq=False)
 class _Errand:
-    """A request from the queue, and those that stay in memory on its behalf: redirects, retries, logins."""
+    """A request from the queue, and those that stay in memory on its behalf: retries, logins."""
 
     request: Request
     links: list[Link] = field(default_factory=list)
     response: Response | None = None
     urls: list[str] = field(default_factory=list)
     open: int = 0
+    # Its status and its target, if it was answered with a redirect.
+    redirect: tuple[int, Link] | None = None
+    linked: set[str] = field(default_factory=set)
+
+
+def _stored(handed: Request) -> dict[str, Any]:
+    """No class is imported on the database's word."""
+    fields = handed.meta.get("scrapy", {}) if isinstance(handed.meta, dict) else {}
+    return {name: value for name, value in fields.items() if name != "_class"}
 
 
 class Scheduler(BaseScheduler):
@@ -66,8 +76,9 @@ class Scheduler(BaseScheduler):
         )
 
     def close(self, reason: str) -> None:
-        self._report()
-        self._frontier.close()
+        if hasattr(self, "_frontier"):  # Scrapy also closes a scheduler that failed to open.
+            self._report()
+            self._frontier.close()
 
     @property
     def _slot(self) -> Any:
@@ -97,6 +108,12 @@ class Scheduler(BaseScheduler):
         heir = self._by_token.get(request.meta.pop(_TOKEN, 0))
         parent = heir or self._by_url.get(normalize((request.headers.get("Referer") or b"").decode("latin-1")) or "")
         url, meta = normalize(request.url), None if heir and not heir.response else self._storable(request)
+        if url and heir and self._redirected(heir, request, url):
+            return True
+        if parent and url in parent.linked:
+            if not request.dont_filter and meta is not None:
+                return False
+            meta = None
         if url is None or meta is None:
             fingerprint = self._crawler.request_fingerprinter.fingerprint(request)
             if fingerprint in self._seen and not (request.dont_filter or "redirect_urls" in request.meta):
@@ -111,9 +128,26 @@ class Scheduler(BaseScheduler):
         options["refresh"] = request.dont_filter and request.meta.get("depth", 0) > 0
         if parent:
             parent.links.append(Link(url, **options))
+            parent.linked.add(url)
         if not parent or host_of(url) not in self._hosts:
-            self._frontier.seed(url, **options)
-            self._hosts.add(host_of(url))
+            self._seed(url, **options)
+        return True
+
+    def _seed(self, url: str, **options: Any) -> None:
+        self._frontier.seed(url, **options)
+        self._hosts.add(host_of(url))
+
+    def _redirected(self, errand: _Errand, request: scrapy.Request, url: str) -> bool:
+        """Whether this is where the errand's own URL redirects to. If so the queue takes it, as any redirect."""
+        trail = {name: value for name, value in request.meta.items() if name.startswith("redirect_")}
+        status, source = trail.get("redirect_reasons", [None])[-1], trail.get("redirect_urls", [""])[-1]
+        if errand.response or status not in http.REDIRECTS or normalize(source) != errand.request.url:
+            return False
+        stored = _stored(errand.request)
+        meta = {"scrapy": stored | {"meta": stored.get("meta", {}) | trail}}
+        errand.redirect = status, Link(url, meta=meta)
+        if host_of(url) not in {*self._hosts, host_of(errand.request.url)}:
+            self._seed(url, meta=meta)
         return True
 
     def _storable(self, request: scrapy.Request) -> dict[str, Any] | None:
@@ -145,10 +179,7 @@ class Scheduler(BaseScheduler):
         self._report()
         if not self._in_memory:
             for handed in self._frontier.next_requests(self._crawler.settings.getint("CONCURRENT_REQUESTS"), timeout=0):
-                stored = handed.meta.get("scrapy", {}) if isinstance(handed.meta, dict) else {}
-                # No class is imported on the database's word.
-                fields = {name: value for name, value in stored.items() if name != "_class"}
-                request = request_from_dict(fields | {"url": handed.url}, spider=self._spider)
+                request = request_from_dict(_stored(handed) | {"url": handed.url}, spider=self._spider)
                 self._in_memory.append((request, _Errand(handed, open=1)))
         if not self._in_memory:
             return None
@@ -168,7 +199,11 @@ class Scheduler(BaseScheduler):
             del self._by_token[id(errand)]
             for url in errand.urls:
                 self._by_url.pop(url, None)
-            if response := errand.response:
+            response = errand.response
+            if errand.redirect:
+                status, target = errand.redirect
+                self._frontier.page_crawled(errand.request, [target], status=status, headers={"Location": target.url})
+            elif response:
                 headers = {str(name): value for name, value in response.headers.to_unicode_dict().items()}
                 self._frontier.page_crawled(
                     errand.request, errand.links, status=response.status, headers=headers, body=response.body

@@ -19,6 +19,7 @@ from ampelopsis.stages.download import Downloader
 from ampelopsis.stages.keeping import Keeper
 from ampelopsis.stages.lease import Lease
 from ampelopsis.stages.worker import Mode, StopFlag
+from ampelopsis.web import http
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,6 +131,10 @@ class Handout(Downloader):
         self._request_ended(lease, response)
         if claim.role != "sitemap":
             lease.unsent = unsent  # This one was taken, so a request that was not is another.
+        if links and response.status in http.REDIRECTS:
+            claim = claim._replace(meta=links[0].meta)
+        elif links:
+            claim = claim._replace(seed=False)  # Or else one that is a sitemap would be read as one.
         # With no body to compare, a page is never known to be unchanged.
         result, body = lease.answered(claim if response.raw else claim._replace(known=None), response)
         if result.content_hash and body is not None and not result.unchanged:
