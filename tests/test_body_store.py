@@ -149,6 +149,12 @@ def test_a_crawl_moves_out_and_back(serve, crawled, open_crawl, store):
     assert (inside(crawl), outside(crawl), {page.url: page.body for page in crawl.pages()}) == (111, 0, before)
 
 
+def test_a_compacted_crawl_moves_to_a_new_folder(serve, crawled, open_crawl):
+    crawled(serve(tree(1)).url, body_store="first").compact()
+    crawl = open_crawl(body_store="second")
+    assert (crawl.compact().moved, crawl.verify().problems, list(Path("first").iterdir())) == (11, [], [])
+
+
 def test_a_store_that_was_moved_by_hand(serve, crawled):
     site = serve({"/": ok()})
     crawl = crawled(site.url, body_store="bodies")

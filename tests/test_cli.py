@@ -154,6 +154,7 @@ def test_a_site_that_gives_nothing_is_explained(serve, cli):
         (["crawl", "--set", "delay", "a.invalid"], "NAME=VALUE"),
         (["crawl", "--config", "nope.ini", "a.invalid"], "Cannot read"),
         (["status", "--set", "dsn=postgres//me:hunter2@db"], "dsn must look like"),
+        (["status", "--set", "dsn=postgresql://me:p@127.0.0.1:1/hunter2@127.0.0.1/db"], "write @ as %40"),
     ],
 )
 def test_a_wrong_call_is_explained_and_leaves_nothing(embedded_cli, arguments, message):

@@ -120,6 +120,13 @@ def test_a_stored_page_that_was_skipped_once_is_fetched_again(serve, crawled, ho
         assert column(crawl, "select title from pages") == [title]
 
 
+def test_a_failure_with_no_request_has_no_status(serve, crawled):
+    site = serve({"/robots.txt": [robots(""), reply("503 Busy")], "/": links("/a"), "/a": ok()})
+    crawl = crawled(site.url, max_retries=0)
+    crawl.recrawl()
+    assert crawl.sql("select status, reason from broken_links") == [{"status": None, "reason": "robots_unavailable"}]
+
+
 def test_recrawl_leaves_out_what_the_rules_no_longer_admit(serve, crawled, open_crawl):
     other = serve({"/robots.txt": robots(""), "/*": ok()})
     site = serve({"/in/": ok(f"<img src={other.url}/i><a href={other.url}/x>x</a><a href=/out>out</a>"), "/out": ok()})
@@ -135,8 +142,8 @@ def test_an_unchanged_page_is_read_again_with_its_new_meta(serve, crawled):
     site = serve(editable({"/": "<p>same"}))
     crawl = crawled(site.url, parser=lambda page: {"meta": page.meta})
     for sku in (1, 2, 2):
-        crawl.seed(site.url, meta={"sku": sku}, refresh=True)
-        crawl.run()
+        crawl.seed(site.url, meta={"sku": sku}, refresh=sku == 1)
+        crawl.run() if sku == 1 else crawl.recrawl()
         assert column(crawl, "select data from items") == [{"meta": {"sku": sku}}]
     assert column(crawl, "select status from fetches order by fetched_at") == [200, 200, 200, 304]
 

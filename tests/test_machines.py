@@ -58,6 +58,17 @@ def test_a_machine_is_cut_off_and_returns(tmp_path):
     assert sum(gap >= 0.9 * delay for gap in gaps) >= 0.99 * len(gaps)
 
 
+def test_only_the_ini_that_set_a_rule_can_drop_it(dsn, tmp_path):
+    def applied(folder, line):
+        (tmp_path / folder).mkdir(exist_ok=True)
+        (tmp_path / folder / "ampelopsis.ini").write_text(f"[root]\n{line}")
+        with Crawl(tmp_path / folder / "ampelopsis.ini", dsn=dsn) as crawl:
+            crawl.apply_rules()
+            return crawl.rules().root.page_limit
+
+    assert [applied("one", "page_limit = 3"), applied("two", ""), applied("one", "")] == [3, 3, None]
+
+
 def test_instance_pins_hosts(serve, cli, watcher):
     seeded, ruled, free = (serve(tree(1)) for _ in range(3))
     cli.ini(f"[host:{ruled.host}]\ninstance = b")

@@ -4,6 +4,7 @@ import difflib
 import json
 import logging
 import os
+import socket
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -142,6 +143,8 @@ class Config:
         """How the crawl remembers this ini. It stays the same when a folder with an embedded crawl moves."""
         if self.ini is None:
             return None
+        if not self.local.is_embedded:
+            return f"{self.ini} on {socket.gethostname()}"
         return INI if self.ini == Path(self.local.data_dir).parent / INI else str(self.ini)
 
     def unremembered(self) -> Sections:

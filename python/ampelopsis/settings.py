@@ -204,6 +204,11 @@ class Settings:
     )
 
     @property
+    def is_embedded(self) -> bool:
+        named = self.dsn or self.dbuser or self.dbpass or self.dbport
+        return not named and (self.dbhost, self.dbname) == (Settings.dbhost, Settings.dbname)
+
+    @property
     def proxy_url(self) -> str | None:
         if self.proxy:
             return self.proxy

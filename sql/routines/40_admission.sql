@@ -109,11 +109,11 @@ begin
                 when g.not_before > now() then least(g.not_before, g.deadline)
                 when g.not_before is null and g.urgent is not true then u.due_at end end
         from given g, amp_url_tid(g.host_id, g.id) place where u.ctid = place
-        returning u.host_id, u.id, u.version, g.again, g.gains_parser, g.reads_anew and u.state = 'queued' as outdated
+        returning u.host_id, u.id, u.version, g.again, g.gains_parser, g.reads_anew
     ), outdated as (
         update amp_document d set stale = true from updated u
-        where u.outdated and d.ctid = (select ctid from amp_document
-                                       where host_id = u.host_id and url_id = u.id and attempt = u.version)
+        where u.reads_anew and not d.stale and d.ctid = (
+            select ctid from amp_document where host_id = u.host_id and url_id = u.id and attempt = u.version)
     ), job as (
         insert into amp_job (bytes, host_ids, url_ids, attempts)
         select 0, array[host_id], array[id], array[version] from updated where gains_parser and version is not null

@@ -1,6 +1,7 @@
 """Where a crawl's database is, and connections to it."""
 
 import os
+import re
 import time
 from pathlib import Path
 from typing import Any
@@ -116,6 +117,9 @@ def _own_server(settings: Settings) -> dict[str, Any]:
     parts = {"user": settings.dbuser, "password": settings.dbpass, "port": settings.dbport}
     given = {key: value for key, value in parts.items() if value}
     if settings.dsn:
+        # Part of the password would be taken for a host's name, looked up, and shown.
+        if re.match(r"\w+://[^?]*[@/][^?]*@", settings.dsn):
+            raise UsageError("In the password in dsn, write @ as %40 and / as %2F. Or give it apart, in dbpass.")
         try:
             return given | conninfo_to_dict(settings.dsn) or {"application_name": "ampelopsis"}
         except psycopg.Error:
@@ -123,9 +127,7 @@ def _own_server(settings: Settings) -> dict[str, Any]:
             raise UsageError(
                 "dsn must look like postgresql://user:password@host/name, or host=... dbname=..."
             ) from None
-    if given or (settings.dbhost, settings.dbname) != (Settings.dbhost, Settings.dbname):
-        return given | {"host": settings.dbhost, "dbname": settings.dbname}
-    return {}
+    return {} if settings.is_embedded else given | {"host": settings.dbhost, "dbname": settings.dbname}
 
 
 def _advice(cause: str) -> str:

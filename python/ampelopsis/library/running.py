@@ -8,6 +8,7 @@ from contextlib import suppress
 from ampelopsis import extras, hooks, times
 from ampelopsis.db import rules
 from ampelopsis.errors import DatabaseLostError, UsageError
+from ampelopsis.figures import counted
 from ampelopsis.library.handle import listed
 from ampelopsis.library.steering import Steering
 from ampelopsis.model import Status
@@ -47,7 +48,8 @@ class Running(Steering):
                     log.warning("[host:%s] matches no host of this crawl.", section)
             for instance, queued in self.connect().rows("absent_instances"):
                 if instance != self.config.local.instance and stages != ["parse"]:
-                    log.info("%s URLs wait for a downloader with instance = %s.", f"{queued:,}", instance)
+                    urls = counted(queued, "URL waits", "URLs wait")
+                    log.info("%s for a downloader with instance = %s.", urls, instance)
         elif stages is None and not follow:
             raise UsageError(f"The crawl in {self.database.place} has no seeds. Give it one: crawl URL")
 

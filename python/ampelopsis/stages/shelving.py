@@ -33,16 +33,21 @@ def stashing(session: Session, store: str | None) -> Iterator[Stash]:
     if store is None:
         yield lambda bodies: bodies
         return
-    shelf = open_shelf(session, store, None)
+    shelf: Shelf | None = None
 
     def stash(bodies: list[Body]) -> list[Body]:
+        nonlocal shelf
+        if not bodies:
+            return bodies
+        # Only now, since a shelf in a folder that was never made looks like a store that has gone.
+        shelf = shelf or open_shelf(session, store, None)
         session.rows("hold_shelf", shelf.id, True)
-        return shelved(shelf, bodies) if bodies else bodies
+        return shelved(shelf, bodies)
 
     try:
         yield stash
     finally:
-        if not (session.busy or session.connection.closed):
+        if shelf and not (session.busy or session.connection.closed):
             with suppress(AmpelopsisError):
                 session.rows("hold_shelf", shelf.id, False)
 
