@@ -133,6 +133,15 @@ def test_a_page_that_the_site_could_not_finish_is_tried_again(serve, crawled):
     assert crawl.why(site.url).detail.startswith("HTTP 503 for /api")
 
 
+def test_a_page_that_did_without_is_stored_and_modules_know_their_address(serve, crawled):
+    page = ok(f"<p>{'word ' * 120}<script>fetch('/beacon')</script><script type=module src=/lib></script>")
+    routes = {"/": page, "/beacon": reply("429 Slow", "Retry-After: 3600"), "/lib": redirect("/v2/main.js")}
+    routes["/v2/main.js"] = ok("import './dep.js'", "text/javascript")
+    routes["/v2/dep.js"] = ok("document.body.append('loaded')", "text/javascript")
+    crawl = crawled(serve(routes).url, render="always", extra_header="X-Key: k")
+    assert column(crawl, "select right(text, 6) from pages") == ["loaded"]
+
+
 def test_reloads_shadow_roots_and_lists_that_scroll(serve, crawled):
     gate = ok("<script>document.cookie = 'in=1'; location.reload()</script>")
     shadow = "<p id=host></p><script>host.attachShadow({mode: 'open'}).innerHTML = '<b>Shaded</b>'</script>"

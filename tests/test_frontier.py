@@ -109,6 +109,9 @@ class Spider(scrapy.spiders.SitemapSpider):
             yield response.follow("/once", self.marked, cb_kwargs={"mark": mark})
         for mark in "cd":
             yield response.follow("/twice", self.marked, cb_kwargs={"mark": mark}, dont_filter=True)
+        yield response.follow("/late", self.marked, cb_kwargs={"mark": "e"}, priority=-9)
+        yield response.follow("/to-late", self.marked, cb_kwargs={"mark": "lost"}, priority=9)
+        yield response.follow("/to-target", self.marked, cb_kwargs={"mark": "f"}, dont_filter=True)
 
     def marked(self, response, mark):
         yield {"mark": mark}
@@ -151,10 +154,12 @@ def test_a_spiders_redirects_logins_and_callbacks(serve, cli, watcher):
 
 
 def test_a_sitemap_spider_whose_requests_meet(serve, cli, watcher):
-    site = serve({"/r*": redirect("/target"), "/target": ok(), "/once": ok(), "/twice": ok()})
+    site = serve(
+        {"/r*": redirect("/target"), "/to-late": redirect("/late"), "/to-target": redirect("/target"), "/*": ok()}
+    )
     sitemap = ok(urlset(site.url + "/r1", site.url + "/r2"), "application/xml")
     site.routes = {"/robots.txt": robots(""), "/sitemap.xml": sitemap} | site.routes
     assert "ERROR" not in finished(start_spider(cli, site, SITEMAP_SPIDER))
     items = sorted((cli.folder / "items.jsonl").read_text().splitlines())
-    assert items == ['{"hops": 1}', '{"mark": "a"}', '{"mark": "c"}', '{"mark": "d"}']
-    assert column(watcher, "select final_url from urls where status = 302") == [site.url + "/target"] * 2
+    assert items == ['{"hops": 1}', *(f'{{"mark": "{mark}"}}' for mark in "acdef")]
+    assert column(watcher, "select final_url from urls where url ~ '/r.$'") == [site.url + "/target"] * 2

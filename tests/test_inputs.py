@@ -115,11 +115,12 @@ def test_bad_ini_files(content, message):
 def test_a_remark_may_follow_a_value(tmp_path):
     root = load(
         "[root]\nurl_blacklist_rx = /shop/[^ #]  # it's dull\ndata_dir = here ; or there\nignore_params = a # one\n  b # two\n"
-        "instance = 'a # b' # quoted\nuser_agent = bot (x ; y)\ndbpass = a # b\n"
+        "url_whitelist_rx = ; all\ninstance = 'a # b' # quoted\nuser_agent = bot (x ; y)\ndbpass = a # b\n"
         "[extract:x]\nmatch = /shop/ ; only these\nname = div #name # an id\nlink = //a[.='a ; b']"
     ).root
     assert (root.url_blacklist_rx, root.data_dir) == ("/shop/[^ #]", str(tmp_path / "here"))
     assert (root.ignore_params, root.instance) == (["a", "b"], "a # b")
+    assert root.url_whitelist_rx is None
     assert (root.user_agent, root.dbpass) == ("bot (x ; y)", "a # b")
     assert root.extract == {"x": {"match": "/shop/", "name": "div #name", "link": "//a[.='a ; b']"}}
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from harness import column, finished, outcomes, until
-from mockweb import links, ok, redirect, reply, robots, slowly, tree
+from mockweb import links, ok, redirect, reply, robots, slowly, tree, urlset
 
 
 def test_scope_is_closed_until_a_host_is_seeded(serve, crawled):
@@ -146,6 +146,15 @@ def test_a_sitemap_that_is_html_is_crawled_as_a_page(serve, crawled):
         site.url + p for p in ("/", "/behind", "/en/", "/start")
     ]
     assert outcomes(crawl, site)["/soft.xml"] == "skipped mime_type"
+
+
+def test_a_sitemap_outlives_a_maintenance_page(serve, crawled):
+    answers = [ok(urlset("/a"), "text/xml"), ok("<html>Back soon"), ok(urlset("/a", "/b"), "text/xml")]
+    site = serve({"/robots.txt": robots("Sitemap: /map.php"), "/map.php": answers, "/*": ok()})
+    crawl = crawled(site.url)
+    crawl.recrawl()
+    crawl.recrawl()
+    assert column(crawl, "select url from pages order by 1") == [site.url + path for path in ("/", "/a", "/b")]
 
 
 def test_sitemaps_can_be_turned_off_and_on(serve, crawled):

@@ -255,6 +255,17 @@ def test_pages_that_differ_only_in_a_picture_teach_nothing(serve, crawled):
     assert (crawl.status().pages, column(crawl, "select ignored from parameters")) == (41, [False])
 
 
+def test_adverts_that_take_turns_do_not_keep_a_parameter(serve, crawled):
+    turns = itertools.count()
+
+    def page(request):
+        onward = "".join(f"<a href='/{n}?visit=t{next(turns)}'>on</a>" for n in range(3))
+        return ok(f"<img src=/banner{next(turns)}.jpg>{onward}")
+
+    crawl = crawled(serve({"/robots.txt": robots(""), "/*": page}).url, delay=0.002, page_limit=500)
+    assert column(crawl, "select ignored from parameters") == [True]
+
+
 def test_a_wrong_lesson_is_unlearned(serve, crawled):
     def page(request):
         path, _, value = request.target.partition("?v=")

@@ -13,7 +13,7 @@ from ampelopsis.settings import ROOT
 from ampelopsis.web.urls import has_path, host_name
 
 INI = "ampelopsis.ini"
-_QUOTED_OR_REMARK = re.compile(r"""("[^"\n]*"|'[^'\n]*')|[ \t]+[#;](?:[ \t].*)?$""", re.MULTILINE)
+_QUOTED_OR_REMARK = re.compile(r"""("[^"\n]*"|'[^'\n]*')|(?:^|[ \t]+)[#;](?:[ \t].*)?$""", re.MULTILINE)
 # Any text may be part of these.
 _AS_TYPED = ("dsn", "dbpass", "basic_auth", "extra_header", "user_agent")
 

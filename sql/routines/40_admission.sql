@@ -60,7 +60,7 @@ create or replace function amp_overturns(reason text, role text) returns boolean
 return coalesce(reason = any ('{off_scope,filtered,too_deep,trap,duplicate,nofollow}')
                 or reason = 'mime_type' and role = 'sitemap', false);
 
--- Gives URLs the options that came with their offers. Returns how many that queues again.
+-- Gives URLs the options that came with their offers; a `modest` one replaces no meta. Returns how many that queues again.
 create or replace function amp_apply_options(host_ids integer[], url_ids bigint[], options text[]) returns integer
 language plpgsql as $$
 declare
@@ -87,7 +87,8 @@ begin
 
     with given as materialized (
         select o.*, u.host_id, u.id, u.parser is null and o.parser is not null as gains_parser,
-               (o.parser <> u.parser or o.meta is distinct from u.meta and o.meta is not null) as reads_anew, coalesce(
+               (o.parser <> u.parser or o.meta is distinct from u.meta and o.meta is not null and o.modest is not true)
+               as reads_anew, coalesce(
                    u.reason = 'expired' or u.reason = 'mime_type' and o.parser is not null
                    or amp_is_done(u.state, u.reason, u.version) and u.rounds < coalesce(o.max_fetches, 2147483647)
                       and (o.refresh or u.fetched_at <= now() - amp_seconds(o.expires)
@@ -96,13 +97,15 @@ begin
         from unnest(host_ids, url_ids, options) k (host_id, id, options), amp_url_at(k.host_id, k.id) u,
              jsonb_to_record(k.options::jsonb) o (
                  priority integer, urgent boolean, not_before timestamptz, deadline timestamptz,
-                 expires double precision, refresh boolean, max_fetches integer, meta jsonb, parser text)
+                 expires double precision, refresh boolean, max_fetches integer, meta jsonb, parser text,
+                 modest boolean)
         where k.options::jsonb - 'lastmod' <> '{}'
     ), updated as (
         update amp_url u
         set state = case when g.again then 'queued' else u.state end,
             reason = case when not g.again then u.reason end, detail = case when not g.again then u.detail end,
-            priority = coalesce(g.priority, u.priority), meta = coalesce(g.meta, u.meta), parser = coalesce(g.parser, u.parser),
+            priority = coalesce(g.priority, u.priority), parser = coalesce(g.parser, u.parser),
+            meta = coalesce(case when g.modest then u.meta end, g.meta, u.meta),
             urgent = (g.again or u.state = 'queued') and coalesce(g.urgent, u.urgent),
             deadline = case when g.again then g.deadline when u.state = 'queued' then coalesce(g.deadline, u.deadline) end,
             due_at = case when g.again or u.state = 'queued' then case

@@ -5,7 +5,7 @@ create type amp_new_variant as (
     host_id integer, url_id bigint, url text, name text, value text,
     rest text,                   -- the URL without the parameter
     digest bigint,               -- of the page, as in amp_document
-    linked_digest bigint         -- of the page, its images and its links, without the parameter
+    linked_digest bigint         -- of the page and its links, without the parameter
 );
 
 -- Compares each page with the first that had the same `rest`, and with the page at `rest` itself.

@@ -157,14 +157,15 @@ begin
 end $$;
 
 -- A sitemap turned out to be HTML. Links to it changed nothing meanwhile, so it now gets its turn as
--- a page; unless its name says that it is a sitemap's place, and the HTML only stands for a 404.
+-- a page; unless its name or its past says that it is a sitemap's place, and the HTML stands for an error.
 create or replace function amp_make_page(host integer, url_id bigint) returns void language plpgsql as $$
 begin
     update amp_url u
     set (state, reason) = (select case when inside then 'queued' else 'skipped' end, case when not inside then 'off_scope' end
                            from amp_host_at(host) h, amp_in_scope(h.scope, host, 'page', u.url) inside),
         role = 'page', detail = null, depth = case when seed then 0 else 1 end, hops = 0
-    where host_id = host and id = url_id and url !~* '\.(xml|gz|txt)(\?|$)';
+    where host_id = host and id = url_id and url !~* '\.(xml|gz|txt)(\?|$)'
+      and not exists (select from amp_fetch f where f.host_id = host and f.url_id = u.id and f.content_hash is not null);
 end $$;
 
 -- A bare host name that does not answer over https becomes its http URL.

@@ -145,7 +145,7 @@ class Scheduler(BaseScheduler):
             return False
         stored = _stored(errand.request)
         meta = {"scrapy": stored | {"meta": stored.get("meta", {}) | trail}}
-        errand.redirect = status, Link(url, meta=meta)
+        errand.redirect = status, Link(url, meta=meta, priority=request.priority or None, refresh=request.dont_filter)
         if host_of(url) not in {*self._hosts, host_of(errand.request.url)}:
             self._seed(url, meta=meta)
         return True

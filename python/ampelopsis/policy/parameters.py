@@ -53,7 +53,9 @@ def variants(
             if any(onward.search(link.url) and without(link.url, [name]) == rest for link in links):
                 continue
         targets = sorted({without(link.url, [name]) for link in links})
-        yield Variant(name, value[:100], rest, digest(str(page_digest), *targets, *image_paths(body)))
+        # A gallery's pictures are named by the value. Other images may be adverts that take turns.
+        pictures = [path for path in image_paths(body) if value and value in re.split("[/._]", path)]
+        yield Variant(name, value[:100], rest, digest(str(page_digest), *targets, *pictures))
 
 
 def cleaned(

@@ -1,5 +1,6 @@
 """A downloader whose pages somebody else fetches. It reads them itself, so their links are stored with them."""
 
+import json
 import threading
 from collections import deque
 from collections.abc import Callable
@@ -14,6 +15,7 @@ from ampelopsis.config import Config
 from ampelopsis.db.frontier import Findings, Heartbeat, Stored, Want
 from ampelopsis.db.session import Session
 from ampelopsis.model import Claim, Link, Verdict
+from ampelopsis.policy import options
 from ampelopsis.policy.outcomes import Response
 from ampelopsis.stages.download import Downloader
 from ampelopsis.stages.keeping import Keeper
@@ -131,12 +133,13 @@ class Handout(Downloader):
         self._request_ended(lease, response)
         if claim.role != "sitemap":
             lease.unsent = unsent  # This one was taken, so a request that was not is another.
+        onward = None
         if links and response.status in http.REDIRECTS:
-            claim = claim._replace(meta=links[0].meta)
-        elif links:
+            onward = options.to_jsonb(json.loads(options.of(links[0]) or "{}") | {"modest": not links[0].refresh})
+        elif links is not None and response.status not in http.REDIRECTS:
             claim = claim._replace(seed=False)  # Or else one that is a sitemap would be read as one.
         # With no body to compare, a page is never known to be unchanged.
-        result, body = lease.answered(claim if response.raw else claim._replace(known=None), response)
+        result, body = lease.answered(claim if response.raw else claim._replace(known=None), response, onward)
         if result.content_hash and body is not None and not result.unchanged:
             stored = Stored(
                 *(0, lease.id, claim.id, claim.attempts + 1, claim.url, claim.depth, result.role or "page", claim.hops),

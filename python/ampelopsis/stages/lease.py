@@ -157,7 +157,8 @@ class Lease:
         if "set-cookie" in response.headers or response.rendered:
             self._outbox.delivery.cookies |= self.client.cookie_changes()
 
-    def answered(self, claim: Claim, response: Response) -> tuple[Result, bytes | None]:
+    def answered(self, claim: Claim, response: Response, onward: str | None = None) -> tuple[Result, bytes | None]:
+        """`onward` are encoded options for a redirect's target, in place of the claim's."""
         del self.active[claim.id]
         self._keep_cookies(response)
         outcome = outcomes.judge(self.settings, claim, response)
@@ -182,7 +183,7 @@ class Lease:
                 packed = self._packer.pack(self.id, body, outcome.role != "sitemap" and is_text(outcome.media_type))
                 bodies[content_hash] = Body(content_hash, len(body), *packed)
         reason, detail = verdict or (None, None)
-        redirect = self._offer_redirect(claim, outcome.location) if outcome.location else None
+        redirect = self._offer_redirect(claim, outcome.location, onward) if outcome.location else None
         duration_ms = round((response.finished - response.started) * 1000)
         size = len(response.raw if body is None else body)
         result = Result(
@@ -227,7 +228,7 @@ class Lease:
         if claim.tries == 0 and not self.pace.gave_up:
             self.pace.failed(outcome.verdict, outcome.trouble, response.finished)
 
-    def _offer_redirect(self, claim: Claim, target: str) -> int:
+    def _offer_redirect(self, claim: Claim, target: str, given: str | None = None) -> int:
         host, offers = host_of(target), self._outbox.delivery.offers
         seed = claim.seed and domain_of(host) == domain_of(self.name)
         role = "probe" if claim.role == "page" and self.settings.check_external and not claim.seed else claim.role
@@ -238,7 +239,8 @@ class Lease:
                 streak=claim.streak,
                 mark=claim.mark,
                 needed=claim.needed,
-                options=options.encode(
+                options=given
+                or options.encode(
                     {
                         "priority": claim.priority or None,
                         "now": claim.urgent,

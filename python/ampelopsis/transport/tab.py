@@ -12,11 +12,13 @@ from ampelopsis.settings import Settings
 from ampelopsis.transport.curl import private_by_name
 from ampelopsis.transport.guard import MayBePrivate
 from ampelopsis.web import http
+from ampelopsis.web.shells import MAX_TEXT
 from ampelopsis.web.urls import host_of, normalize, target_of
 
 _HEAVY = ("image", "font", "media")
 # These describe how the body travelled, or curl has acted on them.
 _DROPPED = ("content-encoding", "content-length", "transfer-encoding", "content-disposition", "set-cookie")
+_DATA = ("xhr", "fetch")
 _BUSY_STATUSES = (429, 502, 503, 504)
 # The page, and any list in it that scrolls by itself.
 _SCROLL = """() => [...document.querySelectorAll("*")].filter(box => {
@@ -78,6 +80,8 @@ class Tab:
         await page.goto(self._job.url, wait_until="commit", timeout=0)
         with suppress(TimeoutError):
             await asyncio.wait_for(self._get_ready(), settings.render_timeout)
+        if self._job.lack and await page.evaluate("document.body?.innerText.length ?? 0") > MAX_TEXT:
+            self._job.lack = self._job.retry_after = None  # It did without.
         source: str = await page.evaluate(_SERIALISE, [self._job.url, self._onward])
         # A byte order mark beats the encoding that the headers or the markup still name.
         return source.encode("ascii" if source.isascii() else "utf-8-sig", "replace")
@@ -114,7 +118,7 @@ class Tab:
         return url is not None and url.split("/")[:3] == self._job.url.split("/")[:3]
 
     def _answered(self, response: Response) -> None:
-        is_needed = response.request.resource_type in ("script", "xhr", "fetch")
+        is_needed = response.request.method == "GET" and response.request.resource_type in ("script", *_DATA)
         if response.status in _BUSY_STATUSES and is_needed and self._is_own(response.url):
             path = target_of(response.url).partition("?")[0][:200]
             self._job.lack = Verdict("http_error", f"HTTP {response.status} for {path}, which its scripts need")
@@ -160,7 +164,8 @@ class Tab:
             }
             try:
                 response = await route.fetch(headers=request.headers | extra, max_redirects=0)
-                for _ in range(5 if request.method == "GET" else 0):
+                # A script or a style must learn its own address, so only data is followed here.
+                for _ in range(5 if request.method == "GET" and request.resource_type in _DATA else 0):
                     onward = normalize(response.headers.get("location", ""), response.url)
                     if response.status not in http.REDIRECTS or not self._is_own(onward):
                         break
