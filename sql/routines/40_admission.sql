@@ -19,6 +19,10 @@ create type amp_offer as (
     options text       -- JSON: see amp_apply_options
 );
 
+-- Shorter routes are passed on only while there is a limit.
+create or replace function amp_limits_depth() returns boolean language sql stable
+return (select jsonb_path_exists(rules, '$.*.max_depth') from amp_crawl where one);
+
 -- Passes the depth of these URLs on to all that they lead to, where that is an improvement.
 create or replace function amp_deepen(host_ids integer[], url_ids bigint[]) returns void language plpgsql as $$
 declare
@@ -26,7 +30,7 @@ declare
     source_hosts integer[];
     depths integer[];
 begin
-    if not exists (select from amp_crawl c, jsonb_each(c.rules) s where c.one and s.value ? 'max_depth') then
+    if not amp_limits_depth() then
         return;
     end if;
     loop

@@ -6,7 +6,7 @@ create or replace function amp_set_rules(
     known_epoch integer, new_rules jsonb, new_origins jsonb, rescope boolean, reasons text[], changed text[]
 ) returns boolean language plpgsql as $$
 declare
-    had_depths boolean := (select jsonb_path_exists(rules, '$.*.max_depth') from amp_crawl);
+    had_depths boolean := amp_limits_depth();
 begin
     perform pg_advisory_xact_lock(amp_locks(), 0);
     update amp_crawl set rules = new_rules, origins = new_origins, epoch = epoch + 1 where one and epoch = known_epoch;
@@ -22,7 +22,6 @@ begin
     if changed && '{download_preference,url_policy}' then
         update amp_url set score = null where state = 'queued';
     end if;
-    -- Shorter routes are passed on only while there is a limit.
     if 'max_depth' = any (changed) and not had_depths then
         perform amp_deepen(array_agg(host_id), array_agg(id)) from amp_url where attempts > 0 group by host_id;
     end if;

@@ -47,8 +47,8 @@ class Simulator:
             named.get("url_policy") for named in rules.sections.values()
         )
         self._deepens = any("max_depth" in named for named in rules.sections.values())
-        # Visited URLs to which a shorter route has just been found.
         self._led_to: dict[str, str] = {}
+        # Visited URLs to which a shorter route has just been found.
         self._nearer: deque[Claim] = deque()
         self._steering = cache(lambda host: Steering(rules.for_host(host), known, None))
         self._robots = cache(self._read_robots)

@@ -33,9 +33,9 @@ def read_argument(name: str, read: Callable[..., Any], value: Any, *more: Any) -
         raise UsageError(f"{name} must be {error}, not {value!r}.") from None
 
 
-def listed(given: Iterable[T]) -> list[T]:
-    """One value may stand for a list of one."""
-    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [cast(T, given)]
+def one_or_many(given: Iterable[T]) -> Iterable[T]:
+    """One value may stand for a list of one. A stream stays a stream."""
+    return given if isinstance(given, Iterable) and not isinstance(given, str) else [cast(T, given)]
 
 
 class Handle:
@@ -117,7 +117,7 @@ class Handle:
 
     def _host_ids(self, hosts: Iterable[str] | str) -> list[int] | None:
         ids = []
-        for host in listed(hosts):
+        for host in one_or_many(hosts):
             if has_path(host):
                 raise UsageError(f"{without_password(host)} is not a host. To mean its whole site, leave out the path.")
             covered = self.connect().value("hosts_covered", host_name(host) or "")

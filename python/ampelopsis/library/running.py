@@ -9,7 +9,7 @@ from ampelopsis import extras, hooks, times
 from ampelopsis.db import rules
 from ampelopsis.errors import DatabaseLostError, UsageError
 from ampelopsis.figures import counted
-from ampelopsis.library.handle import listed
+from ampelopsis.library.handle import one_or_many
 from ampelopsis.library.steering import Steering
 from ampelopsis.model import Status
 from ampelopsis.settings import ROOT
@@ -34,7 +34,7 @@ class Running(Steering):
         """Runs a downloader and parsers, or just `stages`, until the crawl is complete or must wait."""
         from ampelopsis.stages.supervisor import Supervisor, parser_count
 
-        stages = None if stages is None else listed(stages)
+        stages = None if stages is None else list(one_or_many(stages))
         if unknown := set(stages or ()) - {"download", "drive", "parse"}:
             raise UsageError(f"{unknown.pop()!r} is not a stage. Choose from: download, drive, parse.")
         self.check_code(stages)

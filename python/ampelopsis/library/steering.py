@@ -6,7 +6,7 @@ from typing import Any
 from ampelopsis import times
 from ampelopsis.analysis import tidy
 from ampelopsis.errors import UsageError
-from ampelopsis.library.handle import Handle, listed, read_argument
+from ampelopsis.library.handle import Handle, one_or_many, read_argument
 from ampelopsis.model import FAILED_REASONS, FLAWED_REASONS, SKIPPED_REASONS
 from ampelopsis.policy import options
 from ampelopsis.stages import seed
@@ -28,7 +28,7 @@ class Steering(Handle):
 
         def good() -> Iterator[Seed]:
             for group in urls:
-                for each in [group] if isinstance(group, str) or not isinstance(group, Iterable) else group:
+                for each in one_or_many(group):
                     found = seeds.seed(each) if isinstance(each, str) else each
                     if isinstance(found, BadSeed):
                         problems.append(found.problem)
@@ -52,7 +52,7 @@ class Steering(Handle):
 
     def retry(self, *, hosts: Sequence[str] = (), reasons: Sequence[str] = (), statuses: Sequence[int] = ()) -> int:
         """Queues again the failed URLs, or those with `reasons`, that match all that is given. Returns how many."""
-        reasons, statuses = listed(reasons), listed(statuses)
+        reasons, statuses = list(one_or_many(reasons)), list(one_or_many(statuses))
         known = [name for name in FAILED_REASONS + SKIPPED_REASONS + FLAWED_REASONS if name != "off_scope"]
         if unknown := [name for name in reasons if name not in known]:
             raise UsageError(f"{unknown[0]!r} is not a reason that can be retried. Choose from: {', '.join(known)}.")

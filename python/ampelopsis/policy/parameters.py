@@ -43,6 +43,7 @@ def variants(
 ) -> Iterator[Variant]:
     """The page as a variant in each of its parameters, but for those known to tell pages apart."""
     pairs = url.partition("?")[2].split("&")
+    images: list[str] | None = None
     for name, equals, value in (pair.partition("=") for pair in pairs[:MAX_PARAMETERS]):
         if not equals or name in telling or not 0 < len(name) <= 100:
             continue
@@ -53,8 +54,10 @@ def variants(
             if any(onward.search(link.url) and without(link.url, [name]) == rest for link in links):
                 continue
         targets = sorted({without(link.url, [name]) for link in links})
+        if images is None:
+            images = image_paths(body)
         # A gallery's pictures are named by the value. Other images may be adverts that take turns.
-        pictures = [path for path in image_paths(body) if value and value in re.split("[/._]", path)]
+        pictures = [path for path in images if value and value in re.split("[/._]", path)]
         yield Variant(name, value[:100], rest, digest(str(page_digest), *targets, *pictures))
 
 

@@ -111,6 +111,10 @@ def _shape(url: str) -> str:
     return _MONTH_OR_NUMBER.sub("0", url)
 
 
+def _unpaged(url: str) -> str:
+    return _PAGE_NUMBER.sub("", url).rstrip("/")
+
+
 def _mark(outline: str, particulars: str) -> int:
     """Its upper half is of the outline."""
     halves = (blake2b(each.encode(), digest_size=4).digest() for each in (outline, particulars))
@@ -129,12 +133,12 @@ class Chain:
     def __init__(
         self, url: str, arrived: Step, content_hash: bytes, body: bytes, text: str, links: Sequence[Link]
     ) -> None:
-        self._url, self._arrived = url, arrived
+        self._arrived = arrived
         self._folder = folder_of(url)
         self._content = int.from_bytes(content_hash[:8], signed=True)
         self._shape: str | None = None
         if year := _year(url):
-            self._shape = _shape(url)
+            self._shape, self._unpaged = _shape(url), _unpaged(url)
             # The mark ignores all that differs between two empty months, in any language.
             targets = sorted({_shape(link.url) if _year(link.url) else without_noise(link.url) for link in links})
             words = sum(word.isalpha() for word in text.split())
@@ -150,7 +154,7 @@ class Chain:
 
     def step(self, target: str) -> Step:
         if self._shape and _year(target):
-            if _PAGE_NUMBER.sub("", target).rstrip("/") == _PAGE_NUMBER.sub("", self._url).rstrip("/"):
+            if _unpaged(target) == self._unpaged:
                 return Step(self._streak)
             mark = self._calendar if _shape(target) == self._shape else None
             if mark or not self._deeper(target):
