@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
 """The same as `ampelopsis download`."""
 
-from ampelopsis.scripts import run
+from ampelopsis.cli.scripts import run
 
 run("download", __file__)

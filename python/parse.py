@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
 """The same as `ampelopsis parse`."""
 
-from ampelopsis.scripts import run
+from ampelopsis.cli.scripts import run
 
 run("parse", __file__)

@@ -2,8 +2,8 @@
 
 import re
 
-from ampelopsis.config import show
-from ampelopsis.settings import SPECS
+from ampelopsis.config.precedence import show
+from ampelopsis.config.settings import SPECS
 from harness import ROOT
 
 MARK = "<!-- generated -->\n"

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from ampelopsis.web.shells import is_shell
+from ampelopsis.readers.html.shells import is_shell
 from harness import children, column, finished, outcomes, program, until
 from mockweb import links, ok, redirect, reply, robots, slowly
 

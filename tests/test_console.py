@@ -280,7 +280,7 @@ def test_the_sql_box_only_reads(boxed):
         "copy (select 1) to stdout",
         "select query_to_xml('select 1', true, true, '')",
         f"select pg_terminate_backend({boxed.connect().connection.info.backend_pid})",
-        "select pg_advisory_lock(amp_locks(), 0)",
+        "select pg_advisory_lock(amp_lock_space(), 0)",
         "select E'\\'', \"pg_advisory_lock\"(1), ''",
         'select U&"pg_advisory_loc\\006b"(1)',
         "select * from amp_cookie",

@@ -15,9 +15,10 @@ import pyarrow.parquet
 import pytest
 from warcio.archiveiterator import ArchiveIterator
 
-from ampelopsis import AmpelopsisError, Crawl, UsageError, extras
+from ampelopsis import AmpelopsisError, Crawl, UsageError
+from ampelopsis.config import extras
 from ampelopsis.export.paths import path_for
-from ampelopsis.web.markdown import convert
+from ampelopsis.readers.markdown.blocks import convert
 from harness import ROOT, column, outcomes, program
 from mockweb import links, ok, raw, redirect, reply, robots, tree, urlset
 

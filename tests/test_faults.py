@@ -10,9 +10,9 @@ import psycopg
 import pytest
 
 import chaos
+from ampelopsis.config.settings import Settings
 from ampelopsis.db.frontier import Delivery, Findings, Frontier, Offer, Parsed, Report, Result, Want
 from ampelopsis.errors import DatabaseLostError
-from ampelopsis.settings import Settings
 from harness import children, column, finished, outcomes, until
 from mockweb import Stream, links, ok, raw, tree
 
@@ -50,7 +50,7 @@ def test_workers_stop_when_their_supervisor_is_killed(serve, cli, watcher):
 
 
 def test_the_crawl_completes_without_notifications(serve, open_crawl, crawled):
-    open_crawl().sql("create or replace function amp_wake(stage text) returns void language sql as ''")
+    open_crawl().sql("create or replace function amp_notify_stage(stage text) returns void language sql as ''")
     assert crawled(serve(tree(2)).url).status().pages == 111
 
 
@@ -142,7 +142,7 @@ def test_a_worker_that_was_buried_cannot_write(open_crawl, join):
     stale = join("download")
     [host] = exchange(stale)["hosts"]
     [(url_id, *_)] = exchange(stale, wants=[Want(host["id"], 5, None)])["claims"][str(host["id"])]["urls"]
-    crawl.sql("select amp_dismiss(%s, 1)", [stale.id])
+    crawl.sql("select amp_remove_worker(%s, 1)", [stale.id])
     with pytest.raises(DatabaseLostError):
         exchange(stale, results=[Result(host["id"], url_id, "failed", "dns")])
     assert column(crawl, "select state from urls") == ["queued"]

@@ -15,9 +15,10 @@ from hypothesis import strategies as st
 from protego import Protego
 
 from ampelopsis.policy.traps import repetition, without_noise
-from ampelopsis.web import http, robots, sitemaps
-from ampelopsis.web.html import Reader
-from ampelopsis.web.markup import Scanner
+from ampelopsis.readers import sitemaps
+from ampelopsis.readers.html.markup import Scanner
+from ampelopsis.readers.html.reader import Reader
+from ampelopsis.web import http, robots
 from ampelopsis.web.urls import domain_of, host_of, is_public, normalize
 from harness import program
 from mockweb import ok

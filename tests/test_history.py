@@ -179,7 +179,7 @@ def test_the_feed_misses_nothing_whatever_commits_first(serve, cli, watcher, dsn
         cursor = rows[-1]["cursor"] if rows else cursor
     assert len(seen) == len(set(seen)) == 1111
 
-    announce = "select amp_announce(array[host_id], array[id], '{1}') from amp_url where url = %s"
+    announce = "select amp_publish_changes(array[host_id], array[id], '{1}') from amp_url where url = %s"
     with psycopg.connect(dsn) as slow, psycopg.connect(dsn, options="-c lock_timeout=50") as quick:
         slow.execute(announce, [site.url + "/1"])
         with pytest.raises(psycopg.errors.LockNotAvailable):

@@ -6,14 +6,15 @@ import pytest
 
 from ampelopsis import UsageError
 from ampelopsis.config import Config
-from ampelopsis.settings import Rulebook
-from ampelopsis.web import seeds, text
+from ampelopsis.config.rulebook import Rulebook
+from ampelopsis.text import decoding
+from ampelopsis.web import seeds
 
 BOTH = ["https://a.org/x,y", "https://b.org/"]
 
 
 def read(data):
-    found = list(seeds.from_text(text.decode(data.encode() if isinstance(data, str) else data)))
+    found = list(seeds.from_text(decoding.decode(data.encode() if isinstance(data, str) else data)))
     return [each[0] for each in found]
 
 

@@ -209,7 +209,7 @@ def test_an_analyst_reads_every_view_and_writes_nothing(serve):
                 "select enqueue('a.invalid')",
                 "delete from amp_url",
                 "select * from amp_cookie",
-                "select amp_pause(null, true)",
+                "select amp_pause_hosts(null, true)",
             ):
                 with pytest.raises(UsageError, match="permission denied"):
                     analyst.sql(statement)

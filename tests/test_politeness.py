@@ -4,9 +4,9 @@ import sys
 
 import pytest
 
+from ampelopsis.config.settings import Settings
 from ampelopsis.model import Verdict
 from ampelopsis.policy.politeness import Pace
-from ampelopsis.settings import Settings
 from harness import ROOT, column, finished, outcomes, until
 from mockweb import links, ok, reply, robots, slowly, tree
 

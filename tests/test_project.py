@@ -13,7 +13,7 @@ import reference
 from ampelopsis import model
 from ampelopsis.cli.commands import ampelopsis
 from ampelopsis.config import Config
-from ampelopsis.settings import Settings
+from ampelopsis.config.settings import Settings
 from harness import ROOT
 from mockweb import links, ok, tree
 
@@ -24,24 +24,27 @@ EXAMPLES = [
     for n, (language, code) in enumerate(re.findall(r"```(sh|python|sql|ini)\n(.*?)```", page.read_text(), re.DOTALL))
 ]
 LAYERS = [
-    "errors extras figures times model values settings hooks",
-    "web policy",
-    "ini",
+    "errors model",
+    "text",
+    "web",
+    "readers",
     "config",
-    "db transport store",
-    "stages analysis",
-    "export",
+    "policy",
+    "db",
+    "store",
+    "workers",
+    "analysis export",
     "library",
-    "crawl simulating",
+    "crawl",
     "frontier console",
-    "cli scripts contrib",
+    "cli contrib",
 ]
 OWNERS = {
     "psycopg": "db",
-    "pycurl": "transport",
+    "pycurl": "workers",
     "zstandard": "store",
     "click": "cli",
-    "playwright": "transport",
+    "playwright": "workers",
     "obstore": "store",
     "warcio": "export",
 }

@@ -12,8 +12,8 @@ import pytest
 import trustme
 
 from ampelopsis import UsageError
-from ampelopsis.settings import Settings
-from ampelopsis.transport.curl import Client, Transport
+from ampelopsis.config.settings import Settings
+from ampelopsis.workers.download.curl.multi import Client, Transport
 from harness import column, outcomes, until
 from mockweb import Server, Stream, links, ok, read_head, redirect, reply
 

@@ -7,7 +7,8 @@ from datetime import datetime, timedelta
 import psycopg
 import pytest
 
-from ampelopsis import AmpelopsisError, Link, UsageError, simulate, times
+from ampelopsis import AmpelopsisError, Link, UsageError, simulate
+from ampelopsis.text import times
 from harness import column, finished, outcomes, until
 from mockweb import links, ok, redirect, reply, robots, tree
 

@@ -7,12 +7,12 @@ from ampelopsis.errors import AmpelopsisError, UsageError
 from ampelopsis.model import Link, Status
 
 if TYPE_CHECKING:
+    from ampelopsis.analysis.simulate import simulate
     from ampelopsis.crawl import Crawl
     from ampelopsis.frontier import Frontier
     from ampelopsis.policy.order import Candidate
-    from ampelopsis.simulating import simulate
-    from ampelopsis.stages.handout import Request
-    from ampelopsis.web.page import Page
+    from ampelopsis.readers.page import Page
+    from ampelopsis.workers.download.fetchers.external import Request
 
 __all__ = [
     "AmpelopsisError",
@@ -29,8 +29,8 @@ __all__ = [
 __version__ = "0.1.0"
 
 # The scripts import this package before they know whether its dependencies are installed.
-_HOMES = {"Candidate": "policy.order", "Crawl": "crawl", "Frontier": "frontier", "Page": "web.page"}
-_HOMES |= {"Request": "stages.handout", "simulate": "simulating"}
+_HOMES = {"Candidate": "policy.order", "Crawl": "crawl", "Frontier": "frontier", "Page": "readers.page"}
+_HOMES |= {"Request": "workers.download.fetchers.external", "simulate": "analysis.simulate"}
 
 
 def __getattr__(name: str) -> object:

@@ -13,9 +13,9 @@ from ampelopsis.errors import UsageError
 from ampelopsis.model import FAILED_REASONS, Link, Verdict
 from ampelopsis.policy import options
 from ampelopsis.policy.outcomes import Response
-from ampelopsis.stages import worker
-from ampelopsis.stages.handout import Desk, Handout, Request
 from ampelopsis.web import http
+from ampelopsis.workers import worker
+from ampelopsis.workers.download.fetchers.external import Desk, Handout, Request
 
 # These describe the body as it travelled, and the caller gives it decoded.
 _TRANSIT = ("content-encoding", "transfer-encoding", "content-length")

@@ -2,10 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
-from datetime import datetime
+from datetime import date, datetime, timedelta
 from typing import Any, Literal, NamedTuple
-
-from ampelopsis.times import Moment, Period
 
 FAILED_REASONS = (
     *("http_error", "dns", "connect", "tls", "timeout", "truncated", "too_large", "redirect_loop", "bad_response"),
@@ -16,6 +14,12 @@ SKIPPED_REASONS = (
     *("private_address", "page_limit", "nofollow", "expired"),
 )
 FLAWED_REASONS = ("parse_error", "too_many_links")
+
+MAX_LINKS = 50_000
+
+# A length of time and a point in time, as text or as Python has them.
+Period = str | float | timedelta
+Moment = Period | date
 
 Role = Literal["page", "sitemap", "probe", "asset"]
 Outlook = Literal["unseeded", "working", "waiting", "complete"]

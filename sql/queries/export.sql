@@ -46,4 +46,4 @@ cross join lateral (select * from amp_body where hash = v.content_hash offset 0)
 order by v.attempt desc;
 
 -- name: import
-select to_json(amp_import($1, $2, $3, $4, $5));
+select to_json(amp_import_responses($1, $2, $3, $4, $5));

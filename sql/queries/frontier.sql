@@ -1,20 +1,20 @@
 -- name: join
-select amp_join($1, $2, $3, $4, $5);
+select amp_register_worker($1, $2, $3, $4, $5);
 
 -- name: tend
-select amp_tend($1, $2);
+select amp_send_heartbeat($1, $2);
 
 -- name: leave
-select amp_leave($1);
+select amp_unregister_worker($1);
 
 -- name: begin_seeding
-select amp_seeding(true, $1);
+select amp_mark_seeding(true, $1);
 
 -- name: end_seeding
-select amp_seeding(false, $1), amp_wake('download'), amp_wake('parse');
+select amp_mark_seeding(false, $1), amp_notify_stage('download'), amp_notify_stage('parse');
 
 -- name: seed
-select amp_seed($1, $2, $3, $4);
+select amp_add_seeds($1, $2, $3, $4);
 
 -- name: exchange
 select amp_exchange($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19);
@@ -40,7 +40,7 @@ select id, url, options from amp_inbox where problem is null order by id limit 5
 select amp_admit_inbox($1, $2, $3, $4, $5);
 
 -- name: reparse
-select amp_reparse($1);
+select amp_queue_reparse($1);
 
 -- name: host_is_trusted
 select exists (select from amp_host where name = $1 and trusted);

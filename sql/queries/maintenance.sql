@@ -85,7 +85,7 @@ select nextval('amp_dictionary_id');
 
 -- name: add_dictionary
 with added as (insert into amp_dictionary (id, host_id, data, compacted_bodies) values ($1, $2, $3, $4) returning data)
-select amp_count(stored_bytes => octet_length(data)) from added;
+select amp_add_counts(stored_bytes => octet_length(data)) from added;
 
 -- name: loose_bodies
 -- A host's next bodies that are not yet compact: up to 200, and little more than 32 MB when unpacked.
@@ -97,7 +97,7 @@ from (select *, sum(size) over (order by url_id, attempt) - size as before
 where before < 32000000 order by url_id, attempt;
 
 -- name: repack
-select amp_repack($1);
+select amp_replace_frames($1);
 
 -- name: vacuum_bodies
 vacuum amp_body;

@@ -12,19 +12,19 @@ select amp_set_rules($1, $2, $3, $4, $5, $6);
 select coalesce(array_agg(id), '{}') from amp_host where $1 = any (amp_sections(name, seed_name));
 
 -- name: pause
-select amp_pause($1, $2);
+select amp_pause_hosts($1, $2);
 
 -- name: retry
-select amp_retry($1, $2, $3);
+select amp_retry_urls($1, $2, $3);
 
 -- name: count_selection
-select count(*) from amp_selection($1, $2, $3);
+select count(*) from amp_select_urls($1, $2, $3);
 
 -- name: purge
-select amp_purge($1, $2, $3);
+select amp_purge_urls($1, $2, $3);
 
 -- name: recrawl
-select amp_recrawl($1, now() - amp_seconds($2));
+select amp_recrawl_urls($1, now() - amp_seconds($2));
 
 -- name: forget_history
 select amp_forget_history() from amp_crawl where jsonb_path_exists(rules, '$.*.keep_history ? (@ != "all")');

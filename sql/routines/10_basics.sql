@@ -7,13 +7,13 @@
 --   -2             exclusive while a claim spends the page limit
 --   -3             exclusive from a write to amp_feed until its commit
 --   -4             exclusive while the search index catches up
-create or replace function amp_locks() returns integer language sql stable
+create or replace function amp_lock_space() returns integer language sql stable
 return 'amp_worker'::regclass::oid::integer;
 
 create or replace function amp_channel(stage text) returns text language sql stable
 return 'ampelopsis_' || stage || '_' || current_schema();
 
-create or replace function amp_wake(stage text) returns void language sql
+create or replace function amp_notify_stage(stage text) returns void language sql
 return pg_notify(amp_channel(stage)::name::text, '');
 
 -- Look-ups by key. OFFSET 0 makes each an index probe per outer row, even in a plan that was
@@ -66,7 +66,7 @@ return case when urgent then -2147483648 else -priority end;
 create or replace function amp_score_of(ordering text, score bigint, depth integer) returns bigint language sql immutable
 return case ordering when 'breadth' then depth when 'depth' then -depth else coalesce(score, -9223372036854775808) end;
 
-create or replace function amp_count(
+create or replace function amp_add_counts(
     queued bigint = 0, fetched bigint = 0, failed bigint = 0, skipped bigint = 0, pages bigint = 0,
     unparsed bigint = 0, body_bytes bigint = 0, stored_bytes bigint = 0, assets bigint = 0
 ) returns void language plpgsql as $$

@@ -9,7 +9,7 @@ create type amp_delta as (
     work_at timestamptz, head bigint[]
 );
 
-create or replace function amp_keep_books() returns trigger language plpgsql as $$
+create or replace function amp_track_urls() returns trigger language plpgsql as $$
 declare
     deltas amp_delta[] := '{}';
     d record;
@@ -54,9 +54,9 @@ begin
         from unnest(deltas) group by rollup (host_id) order by host_id
     loop
         if d.host_id is null then
-            perform amp_count(d.queued, d.fetched, d.failed, d.skipped, d.pages, assets => d.assets);
+            perform amp_add_counts(d.queued, d.fetched, d.failed, d.skipped, d.pages, assets => d.assets);
             if d.work_at is not null then
-                perform amp_wake('download');
+                perform amp_notify_stage('download');
             end if;
         elsif d.work_at is not null or (d.queued, d.fetched, d.failed, d.pages, d.assets) <> (0, 0, 0, 0, 0) then
             update amp_host h
@@ -70,10 +70,10 @@ begin
 end $$;
 
 create or replace trigger books_after_insert after insert on amp_url
-referencing new table as new_rows for each statement execute function amp_keep_books();
+referencing new table as new_rows for each statement execute function amp_track_urls();
 
 create or replace trigger books_after_update after update on amp_url
-referencing old table as old_rows new table as new_rows for each statement execute function amp_keep_books();
+referencing old table as old_rows new table as new_rows for each statement execute function amp_track_urls();
 
 create or replace trigger books_after_delete after delete on amp_url
-referencing old table as old_rows for each statement execute function amp_keep_books();
+referencing old table as old_rows for each statement execute function amp_track_urls();

@@ -63,7 +63,7 @@ begin
 end $$;
 
 -- Works out which machine may lease these hosts: the one that their section names, else the one that seeded them.
-create or replace function amp_pin(host_ids integer[]) returns void language plpgsql as $$
+create or replace function amp_pin_hosts(host_ids integer[]) returns void language plpgsql as $$
 begin
     update amp_host h set instance = pin.instance
     from unnest(host_ids) k (id), amp_host_at(k.id) was, amp_crawl c,
@@ -72,13 +72,13 @@ begin
 end $$;
 
 -- Works out the scope of these hosts again, and moves their URLs in or out.
-create or replace function amp_rescope(host_ids integer[]) returns void language plpgsql as $$
+create or replace function amp_update_scope(host_ids integer[]) returns void language plpgsql as $$
 declare
     rules jsonb := (select c.rules from amp_crawl c where one);
     probing boolean := coalesce((rules -> '' -> 'check_external')::boolean, false);
     h amp_host;
 begin
-    perform amp_pin(host_ids);
+    perform amp_pin_hosts(host_ids);
     for h in
         update amp_host set scope = amp_host_scope(rules, name, domain, seed_name) where id = any (host_ids)
         returning *
@@ -102,7 +102,7 @@ end $$;
 
 -- Whitelists the hosts and folders of seeds. With `origin` null the user named them; otherwise a
 -- seed of that host redirected to them.
-create or replace function amp_whitelist(host_ids integer[], urls text[], origin integer) returns void
+create or replace function amp_whitelist_seeds(host_ids integer[], urls text[], origin integer) returns void
 language plpgsql as $$
 declare
     source amp_host := (select h from amp_host h where id = origin);
@@ -137,7 +137,7 @@ begin
         update amp_url set state = 'queued', reason = null, detail = null
         where reason = 'private_address' and host_id = any (named);
     end if;
-    perform amp_rescope(widened || named);
+    perform amp_update_scope(widened || named);
 
     -- Workers hold a leased host's trust, and which section speaks for a host, in memory.
     if exists (select from unnest(named) n (id), amp_host_at(n.id) h, amp_crawl c

@@ -24,7 +24,7 @@ create or replace function amp_limits_depth() returns boolean language sql stabl
 return (select jsonb_path_exists(rules, '$.*.max_depth') from amp_crawl where one);
 
 -- Passes the depth of these URLs on to all that they lead to, where that is an improvement.
-create or replace function amp_deepen(host_ids integer[], url_ids bigint[]) returns void language plpgsql as $$
+create or replace function amp_lower_depths(host_ids integer[], url_ids bigint[]) returns void language plpgsql as $$
 declare
     sources bigint[];
     source_hosts integer[];
@@ -60,7 +60,7 @@ begin
 end $$;
 
 -- Whether an offer that nothing refuses overturns the reason for which its URL was skipped.
-create or replace function amp_overturns(reason text, role text) returns boolean language sql immutable
+create or replace function amp_offer_reopens(reason text, role text) returns boolean language sql immutable
 return coalesce(reason = any ('{off_scope,filtered,too_deep,trap,duplicate,nofollow}')
                 or reason = 'mime_type' and role = 'sitemap', false);
 
@@ -127,7 +127,7 @@ begin
         returning 1
     )
     select count(*) filter (where again) as requeued, (select count(*) from job) as jobs into counts from updated;
-    perform amp_count(unparsed => counts.jobs) where counts.jobs > 0;
+    perform amp_add_counts(unparsed => counts.jobs) where counts.jobs > 0;
 
     if (select revisiting from amp_crawl where one) then
         insert into amp_revisit as r (host_id, url_id, lastmod)
@@ -142,7 +142,7 @@ end $$;
 
 -- Records offers, no two for one URL, whose hosts the caller has locked. Returns each one's id,
 -- and how many are new or were queued again by their options.
-create or replace function amp_admit(host_ids integer[], offers amp_offer[], out url_ids bigint[], out added integer)
+create or replace function amp_admit_offers(host_ids integer[], offers amp_offer[], out url_ids bigint[], out added integer)
 language plpgsql as $$
 declare
     better integer[];
@@ -180,7 +180,7 @@ begin
            array_agg(ordinality) filter (where options is not null)
     into url_ids, added, better, reopened, roles, optioned
     from (select *, coalesce(
-              verdict is null and amp_overturns(old_reason, role) or seed and old_reason = 'expired'
+              verdict is null and amp_offer_reopens(old_reason, role) or seed and old_reason = 'expired'
               or needed and (old_reason = any ('{mime_type,page_limit}') or old_role = 'probe'), false) as reopen
           from judged) j
     -- This runs the insert first, so that each row follows its look-up while the index page is in the CPU's cache.
@@ -213,9 +213,9 @@ begin
         )
         select array_agg(host_id), array_agg(id), (select count(*) from job) into nearer_hosts, nearer, jobs
         from updated where attempts > 0;
-        perform amp_count(unparsed => jobs) where jobs > 0;
+        perform amp_add_counts(unparsed => jobs) where jobs > 0;
         if nearer is not null then
-            perform amp_deepen(nearer_hosts, nearer);
+            perform amp_lower_depths(nearer_hosts, nearer);
         end if;
     end if;
     if optioned is not null then
@@ -225,7 +225,7 @@ begin
 end $$;
 
 -- Forgets what went wrong on these hosts, so that they get a fresh chance.
-create or replace function amp_forgive(host_ids integer[]) returns void language plpgsql as $$
+create or replace function amp_clear_host_failures(host_ids integer[]) returns void language plpgsql as $$
 begin
     update amp_host set trouble = 0, backoff = 0, gave_up_at = null, gave_up_reason = null, gave_up_detail = null
     where id = any (host_ids);
@@ -235,31 +235,31 @@ end $$;
 
 -- While seeds are being added, the crawl is not complete. Behind a pooler no lock outlasts a
 -- transaction, so there this holds for a while after each batch.
-create or replace function amp_seeding(begins boolean, pooled boolean) returns void language plpgsql as $$
+create or replace function amp_mark_seeding(begins boolean, pooled boolean) returns void language plpgsql as $$
 begin
     if pooled then
         update amp_crawl set seeding_until = case when begins then now() + interval '30 seconds' end;
     elsif begins then
-        perform pg_advisory_lock_shared(amp_locks(), -1);
+        perform pg_advisory_lock_shared(amp_lock_space(), -1);
     else
-        perform pg_advisory_unlock_shared(amp_locks(), -1);
+        perform pg_advisory_unlock_shared(amp_lock_space(), -1);
     end if;
 end $$;
 
 -- Returns how many of the seeds are new. `folders` has one of the offers from each folder.
-create or replace function amp_seed(sites amp_site[], offers amp_offer[], folders amp_offer[], seeder text) returns integer
+create or replace function amp_add_seeds(sites amp_site[], offers amp_offer[], folders amp_offer[], seeder text) returns integer
 language plpgsql as $$
 declare
     host_ids integer[];
     admitted record;
     barren integer[];
 begin
-    perform pg_advisory_xact_lock(amp_locks(), 0);
+    perform pg_advisory_xact_lock(amp_lock_space(), 0);
     host_ids := amp_lock_hosts(sites, '{}');
-    perform amp_whitelist(array_agg(host_ids[s.site]), array_agg(s.url), null) from unnest(folders) s;
+    perform amp_whitelist_seeds(array_agg(host_ids[s.site]), array_agg(s.url), null) from unnest(folders) s;
     if seeder is not null then
         update amp_host set seeded_by = seeder where id = any (host_ids) and seeded_by is distinct from seeder;
-        perform amp_pin(host_ids);
+        perform amp_pin_hosts(host_ids);
     end if;
 
     -- A bare host name that an earlier run found to speak only http.
@@ -270,17 +270,17 @@ begin
                                where o.guessed and u.url = 'http' || substr(o.url, 6) and u.seed offset 0) twin on true
             where twin.known is null);
     end if;
-    admitted := amp_admit(host_ids, offers);
+    admitted := amp_admit_offers(host_ids, offers);
 
     -- Seeding a site again that gave nothing the first time means "try again".
     barren := array(select h.id from unnest(host_ids) s (id), amp_host_at(s.id) h where h.queued = 0 and h.pages = 0);
     if cardinality(barren) > 0 then
         delete from amp_robots where host_id = any (barren);
-        perform amp_forgive(barren);
+        perform amp_clear_host_failures(barren);
         update amp_url set state = 'queued', reason = null, detail = null, tries = 0, strikes = 0
         where host_id = any (barren) and seed and (state = 'failed' or reason = 'robots');
     end if;
     update amp_crawl set seeded_at = now() where one and seeded_at is null;
-    perform amp_seeding(true, true) from amp_crawl where one and seeding_until is not null;
+    perform amp_mark_seeding(true, true) from amp_crawl where one and seeding_until is not null;
     return admitted.added;
 end $$;

@@ -18,7 +18,7 @@ begin
         'priority', priority, 'urgent', now, 'not_before', not_before, 'deadline', deadline,
         'expires', extract(epoch from expires), 'refresh', refresh, 'max_fetches', max_fetches, 'meta', meta, 'parser', parser))
     where value <> 'null';
-    perform amp_wake('download');
+    perform amp_notify_stage('download');
 end $$;
 
 drop type if exists amp_receipt cascade;
@@ -29,8 +29,8 @@ create or replace function amp_admit_inbox(
     worker integer, receipts amp_receipt[], sites amp_site[], offers amp_offer[], folders amp_offer[]
 ) returns void language plpgsql as $$
 begin
-    perform pg_advisory_xact_lock(amp_locks(), 0);
-    perform amp_fence(worker);
+    perform pg_advisory_xact_lock(amp_lock_space(), 0);
+    perform amp_renew_lease(worker);
     if (select count(*) from amp_inbox where id = any (array(select id from unnest(receipts))) and problem is null)
        < cardinality(receipts) then
         return;
@@ -38,6 +38,6 @@ begin
     delete from amp_inbox where id = any (array(select id from unnest(receipts) where problem is null));
     update amp_inbox i set problem = r.problem from unnest(receipts) r where i.id = r.id and r.problem is not null;
     if cardinality(offers) > 0 then
-        perform amp_seed(sites, offers, folders, null);
+        perform amp_add_seeds(sites, offers, folders, null);
     end if;
 end $$;

@@ -1,9 +1,9 @@
 -- Workers come, renew their lease, and go; those that cannot are buried by the others.
 
 -- Opens every hand-over: renews the lease, or refuses a worker that has lost it. Returns the epoch.
-create or replace function amp_fence(worker integer) returns integer language plpgsql as $$
+create or replace function amp_renew_lease(worker integer) returns integer language plpgsql as $$
 begin
-    perform pg_advisory_xact_lock_shared(amp_locks(), 0);
+    perform pg_advisory_xact_lock_shared(amp_lock_space(), 0);
     update amp_worker set expires_at = clock_timestamp() + lease where id = worker;
     if not found then
         raise 'this worker was silent for longer than lease_seconds' using errcode = 'AM001';
@@ -17,7 +17,7 @@ return set_config('synchronous_commit', 'off', true);
 
 -- Gives back all that a worker holds. `strike` is 1 if it died and 0 if it left.
 -- Two strikes make a suspect, which is then worked on alone; three more make it `crashed`.
-create or replace function amp_dismiss(worker integer, strike integer) returns void language plpgsql as $$
+create or replace function amp_remove_worker(worker integer, strike integer) returns void language plpgsql as $$
 declare
     w amp_worker;
     job amp_job;
@@ -54,21 +54,21 @@ begin
         else
             update amp_url set state = 'failed', reason = 'crashed', detail = 'three parsers died or hung while reading it'
             where host_id = job.host_ids[1] and id = job.url_ids[1];
-            perform amp_count(unparsed => -1);
+            perform amp_add_counts(unparsed => -1);
         end if;
     end loop;
-    perform amp_wake('download'), amp_wake('parse');
+    perform amp_notify_stage('download'), amp_notify_stage('parse');
 end $$;
 
 -- Buries one worker whose connection is gone or whose lease has run out, if there is one.
-create or replace function amp_reap(me integer) returns boolean language plpgsql as $$
+create or replace function amp_reap_worker(me integer) returns boolean language plpgsql as $$
 declare
     w record;
 begin
     for w in select id, backend, expires_at from amp_worker where id > 0 and id <> me loop
         if w.backend is null then
             continue when w.expires_at > clock_timestamp();
-        elsif not pg_try_advisory_xact_lock_shared(amp_locks(), w.id) then
+        elsif not pg_try_advisory_xact_lock_shared(amp_lock_space(), w.id) then
             continue when w.expires_at > clock_timestamp();
             -- A backend that is hard at work, or waits for a lock, is not its client's fault.
             continue when exists (select from pg_stat_get_activity(w.backend) a
@@ -81,14 +81,14 @@ begin
         end if;
         perform from amp_worker where id = w.id for update skip locked;
         if found then
-            perform amp_dismiss(w.id, 1);
+            perform amp_remove_worker(w.id, 1);
             return true;
         end if;
     end loop;
     return false;
 end $$;
 
-create or replace function amp_join(stage text, name text, instance text, lease_seconds double precision, pooled boolean)
+create or replace function amp_register_worker(stage text, name text, instance text, lease_seconds double precision, pooled boolean)
 returns integer language plpgsql as $$
 declare
     worker integer;
@@ -98,7 +98,7 @@ begin
             now() + amp_seconds(lease_seconds))
     returning id into worker;
     if not pooled then
-        perform pg_advisory_lock(amp_locks(), worker);
+        perform pg_advisory_lock(amp_lock_space(), worker);
         execute format('listen %I', amp_channel(replace(stage, 'drive', 'download')));
     end if;
 
@@ -112,17 +112,17 @@ begin
                 for update skip locked))
             returning *
         loop
-            perform amp_count(t.queued, t.fetched, t.failed, t.skipped, t.pages, t.unparsed, t.body_bytes,
+            perform amp_add_counts(t.queued, t.fetched, t.failed, t.skipped, t.pages, t.unparsed, t.body_bytes,
                               t.stored_bytes, t.assets);
         end loop;
     end;
     return worker;
 end $$;
 
-create or replace function amp_leave(worker integer) returns void language plpgsql as $$
+create or replace function amp_unregister_worker(worker integer) returns void language plpgsql as $$
 begin
-    perform amp_fence(worker);
-    perform amp_dismiss(worker, 0);
+    perform amp_renew_lease(worker);
+    perform amp_remove_worker(worker, 0);
 end $$;
 
 -- 'unseeded', 'working', 'complete', or 'waiting': all that is left is paused or over ten minutes away.
@@ -143,7 +143,7 @@ begin
         or exists (select from amp_host
                    where work_at is not null and worker_id is null and not paused and greatest(work_at, next_fetch_at) < horizon)
     ) or (select seeding_until > now() from amp_crawl where one) or exists (select from pg_locks
-                 where locktype = 'advisory' and classid = amp_locks()::oid and objid = (-1)::oid and objsubid = 2
+                 where locktype = 'advisory' and classid = amp_lock_space()::oid and objid = (-1)::oid and objsubid = 2
                    and database = (select oid from pg_database where datname = current_database())) then
         return 'working';
     end if;
@@ -151,10 +151,10 @@ begin
 end $$;
 
 -- A worker's heartbeat.
-create or replace function amp_tend(worker integer, follow boolean) returns json language plpgsql as $$
+create or replace function amp_send_heartbeat(worker integer, follow boolean) returns json language plpgsql as $$
 declare
-    epoch integer := amp_fence(worker);
-    buried boolean := amp_reap(worker);
+    epoch integer := amp_renew_lease(worker);
+    buried boolean := amp_reap_worker(worker);
 begin
     perform amp_skip_flush();
     if follow and (select revisiting from amp_crawl where one) then

@@ -11,10 +11,10 @@ return (
 );
 
 -- The lock lasts until the commit, so a reader that sees a batch sees every batch before it.
-create or replace function amp_announce(host_ids integer[], url_ids bigint[], attempts integer[]) returns void
+create or replace function amp_publish_changes(host_ids integer[], url_ids bigint[], attempts integer[]) returns void
 language plpgsql as $$
 begin
-    perform pg_advisory_xact_lock(amp_locks(), -3);
+    perform pg_advisory_xact_lock(amp_lock_space(), -3);
     insert into amp_feed (host_ids, url_ids, attempts) values (host_ids, url_ids, attempts);
 end $$;
 
@@ -35,11 +35,11 @@ begin atomic
 end;
 
 -- Queues again what was fetched, or failed, before a time. Returns how many.
-create or replace function amp_recrawl(host_ids integer[], before timestamptz) returns bigint language plpgsql as $$
+create or replace function amp_recrawl_urls(host_ids integer[], before timestamptz) returns bigint language plpgsql as $$
 declare
     requeued record;
 begin
-    perform pg_advisory_xact_lock(amp_locks(), 0);
+    perform pg_advisory_xact_lock(amp_lock_space(), 0);
     with updated as (
         update amp_url u set state = 'queued', reason = null, detail = null, tries = 0, strikes = 0
         from amp_host h, amp_crawl c
@@ -50,7 +50,7 @@ begin
     )
     select count(*) as urls, array_agg(distinct host_id) as hosts into requeued from updated;
     delete from amp_robots where host_id = any (requeued.hosts);
-    perform amp_forgive(requeued.hosts);
+    perform amp_clear_host_failures(requeued.hosts);
     return requeued.urls;
 end $$;
 
@@ -95,7 +95,7 @@ create or replace function amp_forget_history() returns bigint language plpgsql 
 declare
     forgotten record;
 begin
-    perform pg_advisory_xact_lock(amp_locks(), 0);
+    perform pg_advisory_xact_lock(amp_lock_space(), 0);
     with version as (
         select f.host_id, f.url_id, f.attempt, amp_rule(c.rules, h.name, h.seed_name, 'keep_history') as keep,
                count(*) filter (where f.attempt <> u.version or u.version is null)

@@ -11,7 +11,7 @@ create type amp_new_variant as (
 -- Compares each page with the first that had the same `rest`, and with the page at `rest` itself.
 -- The latter has no linked_digest, so it can only show a difference. Pages fetched an hour apart show
 -- nothing. The caller holds the hosts' locks. Returns the [host id, name] of those that tell pages apart.
-create or replace function amp_weigh(variants amp_new_variant[]) returns json language plpgsql as $$
+create or replace function amp_weigh_parameters(variants amp_new_variant[]) returns json language plpgsql as $$
 declare
     refuted integer[];
 begin
@@ -55,7 +55,7 @@ begin
 end $$;
 
 -- A URL without its ignored parameters failed or redirected, so one that has them is fetched after all.
-create or replace function amp_insist(host integer, url_id bigint) returns void language plpgsql as $$
+create or replace function amp_requeue_variant(host integer, url_id bigint) returns void language plpgsql as $$
 begin
     update amp_url set state = 'queued', reason = null, detail = null, redirect_id = null, insist = true
     where host_id = host and id = (select min(id) from (

@@ -34,7 +34,7 @@ begin
         on conflict do nothing returning size, amp_stored_size(frame) as stored
     )
     select coalesce(sum(size), 0) as raw, coalesce(sum(stored), 0) as stored into sizes from stored;
-    perform amp_count(body_bytes => sizes.raw, stored_bytes => sizes.stored);
+    perform amp_add_counts(body_bytes => sizes.raw, stored_bytes => sizes.stored);
 end $$;
 
 -- `trusted` is false if the rules changed meanwhile; verdicts reached with no request are then void.
@@ -99,14 +99,14 @@ begin
            array_agg(host_id) as host_ids, array_agg(url_id) as url_ids, array_agg(attempt) as attempts
     into stored from attempt where gone;
     if stored.unparsed > 0 then
-        perform amp_count(unparsed => stored.unparsed), amp_wake('parse');
+        perform amp_add_counts(unparsed => stored.unparsed), amp_notify_stage('parse');
     end if;
     if (select revisiting from amp_crawl where one) then
         perform amp_plan_revisits(array_agg(host_id), array_agg(url_id), 1.25)
         from unnest(results) where duration_ms is not null and state <> 'queued';
     end if;
     if stored.url_ids is not null then
-        perform amp_announce(stored.host_ids, stored.url_ids, stored.attempts);
+        perform amp_publish_changes(stored.host_ids, stored.url_ids, stored.attempts);
     end if;
 end $$;
 
@@ -158,7 +158,7 @@ end $$;
 
 -- A sitemap turned out to be HTML. Links to it changed nothing meanwhile, so it now gets its turn as
 -- a page; unless its name or its past says that it is a sitemap's place, and the HTML stands for an error.
-create or replace function amp_make_page(host integer, url_id bigint) returns void language plpgsql as $$
+create or replace function amp_requeue_as_page(host integer, url_id bigint) returns void language plpgsql as $$
 begin
     update amp_url u
     set (state, reason) = (select case when inside then 'queued' else 'skipped' end, case when not inside then 'off_scope' end
@@ -169,7 +169,7 @@ begin
 end $$;
 
 -- A bare host name that does not answer over https becomes its http URL.
-create or replace function amp_fall_back(host integer, url_id bigint) returns void language plpgsql as $$
+create or replace function amp_fall_back_to_http(host integer, url_id bigint) returns void language plpgsql as $$
 begin
     update amp_url u
     set url = 'http' || substr(u.url, 6), guessed = false, state = 'queued', reason = null, detail = null

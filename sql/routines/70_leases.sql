@@ -27,7 +27,7 @@ return (select json_agg(line) from amp_cookie
 
 -- Takes a host's best `wanted` entries off its queue, or with none wanted its urgent ones. Entries
 -- that have yet to be scored come many at a time, and no others with them. The caller holds its lock.
-create or replace function amp_pop(
+create or replace function amp_pop_queue(
     h amp_host, wanted integer, ordering text, out entries amp_queue[], out drained boolean
 ) language plpgsql as $$
 declare
@@ -71,7 +71,7 @@ begin
 end $$;
 
 -- The hash of a URL's current body and the last head that came with it, unless it needs parsing again.
-create or replace function amp_known(host integer, id bigint, version integer) returns json language sql stable strict
+create or replace function amp_stored_copy(host integer, id bigint, version integer) returns json language sql stable strict
 return (select json_build_array(encode(f.content_hash, 'hex'), f.head, f.rendered) from amp_fetch f
         where f.host_id = $1 and f.url_id = $2 and f.attempt >= $3 and f.content_hash is not null
           and (select not stale from amp_document d where d.host_id = $1 and d.url_id = $2 and d.attempt = $3)
@@ -86,12 +86,12 @@ return case
     then json_build_array(u.id, u.url, u.depth, u.role, u.seed, u.guessed, u.tries, u.strikes, u.hops, u.streak, u.mark)
     else json_build_array(u.id, u.url, u.depth, u.role, u.seed, u.guessed, u.tries, u.strikes, u.hops, u.streak, u.mark,
                           u.attempts, u.priority, u.meta, u.parser, u.urgent, u.needed, u.insist, unscored,
-                          u.deadline <= due_at, amp_known(u.host_id, u.id, u.version))
+                          u.deadline <= due_at, amp_stored_copy(u.host_id, u.id, u.version))
 end;
 
 -- Returns {host id: {urls, drained, cookies, ignored}}. Each claim counts against the page limit until it
 -- turns out not to be a page, so the limit is never passed and is reached if the site allows.
-create or replace function amp_claim(
+create or replace function amp_claim_urls(
     worker integer, wants amp_want[], page_limit bigint, inout held_hosts integer[], inout held bigint[], out claims json
 ) language plpgsql as $$
 declare
@@ -112,7 +112,7 @@ begin
     end if;
     select exists (select from amp_cookie where domain >= ''), c.ordering into any_cookies, ordering from amp_crawl c where one;
     if page_limit is not null then
-        perform pg_advisory_xact_lock(amp_locks(), -2);
+        perform pg_advisory_xact_lock(amp_lock_space(), -2);
         select page_limit - pages + assets,
                page_limit - pages + assets - cardinality(held)
                - (select coalesce(sum(cardinality(claimed_urls)), 0) from amp_worker where id > 0 and id <> worker)
@@ -134,7 +134,7 @@ begin
             wanted := least(wanted, want.urls);
         end if;
 
-        popped := amp_pop(h, wanted, ordering);
+        popped := amp_pop_queue(h, wanted, ordering);
         select array_agg(u.id) as ids,
                json_agg(amp_claim_of(u, p.score = -9223372036854775808, greatest(now(), h.next_fetch_at))
                         order by p.rank, p.score, u.id) as urls
@@ -159,7 +159,7 @@ end $$;
 
 -- Leases hosts that are due within a second, up to this worker's share of them. Those that need a
 -- browser are for drivers, which leave the others to the downloaders if there are any.
-create or replace function amp_lease(
+create or replace function amp_lease_hosts(
     worker integer, holding integer, capacity integer, out share integer, out hosts json, out idle_rivals integer
 ) language plpgsql as $$
 declare
@@ -233,7 +233,7 @@ begin
         insert into amp_state values (r.host_id, r.state::json) on conflict (host_id) do update set state = excluded.state;
     end if;
     if r.release then
-        perform amp_wake('download');
+        perform amp_notify_stage('download');
     end if;
 end $$;
 
@@ -245,7 +245,7 @@ create or replace function amp_exchange(
     wants amp_want[], page_limit bigint, holding integer, capacity integer, wants_dictionary_id boolean
 ) returns json language plpgsql as $$
 declare
-    epoch integer := amp_fence(worker);
+    epoch integer := amp_renew_lease(worker);
     host_ids integer[];
     target_hosts integer[];
     target_ids bigint[];
@@ -269,7 +269,7 @@ begin
             returning octet_length(data) as size
         )
         select coalesce(sum(size), 0) as size into r from stored;
-        perform amp_count(stored_bytes => r.size);
+        perform amp_add_counts(stored_bytes => r.size);
     end if;
     if cardinality(bodies) > 0 then
         perform amp_store_bodies(bodies);
@@ -278,9 +278,9 @@ begin
     host_ids := amp_lock_hosts(sites, array(select host_id from unnest(reports) union all select host_id from unnest(wants)));
     if cardinality(offers) > 0 then
         for r in select * from unnest(offers) where seed loop
-            perform amp_whitelist(array[host_ids[r.site]], array[r.url], r.found_on_host);
+            perform amp_whitelist_seeds(array[host_ids[r.site]], array[r.url], r.found_on_host);
         end loop;
-        target_ids := (amp_admit(host_ids, offers)).url_ids;
+        target_ids := (amp_admit_offers(host_ids, offers)).url_ids;
         target_hosts := array(select host_ids[site] from unnest(offers));
     end if;
     if cardinality(results) > 0 then
@@ -288,16 +288,16 @@ begin
         for r in select host_id, url_id, reason from unnest(results)
                  where redirect is not null or reason = 'redirect_loop' or reason = 'mime_type' and role = 'sitemap' loop
             if r.reason = 'mime_type' then
-                perform amp_make_page(r.host_id, r.url_id);
+                perform amp_requeue_as_page(r.host_id, r.url_id);
             else
-                perform amp_check_redirect(r.host_id, r.url_id), amp_deepen(array[r.host_id], array[r.url_id]);
+                perform amp_check_redirect(r.host_id, r.url_id), amp_lower_depths(array[r.host_id], array[r.url_id]);
             end if;
         end loop;
         if exists (select from amp_parameter where host_id > 0 and ignored) then
-            perform amp_insist(host_id, url_id) from unnest(results) where state = 'failed' or status between 300 and 303;
+            perform amp_requeue_variant(host_id, url_id) from unnest(results) where state = 'failed' or status between 300 and 303;
         end if;
         if cardinality(fall_backs) > 0 then
-            perform amp_fall_back(host_id, url_id) from unnest(results) where url_id = any (fall_backs);
+            perform amp_fall_back_to_http(host_id, url_id) from unnest(results) where url_id = any (fall_backs);
         end if;
     end if;
 
@@ -317,8 +317,8 @@ begin
         perform amp_store_report(worker, report, epoch);
     end loop;
 
-    claimed := amp_claim(worker, wants, page_limit, held_hosts, held);
-    leased := amp_lease(worker, holding, case when epoch = known_epoch then capacity else 0 end);
+    claimed := amp_claim_urls(worker, wants, page_limit, held_hosts, held);
+    leased := amp_lease_hosts(worker, holding, case when epoch = known_epoch then capacity else 0 end);
     update amp_worker
     set claimed_hosts = claimed.held_hosts, claimed_urls = claimed.held, suspect_url = suspect,
         expires_at = clock_timestamp() + lease

@@ -43,7 +43,7 @@ begin
 
     update amp_worker set claimed_jobs = ids, expires_at = clock_timestamp() + lease where id = worker;
     if not found then
-        perform amp_fence(worker);
+        perform amp_renew_lease(worker);
     end if;
     perform amp_skip_flush();
     -- A page that was purged meanwhile comes back with nulls, so that its job is still finished.
@@ -66,7 +66,7 @@ create or replace function amp_finish_jobs(
     parts amp_link_part[], target_hosts integer[], target_ids bigint[], items amp_new_item[], variants amp_new_variant[]
 ) returns json language plpgsql as $$
 declare
-    epoch integer := amp_fence(worker);
+    epoch integer := amp_renew_lease(worker);
     host_ids integer[];
     url_ids bigint[];
     finished bigint;
@@ -115,7 +115,7 @@ begin
 
     host_ids := amp_lock_hosts(sites, array(select distinct host_id from unnest(documents)));
     if cardinality(offers) > 0 then
-        url_ids := (amp_admit(host_ids, offers)).url_ids;
+        url_ids := (amp_admit_offers(host_ids, offers)).url_ids;
         select array_agg(case when t.id < 0 then host_ids[t.host_id] else t.host_id end),
                array_agg(case when t.id < 0 then url_ids[-t.id] else t.id end)
         into target_hosts, target_ids from unnest(target_hosts, target_ids) t (host_id, id);
@@ -144,27 +144,27 @@ begin
           and (u.state = 'fetched' or u.reason = 'crashed' and u.attempts = d.attempt);
     end if;
     if seen.nearer is not null then
-        perform amp_deepen(seen.nearer_hosts, seen.nearer);
+        perform amp_lower_depths(seen.nearer_hosts, seen.nearer);
     end if;
     if cardinality(variants) > 0 then
-        telling := amp_weigh(variants);
+        telling := amp_weigh_parameters(variants);
     end if;
     if stored.changed is not null and (select revisiting from amp_crawl where one) then
         perform amp_plan_revisits(stored.changed_hosts, stored.changed, 0.4);
     end if;
-    perform amp_count(unparsed => -finished);
+    perform amp_add_counts(unparsed => -finished);
     if stored.url_ids is not null then
-        perform amp_announce(stored.host_ids, stored.url_ids, stored.attempts);
+        perform amp_publish_changes(stored.host_ids, stored.url_ids, stored.attempts);
     end if;
     return json_build_object('epoch', epoch, 'host_ids', host_ids, 'url_ids', url_ids, 'telling', telling);
 end $$;
 
 -- Queues stored pages to be parsed again: sitemaps, current versions and, with `history`, all others.
-create or replace function amp_reparse(history boolean) returns bigint language plpgsql as $$
+create or replace function amp_queue_reparse(history boolean) returns bigint language plpgsql as $$
 declare
     queued bigint;
 begin
-    perform pg_advisory_xact_lock(amp_locks(), 0);
+    perform pg_advisory_xact_lock(amp_lock_space(), 0);
     with version as (
         select f.host_id, f.url_id, f.attempt, f.size,
                (sum(greatest(f.size, 20000)) over (order by f.host_id, f.url_id, f.attempt))::bigint / 2000000 as batch
@@ -180,6 +180,6 @@ begin
     )
     select coalesce(sum(pages), 0) into queued from job;
     update amp_crawl set epoch = epoch + 1;
-    perform amp_count(unparsed => queued), amp_wake('parse');
+    perform amp_add_counts(unparsed => queued), amp_notify_stage('parse');
     return queued;
 end $$;

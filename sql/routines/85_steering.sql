@@ -8,7 +8,7 @@ create or replace function amp_set_rules(
 declare
     had_depths boolean := amp_limits_depth();
 begin
-    perform pg_advisory_xact_lock(amp_locks(), 0);
+    perform pg_advisory_xact_lock(amp_lock_space(), 0);
     update amp_crawl set rules = new_rules, origins = new_origins, epoch = epoch + 1 where one and epoch = known_epoch;
     if not found then
         return false;
@@ -23,7 +23,7 @@ begin
         update amp_url set score = null where state = 'queued';
     end if;
     if 'max_depth' = any (changed) and not had_depths then
-        perform amp_deepen(array_agg(host_id), array_agg(id)) from amp_url where attempts > 0 group by host_id;
+        perform amp_lower_depths(array_agg(host_id), array_agg(id)) from amp_url where attempts > 0 group by host_id;
     end if;
     if 'render' = any (changed) then
         update amp_host set needs_browser = false where needs_browser;
@@ -34,33 +34,33 @@ begin
         where amp_is_done(state, reason, version) and (select revisiting from amp_crawl) group by host_id;
     end if;
     if rescope then
-        perform amp_rescope(array(select id from amp_host where id > 0));
+        perform amp_update_scope(array(select id from amp_host where id > 0));
     end if;
-    perform amp_wake('download');
+    perform amp_notify_stage('download');
     return true;
 end $$;
 
 -- With `host_ids` null, the whole crawl, and hosts that it has yet to meet. To resume the last
 -- host in scope is to resume the whole crawl.
-create or replace function amp_pause(host_ids integer[], pause boolean) returns void language plpgsql as $$
+create or replace function amp_pause_hosts(host_ids integer[], pause boolean) returns void language plpgsql as $$
 begin
-    perform pg_advisory_xact_lock(amp_locks(), 0);
+    perform pg_advisory_xact_lock(amp_lock_space(), 0);
     if not pause and (select paused from amp_crawl)
        and not exists (select from amp_host where paused and scope <> 'none' and id <> all (host_ids)) then
         host_ids := null;
     end if;
     update amp_host set paused = pause where paused <> pause and (host_ids is null or id = any (host_ids));
     update amp_crawl set epoch = epoch + 1, paused = case when host_ids is null then pause else paused end;
-    perform amp_wake('download');
+    perform amp_notify_stage('download');
 end $$;
 
 -- With no reasons, every failed URL. A null list matches all.
-create or replace function amp_retry(host_ids integer[], reasons text[], statuses integer[]) returns bigint
+create or replace function amp_retry_urls(host_ids integer[], reasons text[], statuses integer[]) returns bigint
 language plpgsql as $$
 declare
     retried record;
 begin
-    perform pg_advisory_xact_lock(amp_locks(), 0);
+    perform pg_advisory_xact_lock(amp_lock_space(), 0);
     with updated as (
         update amp_url set state = 'queued', reason = null, detail = null, tries = 0, strikes = 0, deadline = null
         where reason is not null and reason <> 'off_scope' and coalesce(reason = any (reasons), state = 'failed')
@@ -71,12 +71,12 @@ begin
     if 'robots' = any (reasons) then
         delete from amp_robots where host_id = any (retried.hosts);
     end if;
-    perform amp_forgive(retried.hosts);
+    perform amp_clear_host_failures(retried.hosts);
     return retried.urls;
 end $$;
 
 -- The URLs that match all that is given, and those that redirect to them.
-create or replace function amp_selection(urls text[], host_ids integer[], pattern text)
+create or replace function amp_select_urls(urls text[], host_ids integer[], pattern text)
 returns table (host_id integer, id bigint) language sql stable as $$
     with recursive chosen as (
         select host_id, id from amp_url
@@ -88,14 +88,14 @@ returns table (host_id integer, id bigint) language sql stable as $$
 $$;
 
 -- Forgets URLs, with every version of them and every body that only they named.
-create or replace function amp_purge(urls text[], host_ids integer[], pattern text) returns bigint
+create or replace function amp_purge_urls(urls text[], host_ids integer[], pattern text) returns bigint
 language plpgsql as $$
 declare
     purged record;
 begin
-    perform pg_advisory_xact_lock(amp_locks(), 0);
+    perform pg_advisory_xact_lock(amp_lock_space(), 0);
     with url as (
-        delete from amp_url u using amp_selection(urls, host_ids, pattern) s where u.host_id = s.host_id and u.id = s.id
+        delete from amp_url u using amp_select_urls(urls, host_ids, pattern) s where u.host_id = s.host_id and u.id = s.id
         returning u.host_id, u.id
     ), attempt as (
         delete from amp_fetch x using url where x.host_id = url.host_id and x.url_id = url.id returning content_hash
@@ -119,8 +119,8 @@ begin
         delete from amp_parameter where host_id = any (host_ids);
         delete from amp_cookie where domain in (select (amp_sections(name, null))[2] from amp_host where id = any (host_ids));
         update amp_host set seed_name = null, trusted = false where id = any (host_ids);
-        perform amp_rescope(host_ids);
+        perform amp_update_scope(host_ids);
     end if;
-    perform amp_forgive(host_ids);
+    perform amp_clear_host_failures(host_ids);
     return purged.urls;
 end $$;

@@ -21,7 +21,7 @@ begin
         )
         select coalesce(sum(size), 0) into freed from deleted;
     end if;
-    perform amp_count(body_bytes => -dropped.raw, stored_bytes => -dropped.stored - freed);
+    perform amp_add_counts(body_bytes => -dropped.raw, stored_bytes => -dropped.stored - freed);
     return dropped.bodies;
 end $$;
 
@@ -33,16 +33,16 @@ begin
     if cardinality(unnamed) = 0 and exists (select from amp_worker w where amp_is_alive(w)) then
         return 0;
     end if;
-    perform pg_advisory_xact_lock(amp_locks(), 0);
+    perform pg_advisory_xact_lock(amp_lock_space(), 0);
     return amp_drop_bodies(unnamed);
 end $$;
 
 -- Replaces the frames of bodies, as long as their dictionary is still there.
-create or replace function amp_repack(bodies amp_new_body[]) returns void language plpgsql as $$
+create or replace function amp_replace_frames(bodies amp_new_body[]) returns void language plpgsql as $$
 declare
     grown bigint;
 begin
-    perform pg_advisory_xact_lock_shared(amp_locks(), 0);
+    perform pg_advisory_xact_lock_shared(amp_lock_space(), 0);
     with repacked as (
         update amp_body b set frame = n.frame, dictionary_id = n.dictionary_id, compact = true
         from unnest(bodies) n, lateral (select ctid as place, amp_stored_size(frame) as stored from amp_body
@@ -51,13 +51,13 @@ begin
         returning amp_stored_size(n.frame) - was.stored as change
     )
     select coalesce(sum(change), 0) into grown from repacked;
-    perform amp_count(stored_bytes => grown);
+    perform amp_add_counts(stored_bytes => grown);
 end $$;
 
 -- Gives bodies a new place, unless they have changed meanwhile. `before` has the start of each old frame.
 create or replace function amp_move_bodies(before amp_new_body[], after amp_new_body[]) returns void language plpgsql as $$
 begin
-    perform pg_advisory_xact_lock_shared(amp_locks(), 0);
+    perform pg_advisory_xact_lock_shared(amp_lock_space(), 0);
     update amp_body b set frame = n.frame
     from rows from (unnest(before), unnest(after)) n (hash, size, dictionary_id, start, same_hash, same_size, same_dictionary, frame)
     where b.hash = n.hash and substring(b.frame for 100) = n.start and b.dictionary_id is not distinct from n.dictionary_id;

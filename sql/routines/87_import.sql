@@ -6,7 +6,7 @@
 --   known     the crawl has this very response
 --   older     the crawl has a later one, and attempts are numbered in the order of time
 --   unparsed  only if `patient`: the version before it awaits a parser, and is needed to tell what changed
-create or replace function amp_import(
+create or replace function amp_import_responses(
     bodies amp_new_body[], sites amp_site[], offers amp_offer[], results amp_result[], patient boolean
 ) returns text[] language plpgsql as $$
 declare
@@ -22,14 +22,14 @@ declare
     fates text[] := '{}';
     fresh amp_result[] := '{}';
 begin
-    perform pg_advisory_xact_lock(amp_locks(), 0);
+    perform pg_advisory_xact_lock(amp_lock_space(), 0);
     host_ids := amp_lock_hosts(sites, '{}');
     -- A host is its own origin: the user did not name it, so it earns no right to a private address.
     for site in
         select host_ids[f.site] as id, array_agg(f.url) as urls from unnest(offers) with ordinality f
         where f.ordinality = any (array(select url_id from unnest(results))) group by 1
     loop
-        perform amp_whitelist(array_fill(site.id, array[cardinality(site.urls)]), site.urls, site.id);
+        perform amp_whitelist_seeds(array_fill(site.id, array[cardinality(site.urls)]), site.urls, site.id);
     end loop;
 
     -- The crawl knows a URL's depth better than an archive does.
@@ -37,7 +37,7 @@ begin
         o.depth := coalesce((select u.depth from amp_url u where u.url = o.url), o.depth);
         placed := array_append(placed, o);
     end loop;
-    url_ids := (amp_admit(host_ids, placed)).url_ids;
+    url_ids := (amp_admit_offers(host_ids, placed)).url_ids;
     offer_hosts := array(select host_ids[f.site] from unnest(offers) f);
     patient := patient and exists (select from amp_job where id > 0);
 

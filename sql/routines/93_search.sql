@@ -20,7 +20,7 @@ language plpgsql as $$
 declare
     used text[];
 begin
-    perform pg_advisory_xact_lock(amp_locks(), -4);
+    perform pg_advisory_xact_lock(amp_lock_space(), -4);
     with url as materialized (
         select host_id, id, version from amp_url where (host_id, id) > (after_host, after_id) order by host_id, id limit urls
     ), dropped as (

@@ -46,11 +46,11 @@ create or replace function amp_fetch_again(address text) returns boolean languag
 declare
     host integer;
 begin
-    perform pg_advisory_xact_lock(amp_locks(), 0);
+    perform pg_advisory_xact_lock(amp_lock_space(), 0);
     update amp_url set state = 'queued', reason = null, detail = null, tries = 0, strikes = 0, deadline = null, urgent = true
     where url = address and amp_is_done(state, reason, version) returning host_id into host;
     if host is not null then
-        perform amp_forgive(array[host]);
+        perform amp_clear_host_failures(array[host]);
     end if;
     return host is not null;
 end $$;

@@ -6,8 +6,8 @@ do $$
 declare
     routine text;
 begin
-    foreach routine in array '{amp_import,amp_seed,amp_admit_inbox,amp_exchange,amp_claim_jobs,amp_finish_jobs,'
-                             'amp_tend,amp_leave,amp_repack,amp_move_bodies,amp_keep_books}'::text[] loop
+    foreach routine in array '{amp_import_responses,amp_add_seeds,amp_admit_inbox,amp_exchange,amp_claim_jobs,amp_finish_jobs,'
+                             'amp_send_heartbeat,amp_unregister_worker,amp_replace_frames,amp_move_bodies,amp_track_urls}'::text[] loop
         execute format($sql$
             alter function %I set plan_cache_mode = force_generic_plan set jit = off set work_mem = '64MB'
             set search_path from current

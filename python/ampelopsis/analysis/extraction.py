@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from ampelopsis.config.settings import Settings
 from ampelopsis.db.session import Session
 from ampelopsis.model import Link
-from ampelopsis.settings import Settings
 
 
 @dataclass
@@ -29,7 +29,7 @@ class Trial:
 
 
 def survey(session: Session, settings: Settings) -> Extraction:
-    from ampelopsis.web.extract import Extractor
+    from ampelopsis.readers.extractors import Extractor
 
     sections = settings.extract or {}
     rows = session.rows("extraction", list(sections))

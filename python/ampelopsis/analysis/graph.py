@@ -10,7 +10,7 @@ from pathlib import Path
 from ampelopsis.db.session import Session
 from ampelopsis.errors import UsageError
 from ampelopsis.model import Link
-from ampelopsis.web.text import read_text
+from ampelopsis.text.decoding import read_text
 from ampelopsis.web.urls import normalize
 
 BASE = "http://site.invalid/"

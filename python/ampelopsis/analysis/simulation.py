@@ -10,11 +10,10 @@ from functools import cache
 from typing import Any
 
 from ampelopsis.analysis.graph import Graph
+from ampelopsis.config.rulebook import Rulebook
 from ampelopsis.model import Claim, Link
 from ampelopsis.policy import parameters, scope, traps
-from ampelopsis.settings import Rulebook
-from ampelopsis.stages.gate import stand_in
-from ampelopsis.stages.steering import Functions, Steering
+from ampelopsis.policy.steering import Functions, Steering
 from ampelopsis.web import robots
 from ampelopsis.web.urls import domain_of, folder_of, host_of, scheme_of, target_of
 
@@ -79,7 +78,7 @@ class Simulator:
 
     def _read_robots(self, scheme: str, host: str) -> robots.Robots:
         path = self._rules.for_host(host).robots_file
-        return robots.parse(stand_in(path) if path else self._graph.robots.get((scheme, host), ""))
+        return robots.parse(robots.read_file(path) if path else self._graph.robots.get((scheme, host), ""))
 
     def _whitelist(self, url: str) -> None:
         self._folders.setdefault(host := host_of(url), set()).add(folder_of(target_of(url)))

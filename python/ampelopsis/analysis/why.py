@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
+from ampelopsis.config.rulebook import Rulebook
+from ampelopsis.config.settings import Settings
 from ampelopsis.db.session import Session
 from ampelopsis.model import Verdict
 from ampelopsis.policy import scope, traps
-from ampelopsis.settings import Rulebook, Settings
-from ampelopsis.stages.gate import stand_in
 from ampelopsis.web import robots
 from ampelopsis.web.urls import host_of, target_of
 
@@ -67,7 +67,7 @@ def _refusal(settings: Settings, host: dict[str, Any] | None, url: str, depth: i
         return Verdict("duplicate", f"without its session and tracking parameters it is {clean}")
     if refusal := scope.refusal(settings, url, depth):
         return refusal
-    text = stand_in(settings.robots_file) if settings.robots_file else host["robots"]
+    text = robots.read_file(settings.robots_file) if settings.robots_file else host["robots"]
     line = text and robots.parse(text).refusal(target_of(url))
     return Verdict("robots", line) if line else None
 

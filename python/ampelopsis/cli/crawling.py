@@ -16,9 +16,10 @@ from ampelopsis.cli.progress import Progress
 from ampelopsis.cli.terminal import note
 from ampelopsis.crawl import Crawl
 from ampelopsis.errors import UsageError
-from ampelopsis.figures import counted
 from ampelopsis.model import Status
-from ampelopsis.web import seeds, text
+from ampelopsis.text import decoding
+from ampelopsis.text.figures import counted
+from ampelopsis.web import seeds
 from ampelopsis.web.seeds import BadSeed, Seed
 from ampelopsis.web.urls import host_of
 
@@ -68,7 +69,7 @@ class _Seeds:
     def __init__(self, urls: Sequence[str], files: Sequence[str]) -> None:
         self._sources: list[tuple[str, Iterator[Seed | BadSeed]]] = [("", map(_argument, urls))]
         for name in files:
-            content = text.decode(sys.stdin.buffer.read()) if name == "-" else text.read_text(name)
+            content = decoding.decode(sys.stdin.buffer.read()) if name == "-" else decoding.read_text(name)
             if "\0" in content[:1000]:
                 raise UsageError(f"{name} is not text. Save it as CSV, or as a list with a seed on each line.")
             self._sources.append((f"{'standard input' if name == '-' else name}, ", seeds.from_text(content)))

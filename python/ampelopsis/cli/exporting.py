@@ -9,7 +9,6 @@ from typing import Any
 
 import click
 
-from ampelopsis import figures
 from ampelopsis.cli import tables, terminal
 from ampelopsis.cli.options import again, with_crawl
 from ampelopsis.cli.terminal import note, say
@@ -18,7 +17,8 @@ from ampelopsis.db import query
 from ampelopsis.errors import UsageError
 from ampelopsis.export.files import STDOUT
 from ampelopsis.export.job import FORMATS, Export
-from ampelopsis.figures import counted
+from ampelopsis.text import figures
+from ampelopsis.text.figures import counted
 
 _UNITS = {"markdown": "page", "warc": "response"}
 

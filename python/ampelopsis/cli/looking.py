@@ -14,15 +14,15 @@ from ampelopsis.cli import summary, tables, terminal
 from ampelopsis.cli.options import with_crawl
 from ampelopsis.cli.progress import Progress
 from ampelopsis.cli.terminal import note, say
-from ampelopsis.config import show
+from ampelopsis.config.ini import canonical_name
+from ampelopsis.config.precedence import show
+from ampelopsis.config.settings import ROOT, SPECS, Sections, kind_of
 from ampelopsis.crawl import Crawl
 from ampelopsis.db import binaries, query, rules
 from ampelopsis.db.query import Column
 from ampelopsis.errors import NoCrawlError
-from ampelopsis.figures import counted, size
-from ampelopsis.ini import canonical_name
 from ampelopsis.model import Status
-from ampelopsis.settings import ROOT, SPECS, Sections, kind_of
+from ampelopsis.text.figures import counted, size
 
 _json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 

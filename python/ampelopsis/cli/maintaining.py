@@ -10,7 +10,7 @@ from ampelopsis.cli.terminal import note, say
 from ampelopsis.crawl import Crawl
 from ampelopsis.db.embedded import EmbeddedServer
 from ampelopsis.errors import NoCrawlError, UsageError
-from ampelopsis.figures import counted, size
+from ampelopsis.text.figures import counted, size
 
 
 @click.command()

@@ -11,7 +11,7 @@ from ampelopsis.cli.options import again, with_crawl
 from ampelopsis.cli.terminal import note, say
 from ampelopsis.crawl import Crawl
 from ampelopsis.db.query import Column
-from ampelopsis.figures import counted
+from ampelopsis.text.figures import counted
 
 
 def show_trial(trial: Trial) -> int:

@@ -4,9 +4,9 @@ from collections import deque
 from dataclasses import asdict
 from time import monotonic
 
-from ampelopsis import figures
 from ampelopsis.cli import terminal
 from ampelopsis.model import Status
+from ampelopsis.text import figures
 
 LOG_SECONDS = 5.0
 

@@ -7,6 +7,7 @@ from statistics import mean
 import click
 
 from ampelopsis.analysis import graph
+from ampelopsis.analysis.simulate import simulate as simulate_written
 from ampelopsis.analysis.simulation import Simulation
 from ampelopsis.cli import tables
 from ampelopsis.cli.options import load_config, with_crawl
@@ -14,8 +15,7 @@ from ampelopsis.cli.terminal import note, say
 from ampelopsis.crawl import Crawl
 from ampelopsis.db.query import Column
 from ampelopsis.errors import UsageError
-from ampelopsis.figures import counted
-from ampelopsis.simulating import simulate as simulate_written
+from ampelopsis.text.figures import counted
 
 
 @click.command()

@@ -9,7 +9,7 @@ from ampelopsis.cli.options import again, with_crawl
 from ampelopsis.cli.terminal import note, say
 from ampelopsis.crawl import Crawl
 from ampelopsis.errors import UsageError
-from ampelopsis.figures import counted
+from ampelopsis.text.figures import counted
 
 _hosts = click.argument("hosts", nargs=-1, metavar="[HOST]...")
 _host_option = click.option("--host", "hosts", multiple=True, metavar="HOST", help="Only on this host.")

@@ -6,8 +6,8 @@ from ampelopsis.analysis import extraction
 from ampelopsis.cli.options import again
 from ampelopsis.cli.terminal import note, say
 from ampelopsis.crawl import Crawl
-from ampelopsis.figures import counted, rate, size, span
 from ampelopsis.model import FAILED_REASONS, FLAWED_REASONS, SKIPPED_REASONS, Status
+from ampelopsis.text.figures import counted, rate, size, span
 from ampelopsis.web.urls import host_of
 
 MAX_LISTED = 10

@@ -13,7 +13,7 @@ from ampelopsis.cli.terminal import note, safe
 from ampelopsis.db.query import Column
 from ampelopsis.export.cells import csv_cell, distinct_names
 from ampelopsis.export.cells import to_json as to_json
-from ampelopsis.figures import counted
+from ampelopsis.text.figures import counted
 
 Stream = Iterable[list[Column] | tuple[Any, ...]]
 # A table's widths come from this many rows.

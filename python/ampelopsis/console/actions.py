@@ -10,7 +10,7 @@ from ampelopsis.console.rendering import trouble
 from ampelopsis.console.visit import Notice, Visit
 from ampelopsis.crawl import Crawl
 from ampelopsis.errors import AmpelopsisError, UsageError
-from ampelopsis.figures import counted
+from ampelopsis.text.figures import counted
 from ampelopsis.web import seeds
 from ampelopsis.web.seeds import BadSeed, Seed
 

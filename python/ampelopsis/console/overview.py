@@ -5,7 +5,7 @@ from typing import Any
 
 from starlette.responses import Response
 
-from ampelopsis.config import changes
+from ampelopsis.config.precedence import changes
 from ampelopsis.console.charts import chart
 from ampelopsis.console.visit import Visit
 from ampelopsis.db import rules

@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 import jinja2
 from starlette.responses import HTMLResponse, Response
 
-from ampelopsis.figures import counted, size
+from ampelopsis.text.figures import counted, size
 
 REASONS = {
     "http_error": "Error from the site",

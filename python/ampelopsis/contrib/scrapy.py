@@ -19,9 +19,9 @@ from scrapy.utils.request import request_from_dict
 
 from ampelopsis.frontier import Frontier
 from ampelopsis.model import Link
-from ampelopsis.stages.handout import Request
 from ampelopsis.web import http
 from ampelopsis.web.urls import host_of, normalize
+from ampelopsis.workers.download.fetchers.external import Request
 
 _BLANK = scrapy.Request("http://site.invalid/").to_dict()
 _TOKEN = "ampelopsis_errand"

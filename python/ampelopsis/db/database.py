@@ -10,10 +10,10 @@ from urllib.parse import quote, urlencode
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
+from ampelopsis.config.settings import Settings
 from ampelopsis.db import embedded, schema
 from ampelopsis.db.session import Session, first_line
 from ampelopsis.errors import DatabaseLostError, NoCrawlError, UsageError
-from ampelopsis.settings import Settings
 
 # So that a server that has gone silent is noticed. The dsn may say otherwise.
 _DEFAULTS = {
@@ -25,6 +25,8 @@ _DEFAULTS = {
     "application_name": "ampelopsis",
 }
 _RETRY_SECONDS = 30
+# How long a worker waits for a database, or a body_store, that has gone away.
+RECONNECT_SECONDS = 600
 
 
 class Database:

@@ -32,9 +32,9 @@ from datetime import datetime
 from operator import attrgetter
 from typing import Any, NamedTuple
 
+from ampelopsis.config.settings import Settings
 from ampelopsis.db.session import Session
 from ampelopsis.model import Outlook, Role
-from ampelopsis.settings import Settings
 from ampelopsis.web.urls import domain_of, folder_of
 
 
@@ -86,7 +86,7 @@ class Offers:
         return place
 
     def as_seeds(self) -> tuple[list[tuple[str, str]], list[Offer], list[Offer]]:
-        """The arguments of amp_seed. One host's rows are neighbours in every index, so they go together."""
+        """The arguments of amp_add_seeds. One host's rows are neighbours in every index, so they go together."""
         offers = sorted(self.offers, key=attrgetter("site"))
         return self.sites(), offers, list({folder_of(offer.url): offer for offer in offers}.values())
 

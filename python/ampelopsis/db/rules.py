@@ -4,9 +4,11 @@ from collections.abc import Callable
 
 from psycopg.types.json import Jsonb
 
-from ampelopsis.config import Change, Config, changes
+from ampelopsis.config import Config
+from ampelopsis.config.precedence import Change, changes
+from ampelopsis.config.rulebook import Rulebook
+from ampelopsis.config.settings import SPECS, Sections
 from ampelopsis.db.session import Session
-from ampelopsis.settings import SPECS, Rulebook, Sections
 
 _SCOPE = ("match_domain", "match_path", "check_external", "instance")
 

@@ -3,9 +3,9 @@
 import json
 import re
 import select
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import Any
+from typing import Any, TypeVar
 
 import psycopg
 from psycopg import errors, pq, sql
@@ -15,6 +15,7 @@ from ampelopsis.db import wire
 from ampelopsis.db.files import queries
 from ampelopsis.errors import AmpelopsisError, DatabaseLostError, DiskFullError, UsageError
 
+T = TypeVar("T")
 Row = tuple[Any, ...]
 _FENCED = "AM001"
 _DEADLOCK = b"40P01"
@@ -22,6 +23,13 @@ _DEADLOCK = b"40P01"
 
 def first_line(error: Exception) -> str:
     return str(error).strip().partition("\n")[0]
+
+
+def _in_order(name: str, named: dict[str, Any]) -> list[Any]:
+    parameters = queries()[name].parameters
+    if named.keys() != set(parameters):
+        raise TypeError(f"the query {name} takes {parameters}, not {list(named)}")
+    return [named[each] for each in parameters]
 
 
 class Session:
@@ -72,7 +80,7 @@ class Session:
 
     def _qualified(self, name: str) -> bytes:
         prefix = sql.Identifier(self._schema).as_bytes(self.connection)
-        return re.sub(rb"\bamp_", lambda match: prefix + b"." + match[0], queries()[name])
+        return re.sub(rb"\bamp_", lambda match: prefix + b"." + match[0], queries()[name].text)
 
     def vacuum(self, name: str) -> None:
         """It cannot run in a transaction."""
@@ -105,38 +113,45 @@ class Session:
                 raise AmpelopsisError(f"The database failed: {first_line(error)}.") from error
             raise
 
-    def _execute(self, name: str, params: Sequence[Any]) -> psycopg.RawCursor[Row]:
+    def _execute(self, name: str, given: Sequence[Any], named: dict[str, Any]) -> psycopg.RawCursor[Row]:
         with self.translating(), self.pinned(always=False):
             return psycopg.RawCursor(self.connection).execute(
-                queries()[name], params or None, prepare=False, binary=True
+                queries()[name].text, given or _in_order(name, named) or None, prepare=False, binary=True
             )
 
-    def rows(self, name: str, *params: Any) -> list[Row]:
-        cursor = self._execute(name, params)
+    def run(self, name: str, /, *given: Any, **named: Any) -> None:
+        self._execute(name, given, named)
+
+    def rows(self, name: str, /, *given: Any, **named: Any) -> list[Row]:
+        cursor = self._execute(name, given, named)
         return cursor.fetchall() if cursor.description else []
 
-    def row(self, name: str, *params: Any) -> Row:
-        return self.rows(name, *params)[0]
+    def row(self, name: str, /, *given: Any, **named: Any) -> Row:
+        return self.rows(name, *given, **named)[0]
 
-    def value(self, name: str, *params: Any) -> Any:
-        return self.row(name, *params)[0]
+    def value(self, name: str, /, *given: Any, **named: Any) -> Any:
+        return self.row(name, *given, **named)[0]
 
-    def dicts(self, name: str, *params: Any) -> list[dict[str, Any]]:
-        cursor = self._execute(name, params)
+    def dicts(self, name: str, /, *given: Any, **named: Any) -> list[dict[str, Any]]:
+        cursor = self._execute(name, given, named)
         names = [column.name for column in cursor.description or ()]
         return [dict(zip(names, row, strict=True)) for row in cursor]
+
+    def records(self, record: Callable[..., T], name: str, /, **named: Any) -> list[T]:
+        """Each row as a `record`, whose fields have the names of the query's columns."""
+        return [record(**row) for row in self.dicts(name, **named)]
 
     @property
     def busy(self) -> bool:
         return self._sent is not None
 
-    def send(self, name: str, *params: Any) -> None:
+    def send(self, name: str, /, *given: Any, **named: Any) -> None:
         """Starts a hand-over. `receive` has its result once the socket has been readable enough."""
-        self.send_encoded(name, self.encode(name, *params))
+        self.send_encoded(name, self.encode(name, *given, **named))
 
-    def encode(self, name: str, *params: Any) -> list[bytes | None]:
+    def encode(self, name: str, /, *given: Any, **named: Any) -> list[bytes | None]:
         """Once a hand-over has been sent, the next of its name can be encoded while it runs."""
-        pairs = zip(self._encoders.get(name) or self._prepare(name), params, strict=True)
+        pairs = zip(self._encoders.get(name) or self._prepare(name), given or _in_order(name, named), strict=True)
         return [None if value is None else encode(value) for encode, value in pairs]
 
     def send_encoded(self, name: str, values: list[bytes | None]) -> None:
@@ -163,7 +178,7 @@ class Session:
     def _prepare(self, name: str) -> list[wire.Encoder]:
         label = b"" if self.pooled else name.encode()
         with self.translating(), self.pinned():
-            self._check(self._pg.prepare(label, queries()[name]))
+            self._check(self._pg.prepare(label, queries()[name].text))
             described = self._check(self._pg.describe_prepared(label))
         oids = self._types[name] = [described.param_type(n) for n in range(described.nparams)]
         self._encoders[name] = [wire.builtin(oid) or wire.records(*self.row("type_parts", oid)) for oid in oids]
@@ -205,8 +220,8 @@ class Session:
             if reply := self.receive():
                 return reply
 
-    def call(self, name: str, *params: Any) -> "Reply":
-        self.send(name, *params)
+    def call(self, name: str, /, *given: Any, **named: Any) -> "Reply":
+        self.send(name, *given, **named)
         return self.finish()
 
 

@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 from ampelopsis.db.frontier import Body, Offer, Offers, Result
 from ampelopsis.db.session import Session
-from ampelopsis.stages.outbox import Outbox
-from ampelopsis.stages.shelving import Stash
+from ampelopsis.store.uploads import Stash
 from ampelopsis.web.urls import host_of
+from ampelopsis.workers.download.result_batch import Outbox
 
 BATCH_RESPONSES = 1000
 BATCH_BYTES = 8_000_000
 
 
 class Entry(NamedTuple):
-    """A response, as amp_import wants it but for its places in the batch."""
+    """A response, as amp_import_responses wants it but for its places in the batch."""
 
     offer: Offer
     result: Result

@@ -7,6 +7,7 @@ from functools import lru_cache
 from hashlib import sha256
 from pathlib import Path
 
+from ampelopsis.config.rulebook import Rulebook
 from ampelopsis.db.frontier import Body, Offer, Result
 from ampelopsis.db.session import Session
 from ampelopsis.export import archived, warc, warc_reader
@@ -15,9 +16,8 @@ from ampelopsis.export.warc_reader import Record
 from ampelopsis.model import Claim
 from ampelopsis.policy import outcomes, scope
 from ampelopsis.policy.outcomes import Response
-from ampelopsis.settings import Rulebook
-from ampelopsis.stages.shelving import Stash
 from ampelopsis.store.bodies import Packer, Unpacker
+from ampelopsis.store.uploads import Stash
 from ampelopsis.web import http
 from ampelopsis.web.urls import host_of, normalize, target_of
 

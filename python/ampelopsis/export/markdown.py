@@ -17,8 +17,8 @@ from ampelopsis.export.cells import to_json
 from ampelopsis.export.files import replacing
 from ampelopsis.export.paths import path_for
 from ampelopsis.export.stored import Stored
+from ampelopsis.readers.markdown.blocks import convert
 from ampelopsis.web import http
-from ampelopsis.web.markdown import convert
 
 log = logging.getLogger(__name__)
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from types import ModuleType
 from typing import IO, Any
 
-from ampelopsis import extras
+from ampelopsis.config import extras
 from ampelopsis.db.query import Column, type_name
 from ampelopsis.db.session import Row
 from ampelopsis.errors import UsageError

@@ -7,15 +7,17 @@ from pathlib import Path
 from types import TracebackType
 from typing import Any, Self, TypeVar, cast
 
-from ampelopsis.analysis import tidy
-from ampelopsis.config import Config, known_name
+from ampelopsis.config import Config
+from ampelopsis.config.ini import canonical_name
+from ampelopsis.config.precedence import known_name
+from ampelopsis.config.rulebook import Rulebook
+from ampelopsis.config.settings import Sections
 from ampelopsis.db import rules
 from ampelopsis.db.database import Database
 from ampelopsis.db.session import Session
 from ampelopsis.errors import UsageError
-from ampelopsis.ini import canonical_name
 from ampelopsis.model import Status
-from ampelopsis.settings import Rulebook, Sections
+from ampelopsis.store import relocate
 from ampelopsis.store.bodies import Unpacker
 from ampelopsis.web import seeds
 from ampelopsis.web.seeds import BadSeed
@@ -86,7 +88,7 @@ class Handle:
                 if not is_new:
                     log.info("%s", change)
                 if change.name == "body_store" and change.after:
-                    tidy.adopt(session, change.after)
+                    relocate.adopt(session, change.after)
             self._rules_applied = True
 
     def forget(self, name: str, host: str | None = None) -> bool:

@@ -5,16 +5,16 @@ import logging
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from ampelopsis import hooks, times
 from ampelopsis.analysis import extraction, history, search
 from ampelopsis.analysis.why import Explanation, explain
-from ampelopsis.config import Config
+from ampelopsis.config import Config, hooks
 from ampelopsis.db import query, rules
 from ampelopsis.db.frontier import Stored
 from ampelopsis.errors import AmpelopsisError
 from ampelopsis.library.handle import Handle, read_argument
-from ampelopsis.model import Change, Ranking
-from ampelopsis.web.page import Page
+from ampelopsis.model import Change, Moment, Ranking
+from ampelopsis.readers.page import Page
+from ampelopsis.text import times
 
 if TYPE_CHECKING:
     from ampelopsis.analysis.graph import Graph
@@ -40,7 +40,7 @@ class Results(Handle):
     def why(self, url: str) -> Explanation:
         return explain(self.connect(), self.rules(), self._find(url))
 
-    def dump(self, url: str, at: times.Moment | None = None) -> tuple[bytes, bytes]:
+    def dump(self, url: str, at: Moment | None = None) -> tuple[bytes, bytes]:
         """The head and the decoded body that are stored for a URL, or for where it redirects; now, or `at` a time."""
         if at is None:
             url, head, dictionary_id, frame, *_ = self._stored(url)
@@ -57,7 +57,7 @@ class Results(Handle):
             head, dictionary_id, frame = rows[0]
         return head.encode("latin-1", "replace"), self._unpacker.body_of(url, dictionary_id, frame)
 
-    def diff(self, url: str, since: times.Moment | None = None) -> list[str]:
+    def diff(self, url: str, since: Moment | None = None) -> list[str]:
         """A unified diff of a page's title, text and items: its last change, or all `since` a time."""
         moment, url = None if since is None else read_argument("since", times.moment, since, False), self._find(url)
         if not (found := history.pair(self.connect(), url, moment)):
@@ -98,7 +98,7 @@ class Results(Handle):
 
     def try_parse(self, url: str) -> extraction.Trial:
         """What a stored page would give under these settings. It writes nothing."""
-        from ampelopsis.stages.reading import PageReader
+        from ampelopsis.workers.parse.page_parser import PageReader
 
         url, head, dictionary_id, frame, status, media_type, fetched_at, depth, role, parser, meta = self._stored(url)
         stored = Stored(
@@ -121,7 +121,7 @@ class Results(Handle):
 
         from ampelopsis.analysis.graph import stored
         from ampelopsis.analysis.simulation import Simulator
-        from ampelopsis.stages.steering import functions
+        from ampelopsis.policy.steering import functions
 
         config, graph = config or self.config, graph or stored(self.connect())
         book = rules.rulebook(self.connect(), config, foresee=not remembered)

@@ -5,16 +5,16 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from ampelopsis import extras, hooks, times
+from ampelopsis.config import extras, hooks
+from ampelopsis.config.settings import ROOT
 from ampelopsis.db import rules
 from ampelopsis.errors import DatabaseLostError, UsageError
-from ampelopsis.figures import counted
 from ampelopsis.library.handle import one_or_many
 from ampelopsis.library.steering import Steering
-from ampelopsis.model import Status
-from ampelopsis.settings import ROOT
-from ampelopsis.stages.worker import Mode
+from ampelopsis.model import Period, Status
 from ampelopsis.store import packs
+from ampelopsis.text.figures import counted
+from ampelopsis.workers.worker import Mode
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +32,7 @@ class Running(Steering):
         progress: Callable[[Status], None] | None = None,
     ) -> Status:
         """Runs a downloader and parsers, or just `stages`, until the crawl is complete or must wait."""
-        from ampelopsis.stages.supervisor import Supervisor, parser_count
+        from ampelopsis.workers.supervisor import Supervisor, parser_count
 
         stages = None if stages is None else list(one_or_many(stages))
         if unknown := set(stages or ()) - {"download", "drive", "parse"}:
@@ -98,12 +98,12 @@ class Running(Steering):
 
     def _check_browser(self) -> None:
         extras.require("playwright", "browser")
-        from ampelopsis.transport.browser import program
+        from ampelopsis.workers.download.chromium.browser import program
 
         program(self.config.local)
 
     def recrawl(
-        self, *hosts: str, older_than: times.Period | None = None, progress: Callable[[Status], None] | None = None
+        self, *hosts: str, older_than: Period | None = None, progress: Callable[[Status], None] | None = None
     ) -> Status:
         self.connect()
         self.check_code()
@@ -113,7 +113,7 @@ class Running(Steering):
 
     def reparse(self, *, history: bool = False, progress: Callable[[Status], None] | None = None) -> int:
         """Parses the stored pages again, and with `history` their earlier versions. Returns how many."""
-        from ampelopsis.stages.supervisor import parser_count
+        from ampelopsis.workers.supervisor import parser_count
 
         self.connect()
         self.check_code(["parse"])

@@ -3,15 +3,15 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from ampelopsis import times
-from ampelopsis.analysis import tidy
 from ampelopsis.errors import UsageError
 from ampelopsis.library.handle import Handle, one_or_many, read_argument
-from ampelopsis.model import FAILED_REASONS, FLAWED_REASONS, SKIPPED_REASONS
+from ampelopsis.model import FAILED_REASONS, FLAWED_REASONS, SKIPPED_REASONS, Period
 from ampelopsis.policy import options
-from ampelopsis.stages import seed
+from ampelopsis.store import relocate
+from ampelopsis.text import times
 from ampelopsis.web import seeds
 from ampelopsis.web.seeds import BadSeed, Seed
+from ampelopsis.workers import seed
 
 
 class Steering(Handle):
@@ -58,7 +58,7 @@ class Steering(Handle):
             raise UsageError(f"{unknown[0]!r} is not a reason that can be retried. Choose from: {', '.join(known)}.")
         return int(self.connect().value("retry", self._host_ids(hosts), reasons or None, statuses or None))
 
-    def queue_again(self, *hosts: str, older_than: times.Period | None = None) -> int:
+    def queue_again(self, *hosts: str, older_than: Period | None = None) -> int:
         """Queues what has been fetched, or has failed, on these hosts or on all. Returns how many URLs."""
         age = None if older_than is None else read_argument("older_than", times.period, older_than)
         return int(self.connect().value("recrawl", self._host_ids(hosts), age))
@@ -70,5 +70,5 @@ class Steering(Handle):
         selection = [self._find(url) for url in urls] or None, self._host_ids(hosts), pattern or None
         number = int(self.connect().value("count_selection" if dry_run else "purge", *selection))
         if number and not dry_run:
-            tidy.sweep(self.connect(), self._unpacker, self.rules().root.body_store)
+            relocate.sweep(self.connect(), self._unpacker, self.rules().root.body_store)
         return number

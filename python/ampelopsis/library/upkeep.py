@@ -5,14 +5,14 @@ from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ampelopsis.analysis.compact import Compaction, compact
-from ampelopsis.analysis.verify import Verification, verify
 from ampelopsis.db import reader
 from ampelopsis.errors import UsageError
 from ampelopsis.export.job import Export, Exported
 from ampelopsis.library.running import Running
 from ampelopsis.model import Status
-from ampelopsis.stages.shelving import stashing
+from ampelopsis.store.compact import Compaction, compact
+from ampelopsis.store.uploads import stashing
+from ampelopsis.store.verify import Verification, verify
 
 if TYPE_CHECKING:
     from ampelopsis.export.importing import Imported

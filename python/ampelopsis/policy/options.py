@@ -8,8 +8,8 @@ from datetime import date, time
 from decimal import Decimal
 from typing import Any
 
-from ampelopsis import times
 from ampelopsis.model import Link
+from ampelopsis.text import times
 
 MAX_JSON = 10_000_000
 

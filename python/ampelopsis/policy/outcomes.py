@@ -4,11 +4,12 @@ from dataclasses import dataclass, field
 from http.client import responses
 from typing import NamedTuple
 
+from ampelopsis.config.settings import Settings
 from ampelopsis.model import Claim, Role, Verdict
 from ampelopsis.policy.scope import wants_type
 from ampelopsis.policy.traps import without_noise
-from ampelopsis.settings import Settings
-from ampelopsis.web import http, sitemaps
+from ampelopsis.readers import sitemaps
+from ampelopsis.web import http
 from ampelopsis.web.urls import normalize
 
 _PASSING_STATUSES = (408, 425, 429, 500, 502, 503, 504, 507, 509, *range(520, 531))
@@ -119,7 +120,7 @@ def judge(settings: Settings, claim: Claim, response: Response) -> Outcome:
 
 def to_render(settings: Settings, claim: Claim, response: Response) -> bytes | None:
     """The body, if this is a page that goes to the browser."""
-    from ampelopsis.web.shells import is_shell
+    from ampelopsis.readers.html.shells import is_shell
 
     outcome = judge(settings, claim, response)
     if outcome.role != "page" or outcome.body is None or outcome.media_type not in http.HTML:

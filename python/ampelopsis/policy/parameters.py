@@ -1,13 +1,13 @@
-"""Query parameters that never change a page: the evidence, and dropping them. amp_weigh keeps the score."""
+"""Query parameters that never change a page: the evidence, and dropping them. amp_weigh_parameters keeps the score."""
 
 import re
 from collections.abc import Collection, Iterator, Sequence
 from hashlib import sha256
 from typing import Any, NamedTuple
 
+from ampelopsis.config.settings import Settings
 from ampelopsis.model import Link, Verdict
-from ampelopsis.settings import Settings
-from ampelopsis.web.html import image_paths
+from ampelopsis.readers.html.reader import image_paths
 from ampelopsis.web.urls import target_of
 
 MAX_PARAMETERS = 8

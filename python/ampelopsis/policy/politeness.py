@@ -1,7 +1,7 @@
 """When a host may be asked next. Delay, Crawl-delay, Retry-After and back-off all move that one time."""
 
+from ampelopsis.config.settings import Settings
 from ampelopsis.model import Verdict
-from ampelopsis.settings import Settings
 
 MAX_PAUSE = 300.0
 # After this much more trouble, a host gets a longer rest.

@@ -2,9 +2,9 @@
 
 import re
 
+from ampelopsis.config.settings import Settings
 from ampelopsis.model import Role, Verdict
 from ampelopsis.policy import traps
-from ampelopsis.settings import Settings
 
 MAX_REDIRECTS = 20
 MAX_SITEMAP_NESTING = 10

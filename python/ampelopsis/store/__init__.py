@@ -1,1 +1,1 @@
-"""How bodies are stored."""
+"""Where bodies are kept, and looking after them."""

@@ -16,7 +16,7 @@ from pathlib import Path
 from struct import Struct
 from typing import Any, NamedTuple, Protocol
 
-from ampelopsis import extras
+from ampelopsis.config import extras
 from ampelopsis.errors import StoreError
 
 _FIELDS = Struct("!iiii")

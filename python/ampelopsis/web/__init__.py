@@ -1,1 +1,1 @@
-"""The formats of the web, as pure functions: URLs, HTTP, HTML, robots.txt and sitemaps."""
+"""The protocols of the web, as pure functions: URLs, HTTP, robots.txt and lists of seeds."""

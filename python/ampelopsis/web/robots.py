@@ -2,7 +2,10 @@
 
 import re
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
+
+from ampelopsis.errors import UsageError
 
 TOKEN = "ampelopsis"
 MAX_SIZE = 512 * 1024
@@ -71,6 +74,14 @@ def to_text(body: bytes) -> str:
         body = body[: max(body.rfind(b"\n", 0, MAX_SIZE), body.rfind(b"\r", 0, MAX_SIZE), 0)]
     text = body.decode("utf-8-sig", "surrogateescape")
     return re.sub("[\udc80-\udcff\0]", lambda byte: f"%{ord(byte[0]) & 0xFF:02X}", text)
+
+
+def read_file(path: str) -> str:
+    """The text of a robots_file, which stands in for a site's own."""
+    try:
+        return to_text(Path(path).read_bytes())
+    except OSError as error:
+        raise UsageError(f"Cannot read this crawl's robots_file, {path}: {error.strerror}.") from None
 
 
 def parse(text: str) -> Robots:

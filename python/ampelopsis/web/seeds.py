@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import islice, pairwise
 from typing import NamedTuple
 
-from ampelopsis.values import unquoted
+from ampelopsis.text.quotes import unquoted
 from ampelopsis.web.urls import has_path, host_of, normalize, without_password
 
 _SCHEME = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*:(?!\d+(?:[/?#]|$))")

@@ -13,8 +13,6 @@ from urllib.parse import quote_from_bytes
 
 from ada_url import join_url
 
-from ampelopsis.settings import without_port
-
 if TYPE_CHECKING:
     from publicsuffixlist import PublicSuffixList
 
@@ -58,6 +56,11 @@ def _encode_query(reference: str, encoding: str) -> str:
 def host_of(url: str) -> str:
     """With the port, where that is not the default."""
     return url.split("/", 3)[2]
+
+
+def without_port(host: str) -> str:
+    name, colon, port = host.rpartition(":")
+    return name if colon and port.isdigit() else host
 
 
 def scheme_of(url: str) -> str:

@@ -1,0 +1,30 @@
+"""Heavy dependencies, which are imported on use."""
+
+import importlib
+import os
+import shlex
+import sys
+from pathlib import Path
+from types import ModuleType
+
+from ampelopsis.errors import UsageError
+
+# As in pyproject.toml, which a wheel does not ship.
+PACKAGES = {"browser": ["playwright>=1.49"], "parquet": ["pyarrow>=19"], "s3": ["obstore>=0.8"]}
+_CHECKOUT = Path(__file__).resolve().parents[3]
+
+
+def require(module: str, extra: str) -> ModuleType:
+    """Imports a module that an extra brings, or says how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise UsageError(f"This needs the {extra} extra ({error}). Install it with: {_installer(extra)}") from None
+
+
+def _installer(extra: str) -> str:
+    # `run` installs into its own .venv, which is no help to another interpreter.
+    if Path(sys.prefix).resolve() == (_CHECKOUT / ".venv").resolve():
+        script = "./run" if os.path.realpath(".") == str(_CHECKOUT) else str(_CHECKOUT / "run")
+        return shlex.join([script, "install", extra])
+    return shlex.join([sys.executable, "-m", "pip", "install", *PACKAGES[extra]])

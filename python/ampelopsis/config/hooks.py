@@ -1,0 +1,88 @@
+"""Loading the user's own functions. The crawl stores only their labels; the code comes from this command's settings."""
+
+import importlib
+import importlib.util
+import inspect
+import sys
+import traceback
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ampelopsis.errors import UsageError
+
+Function = Callable[..., Any]
+
+
+class Source(NamedTuple):
+    """A function in a file, or in a module that is looked for in `folder` too."""
+
+    place: str
+    name: str
+    folder: str
+
+    @property
+    def label(self) -> str:
+        return f"{Path(self.place).name}:{self.name}"
+
+
+def label_of(function: Function) -> str:
+    """The same as that of the setting that names its file."""
+    code = getattr(function, "__code__", None)
+    place = Path(code.co_filename).name if code and code.co_filename.endswith(".py") else "python"
+    return f"{place}:{getattr(function, '__name__', type(function).__name__).strip('<>')}"
+
+
+def trace(error: BaseException) -> str:
+    """The error on one line, and then its traceback through the user's code."""
+    found = traceback.TracebackException.from_exception(error)
+    ours = str(Path(__file__).parent.parent)
+    found.stack[:] = [frame for frame in found.stack if not frame.filename.startswith((ours, "<frozen"))][-10:]
+    *_, last = found.format_exception_only()
+    summary = last.strip().partition("\n")[0][:500]
+    return (
+        f"{summary}\n{''.join(found.format()).rstrip()[-4000:]}"
+        if found.stack or isinstance(error, SyntaxError)
+        else summary
+    )
+
+
+@cache
+def _module(place: str, folder: str) -> Any:
+    is_file = place.endswith(".py")
+    sys.path.append(str(Path(place).parent) if is_file else folder)
+    if not is_file:
+        return importlib.import_module(place)
+    spec = importlib.util.spec_from_file_location(f"ampelopsis_user_{Path(place).stem}", place)
+    assert spec and spec.loader
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    # From the source: cached bytecode would hide an edit made within the same second.
+    exec(compile(Path(place).read_bytes(), place, "exec"), module.__dict__)
+    return module
+
+
+def load(source: Source | Function) -> Function:
+    if not isinstance(source, Source):
+        return source
+    try:
+        module = _module(source.place, source.folder)
+    except (Exception, SystemExit) as error:
+        raise UsageError(f"Cannot load {source.place}: {trace(error)}") from None
+    function: Function | None = getattr(module, source.name, None)
+    if not callable(function):
+        raise UsageError(f"{source.place} has no function {source.name}.")
+    return function
+
+
+def forget() -> None:
+    """Makes the next load read each file again."""
+    _module.cache_clear()
+
+
+def beside(function: Function, name: str) -> Function:
+    """A function that is defined in the same file. The name comes from the database, so nothing imported will do."""
+    found = getattr(function, "__globals__", {}).get(name) or getattr(sys.modules.get(function.__module__), name, None)
+    if not inspect.isfunction(found) or found.__module__ != function.__module__:
+        raise ValueError(f"its parser is {name}, and the file of {function.__name__} defines no such function")
+    return found

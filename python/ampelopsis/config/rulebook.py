@@ -1,0 +1,48 @@
+"""The settings in force for each host of a crawl."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from ampelopsis.config.settings import LOGINS, ROOT, SPECS, Sections, Settings
+from ampelopsis.web.urls import without_port
+
+
+class Rulebook:
+    """The settings for the crawl and for each host, as of one epoch."""
+
+    def __init__(self, sections: Sections, seed_names: Mapping[str, str] = {}, epoch: int = 0) -> None:
+        self.sections = sections
+        self.epoch = epoch
+        self.root = Settings(**sections.get(ROOT, {}))
+        self._seed_names = seed_names
+        self._uniform = sections.keys() <= {ROOT}
+        self._merged: dict[tuple[str, ...], Settings] = {(): self.root}
+
+    def _covering(self, host: str, seed_name: str | None) -> tuple[str, ...]:
+        """The sections that speak for a host, the most particular last."""
+        seed = seed_name or self._seed_names.get(host, host)
+        return tuple(name for name in (without_port(seed), seed, without_port(host), host) if name in self.sections)
+
+    def for_host(self, host: str, seed_name: str | None = None) -> Settings:
+        if self._uniform:
+            return self.root
+        names = self._covering(host, seed_name)
+        if names not in self._merged:
+            layers = (self.sections.get(name, {}) for name in (ROOT, *names))
+            self._merged[names] = Settings(**{key: value for layer in layers for key, value in layer.items()})
+        return self._merged[names]
+
+    def for_requests(self, host: str, seed_name: str | None) -> Settings:
+        """A login in [root] is for the hosts that the user named. Any other host has only its section's."""
+        settings = self.for_host(host, seed_name)
+        if seed_name or not any(getattr(settings, name) for name in LOGINS):
+            return settings
+        return replace(settings, **{name: self.own(host, None, name) or SPECS[name].default for name in LOGINS})
+
+    def own(self, host: str, seed_name: str | None, setting: str) -> Any:
+        """The value that a host's own section gives a setting, or None."""
+        found = [
+            self.sections[name][setting] for name in self._covering(host, seed_name) if setting in self.sections[name]
+        ]
+        return found[-1] if found else None

@@ -1,0 +1,233 @@
+"""The kinds of value that a setting can have, read as people type them.
+
+Each reader raises ValueError with the words that complete "... must be".
+"""
+
+import json
+import re
+from pathlib import Path
+
+from ampelopsis.text import times
+from ampelopsis.text.quotes import unquoted
+
+_SECONDS = {"ms": 0.001, "millisecond": 0.001, "": 1, "s": 1, "sec": 1, "second": 1, "m": 60, "min": 60, "minute": 60}
+_SECONDS |= {"h": 3600, "hr": 3600, "hour": 3600, "d": 86400, "day": 86400}
+_BYTES = {"": 1, "b": 1, "byte": 1, "k": 10**3, "kb": 10**3, "m": 10**6, "mb": 10**6, "g": 10**9, "gb": 10**9}
+_BYTES |= {"kib": 2**10, "mib": 2**20, "gib": 2**30}
+_HEADER = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+:[^\x00-\x08\x0a-\x1f\x7f]*")
+
+
+def _bare(text: str) -> str:
+    """Without a trailing comment or quotes, for kinds that can hold neither."""
+    return unquoted(re.sub(r"\s*[#;].*", "", text).strip()).lower()
+
+
+def _quantity(text: str, units: dict[str, float] | dict[str, int], expected: str) -> float:
+    # A comma is a decimal one, unless it could as well separate thousands.
+    match = re.fullmatch(r"(\d+[.,]?\d*|\.\d+)\s*([a-z]*)", _bare(text))
+    if not match or re.fullmatch(r"[1-9]\d*,\d{3}", match[1]):
+        raise ValueError(expected)
+    unit = match[2] if match[2] in units else match[2].removesuffix("s")
+    if unit not in units:
+        raise ValueError(expected)
+    return float(match[1].replace(",", ".")) * units[unit]
+
+
+def boolean(text: str) -> bool:
+    word = _bare(text)
+    if word in ("true", "yes", "on", "1"):
+        return True
+    if word in ("false", "no", "off", "0", ""):
+        return False
+    raise ValueError("true or false")
+
+
+def count(text: str) -> int:
+    digits = _bare(text)
+    if not re.fullmatch(r"\d{1,10}|\d{1,3}([,_ ]\d{3}){1,3}", digits) or (n := int(re.sub(r"\D", "", digits))) >= 2**31:
+        raise ValueError("a whole number from 0 to 2,147,483,647")
+    return n
+
+
+def positive(text: str) -> int:
+    try:
+        if number := count(text):
+            return number
+    except ValueError:
+        pass
+    raise ValueError("a whole number from 1 to 2,147,483,647")
+
+
+def duration(text: str) -> float:
+    seconds = _quantity(text, _SECONDS, "a number of seconds, or a time such as 500ms or 2m")
+    if seconds > 7 * 86400:
+        raise ValueError("at most 7 days")
+    return seconds
+
+
+def positive_duration(text: str) -> float:
+    if (seconds := duration(text)) < 0.001:
+        raise ValueError("more than 0 seconds")
+    return seconds
+
+
+def lease_duration(text: str) -> float:
+    if (seconds := duration(text)) < 1:
+        raise ValueError("at least 1 second")
+    return seconds
+
+
+def size(text: str) -> int:
+    number = int(_quantity(text, _BYTES, "a number of bytes, or a size such as 500kB or 20MB"))
+    if not 0 < number <= 500 * 10**6:
+        raise ValueError("between 1 byte and 500MB")
+    return number
+
+
+def line(text: str) -> str:
+    if not text.isprintable():
+        raise ValueError("one line of printable text")
+    return unquoted(text)
+
+
+def verbatim(text: str) -> str:
+    return text
+
+
+def identifier(text: str) -> str:
+    if len((name := line(text)).encode()) > 63 or not name or name.startswith("pg_"):
+        raise ValueError("a name of 1 to 63 bytes that does not start with pg_")
+    return name
+
+
+def regex(text: str) -> str:
+    """One for URLs. They hold no space, so a remark would keep it from ever matching."""
+    try:
+        pattern = re.compile(line(text), re.IGNORECASE)
+    except re.error as error:
+        raise ValueError(f"a regular expression ({error})") from None
+    if re.search(r" [#;][^\]]*$", pattern.pattern) and not pattern.flags & re.VERBOSE:
+        raise ValueError("a regular expression alone (put a remark on a line of its own)")
+    return pattern.pattern
+
+
+def path(text: str) -> str:
+    return str(Path(line(text)).expanduser())
+
+
+def file(text: str) -> str:
+    """Like `path`, and the file is checked once the path is whole."""
+    return path(text)
+
+
+def media_types(text: str) -> list[str]:
+    types = _bare(text).replace(",", " ").split()
+    if not all(re.fullmatch(r"\*|\*/\*|[\w.+-]+/([\w.+-]+|\*)", name) for name in types):
+        raise ValueError("media types such as application/pdf or image/*, or * for all")
+    return types
+
+
+def protocols(text: str) -> list[str]:
+    names = _bare(text).replace(",", " ").split()
+    if not set(names) <= {"http", "https"}:
+        raise ValueError("http, https or both")
+    return names
+
+
+def headers(text: str) -> list[str]:
+    lines = [unquoted(stripped) for each in text.split("\n") if (stripped := each.strip())]
+    if not all(map(_HEADER.fullmatch, lines)):
+        raise ValueError("a header such as 'X-Name: value', one to a line")
+    return lines
+
+
+def login(text: str) -> str:
+    if ":" not in text or not text.isprintable():
+        raise ValueError("user:password")
+    return text
+
+
+def proxy(text: str) -> str:
+    if not re.fullmatch(
+        r"((https?|socks4a?|socks5h?)://)?([^\s/]+@)?(\[[\da-f:]+\]|[\w.-]+)(:\d+)?/?", line(text), re.I
+    ):
+        raise ValueError("an address such as http://proxy:3128 or socks5h://proxy:1080")
+    return line(text)
+
+
+def names(text: str) -> list[str]:
+    return line(" ".join(text.split())).replace(",", " ").split()
+
+
+def code(text: str) -> str:
+    place, _, name = line(text).rpartition(":")
+    if not name.isidentifier() or not (place.endswith(".py") or all(map(str.isidentifier, place.split(".")))):
+        raise ValueError("file.py:function or module:function")
+    return line(text)
+
+
+def order(text: str) -> str:
+    if _bare(text) in ("breadth", "depth", "novelty"):
+        return _bare(text)
+    try:
+        return code(text)
+    except ValueError as error:
+        raise ValueError(f"breadth, depth, novelty, {error}") from None
+
+
+def store(text: str) -> str:
+    if "://" not in text:
+        return path(text)
+    if not re.fullmatch(r"s3://[a-z0-9][a-z0-9.-]+(/[^\s@?#]*)?", line(text)):
+        raise ValueError("a folder, or s3://bucket/prefix with no login in it")
+    return line(text).rstrip("/")
+
+
+def log_format(text: str) -> str:
+    if _bare(text) not in ("text", "json"):
+        raise ValueError("text or json")
+    return _bare(text)
+
+
+def rendering(text: str) -> str:
+    if _bare(text) not in ("never", "auto", "always"):
+        raise ValueError("never, auto or always")
+    return _bare(text)
+
+
+def selector(text: str) -> str:
+    import cssselect
+
+    try:
+        cssselect.parse(line(text))
+    except cssselect.SelectorError as error:
+        raise ValueError(f"a CSS selector ({error})") from None
+    return line(text)
+
+
+def extractors(text: str) -> dict[str, dict[str, str]]:
+    """Names of built-in ones, or JSON in the shape of the [extract:NAME] sections."""
+    try:
+        sections = json.loads(text) if text.startswith("{") else {name.lower(): {} for name in names(text)}
+        return {name: {key: value.strip() for key, value in keys.items()} for name, keys in sections.items()}
+    except (ValueError, AttributeError):
+        raise ValueError("jsonld, opengraph, or JSON that maps each name to its keys and selectors") from None
+
+
+def interval(text: str) -> float:
+    if (seconds := times.period(text)) < 1:
+        raise ValueError("at least 1 second")
+    return seconds
+
+
+def history(text: str) -> str:
+    """ "all", a number of versions, or an interval that PostgreSQL reads."""
+    word = _bare(text)
+    if word in ("all", "forever", "true", "yes", "on"):
+        return "all"
+    if word in ("none", "false", "no", "off"):
+        return "0"
+    try:
+        return str(count(word)) if word.isdecimal() else f"{times.period(word):.0f}s"
+    except ValueError:
+        raise ValueError("all, a number of earlier versions, or a length of time such as 90d") from None

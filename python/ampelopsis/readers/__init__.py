@@ -1,0 +1,1 @@
+"""What a stored body says, as pure functions."""

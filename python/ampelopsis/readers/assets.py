@@ -1,0 +1,57 @@
+"""What a page, or a stylesheet, needs in order to display. References are as they are written."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import tinycss2
+
+from ampelopsis.readers.page import Page
+
+_SOURCES = {
+    **dict.fromkeys(("img", "source"), ("src", "data-src")),
+    **dict.fromkeys(("script", "audio", "track", "embed", "input"), ("src",)),
+    **dict.fromkeys(("image", "use"), ("href", "xlink:href")),
+    **dict.fromkeys(("body", "table", "td", "th"), ("background",)),
+    "video": ("src", "poster"),
+    "object": ("data",),
+}
+_RELATIONS = {"stylesheet", "icon", "apple-touch-icon", "mask-icon", "manifest", "preload", "modulepreload"}
+# A candidate's URL may hold commas, but does not end with one.
+_CANDIDATE = re.compile(r"([^\s,](?:\S*[^\s,])?)(?:,+|\s[^,]*|$)")
+
+
+def of(page: Page) -> Iterator[str]:
+    if page.content_type == "text/css":
+        yield from _in_css(page.source)
+        return
+    for element in page.html.iter("*"):
+        get = element.get
+        yield from filter(None, map(get, _SOURCES.get(str(element.tag), ())))
+        if element.tag == "link" and not _RELATIONS.isdisjoint(get("rel", "").lower().split()):
+            yield get("href", "")
+        for candidates in filter(None, map(get, ("srcset", "data-srcset", "imagesrcset"))):
+            yield from _CANDIDATE.findall(candidates)
+        if css := (element.text if element.tag == "style" else get("style")):
+            yield from _in_css(css)
+
+
+def _in_css(text: str) -> Iterator[str]:
+    # Each entry: tokens, and whether a string among them is a URL.
+    stack: list[tuple[Any, bool]] = [(tinycss2.parse_component_value_list(text, skip_comments=True), False)]
+    while stack:
+        tokens, takes_strings = stack.pop()
+        rule = ""
+        for token in tokens:
+            if token.type == "at-keyword":
+                rule = token.lower_value
+            elif token == ";" or token.type == "{} block":
+                rule = ""
+            if rule == "namespace":
+                continue
+            if token.type == "url" or (token.type == "string" and (takes_strings or rule == "import")):
+                yield token.value
+            elif token.type == "function":
+                stack.append((token.arguments, token.lower_name in ("url", "src", "image-set", "-webkit-image-set")))
+            elif token.type.endswith("block"):
+                stack.append((token.content, False))

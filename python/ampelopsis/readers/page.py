@@ -1,0 +1,78 @@
+"""A stored page, as the library and the user's parser see it."""
+
+import json
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from ampelopsis.model import MAX_LINKS, Link
+from ampelopsis.web.http import HTML
+
+if TYPE_CHECKING:
+    from lxml.etree import _Element
+    from lxml.html import HtmlElement
+
+
+@dataclass
+class Page:
+    """What the parser reads is None until it has read it."""
+
+    url: str
+    host: str
+    status: int
+    content_type: str
+    headers: dict[str, str] = field(repr=False)
+    depth: int
+    fetched_at: datetime
+    title: str | None
+    description: str | None
+    lang: str | None
+    text: str | None = field(repr=False)
+    meta: Any = None
+    body: bytes = field(default=b"", repr=False)
+    _links: list[Link] | None = field(default=None, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        if self.meta is None:
+            self.meta = {}
+
+    @cached_property
+    def source(self) -> str:
+        """The body as text."""
+        from w3lib.encoding import html_to_unicode
+
+        return html_to_unicode(self.headers.get("content-type"), self.body, url=self.url)[1]
+
+    @cached_property
+    def html(self) -> "HtmlElement":
+        """The root of an lxml.html tree."""
+        from lxml import etree, html
+
+        parser = html.HTMLParser(encoding="utf-8", huge_tree=True)
+        root = etree.fromstring(self.source.encode() or b" ", parser)
+        if root is None:
+            return html.Element("html")
+        # What follows </html> is put beside the root, where no search from the root would find it.
+        for later in list(root.itersiblings("html")):
+            root.extend(later)
+        return root
+
+    @cached_property
+    def xml(self) -> "_Element":
+        """The root of an lxml tree. Entities that the document defines are left unexpanded."""
+        from lxml import etree
+
+        return etree.fromstring(self.body, etree.XMLParser(resolve_entities=False))
+
+    def json(self) -> Any:
+        return json.loads(self.source if self.content_type.startswith("text/") else self.body)
+
+    def links(self) -> list[Link]:
+        """Those that the crawl follows when it has no parser of yours. They are yours to change."""
+        if self._links is None:
+            from ampelopsis.readers.html.reader import Reader
+
+            is_html = self.content_type in HTML
+            self._links = Reader().read(self.url, self.headers, self.body, MAX_LINKS).links if is_html else []
+        return list(map(replace, self._links))

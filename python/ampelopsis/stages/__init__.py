@@ -1,1 +1,0 @@
-"""The stages of a crawl, and the processes that run them."""

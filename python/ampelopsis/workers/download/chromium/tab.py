@@ -1,0 +1,178 @@
+"""One page in one tab. The page itself was fetched by curl, like any other, and is handed to the browser."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import dataclass
+from time import monotonic
+
+from playwright.async_api import Error, Page, Request, Response, Route
+
+from ampelopsis.config.settings import Settings
+from ampelopsis.model import Verdict
+from ampelopsis.readers.html.shells import MAX_TEXT
+from ampelopsis.web import http
+from ampelopsis.web.urls import host_of, normalize, target_of
+from ampelopsis.workers.download.chromium.guard import MayBePrivate
+from ampelopsis.workers.download.curl.multi import private_by_name
+
+_HEAVY = ("image", "font", "media")
+# These describe how the body travelled, or curl has acted on them.
+_DROPPED = ("content-encoding", "content-length", "transfer-encoding", "content-disposition", "set-cookie")
+_DATA = ("xhr", "fetch")
+_BUSY_STATUSES = (429, 502, 503, 504)
+# The page, and any list in it that scrolls by itself.
+_SCROLL = """() => [...document.querySelectorAll("*")].filter(box => {
+    if (box.scrollHeight <= box.clientHeight) return false;
+    if (box != document.scrollingElement && !/auto|scroll/.test(getComputedStyle(box).overflowY)) return false;
+    const before = box.scrollTop;
+    box.scrollTo({top: box.scrollHeight, behavior: "instant"});
+    return box.scrollTop > before;
+}).length"""
+# Links resolve by where the router says that the page is. A page that tried to leave says where to.
+_SERIALISE = """([url, onward]) => {
+    const add = (tag, attributes) => document.head?.prepend(Object.assign(document.createElement(tag), attributes));
+    if (!document.querySelector("base[href]") && new URL(".", location).href != new URL(".", url).href)
+        add("base", {href: location.href});
+    const roots = [];
+    for (const stack = [document]; stack.length; )
+        for (const element of stack.pop().querySelectorAll("*"))
+            if (element.shadowRoot) roots.push(element.shadowRoot), stack.push(element.shadowRoot);
+    if (onward) add("meta", {httpEquiv: "refresh", content: "0; url=" + onward});
+    const top = document.documentElement;
+    const doctype = document.doctype ? new XMLSerializer().serializeToString(document.doctype) : "";
+    if (!top) return "";
+    const inner = top.getHTML ? top.getHTML({shadowRoots: roots}) : top.innerHTML;
+    return doctype + top.cloneNode().outerHTML.replace(/<\\/\\w+>$/, end => inner + end);
+}"""
+
+
+@dataclass
+class Job:
+    url: str
+    status: int
+    headers: dict[str, str]
+    body: bytes
+    settings: Settings
+    # Lines of a Netscape cookie file: the host's before, and the browser's afterwards.
+    cookies: list[str]
+    # What the tab met: the site was too busy for a script or its data, and for how long; the page reloaded itself.
+    lack: Verdict | None = None
+    retry_after: float | None = None
+    reloaded: bool = False
+
+
+class Tab:
+    def __init__(self, page: Page, job: Job, may_be_private: MayBePrivate) -> None:
+        self._page, self._job, self._may_be_private = page, job, may_be_private
+        self._served = False
+        self._onward: str | None = None
+        self._pending: set[Request] = set()
+        self._busy_at = monotonic()
+
+    async def render(self) -> bytes:
+        """The DOM once the page is ready, or as it stands at render_timeout."""
+        page, settings = self._page, self._job.settings
+        page.on("request", self._started)
+        page.on("response", self._answered)
+        page.on("requestfinished", self._ended)
+        page.on("requestfailed", self._ended)
+        await page.route("**/*", self._route)
+        await page.goto(self._job.url, wait_until="commit", timeout=0)
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._get_ready(), settings.render_timeout)
+        if self._job.lack and await page.evaluate("document.body?.innerText.length ?? 0") > MAX_TEXT:
+            self._job.lack = self._job.retry_after = None  # It did without.
+        source: str = await page.evaluate(_SERIALISE, [self._job.url, self._onward])
+        # A byte order mark beats the encoding that the headers or the markup still name.
+        return source.encode("ascii" if source.isascii() else "utf-8-sig", "replace")
+
+    async def _get_ready(self) -> None:
+        settings = self._job.settings
+        await self._quiet()
+        while settings.render_wait_for and not self._onward:
+            if await self._page.evaluate("css => !!document.querySelector(css)", settings.render_wait_for):
+                await self._quiet()
+                break
+            await asyncio.sleep(0.05)
+        for _ in range(settings.render_scrolls):
+            if not await self._page.evaluate(_SCROLL):
+                break
+            self._busy_at = monotonic()
+            await self._quiet()
+
+    async def _quiet(self) -> None:
+        """Scripts that are still running hold the question back, so their time does not count as quiet."""
+        while not self._onward:
+            asked = monotonic()
+            if await self._page.evaluate("document.readyState") == "loading" or monotonic() > asked + 0.1:
+                self._busy_at = monotonic()
+            elif not self._pending and monotonic() >= self._busy_at + self._job.settings.render_quiet:
+                return
+            await asyncio.sleep(0.05)
+
+    def _started(self, request: Request) -> None:
+        if request.resource_type != "eventsource":
+            self._pending.add(request)
+
+    def _is_own(self, url: str | None) -> bool:
+        return url is not None and url.split("/")[:3] == self._job.url.split("/")[:3]
+
+    def _answered(self, response: Response) -> None:
+        is_needed = response.request.method == "GET" and response.request.resource_type in ("script", *_DATA)
+        if response.status in _BUSY_STATUSES and is_needed and self._is_own(response.url):
+            path = target_of(response.url).partition("?")[0][:200]
+            self._job.lack = Verdict("http_error", f"HTTP {response.status} for {path}, which its scripts need")
+            self._job.retry_after = http.retry_after(response.headers) or self._job.retry_after
+
+    def _ended(self, request: Request) -> None:
+        self._pending.discard(request)
+        self._busy_at = monotonic()
+
+    async def _route(self, route: Route) -> None:
+        with suppress(Error):  # The tab has closed.
+            if route.request.is_navigation_request():
+                await self._navigate(route)
+            else:
+                await self._load(route)
+
+    async def _navigate(self, route: Route) -> None:
+        """No navigation is made. Frames and onward pages are links, and pass scope and robots.txt as such."""
+        job, is_top = self._job, route.request.frame == self._page.main_frame
+        if is_top and not self._served:
+            self._served = True
+            headers = {name: value.replace("\n", ", ") for name, value in job.headers.items() if name not in _DROPPED}
+            await route.fulfill(status=job.status, headers={"content-type": "text/html"} | headers, body=job.body)
+            return
+        if is_top and route.request.method == "GET":
+            if normalize(route.request.url) == job.url:
+                job.reloaded = True
+            else:
+                self._onward = self._onward or route.request.url
+        await route.fulfill(status=204)
+
+    async def _load(self, route: Route) -> None:
+        request, settings = route.request, self._job.settings
+        url = normalize(request.url)
+        unwanted = request.resource_type in _HEAVY and not settings.render_media
+        if url is None or unwanted or (private_by_name(host_of(url)) and not await self._may_be_private(host_of(url))):
+            await route.abort()
+        elif settings.extra_header and self._is_own(url):
+            # The browser would send added headers on to wherever a redirect leads.
+            extra = {
+                name.lower(): value.strip()
+                for name, _, value in (line.partition(":") for line in settings.extra_header)
+            }
+            try:
+                response = await route.fetch(headers=request.headers | extra, max_redirects=0)
+                # A script or a style must learn its own address, so only data is followed here.
+                for _ in range(5 if request.method == "GET" and request.resource_type in _DATA else 0):
+                    onward = normalize(response.headers.get("location", ""), response.url)
+                    if response.status not in http.REDIRECTS or not self._is_own(onward):
+                        break
+                    response = await route.fetch(url=onward, headers=request.headers | extra, max_redirects=0)
+            except Error:
+                await route.abort()
+            else:
+                await route.fulfill(response=response)
+        else:
+            await route.continue_()

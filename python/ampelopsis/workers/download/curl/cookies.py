@@ -1,0 +1,46 @@
+"""Cookies as lines of a Netscape cookie file, the form in which libcurl takes and gives them."""
+
+from collections.abc import Iterable
+from functools import cache
+from typing import Any
+
+from ampelopsis.errors import UsageError
+from ampelopsis.text.decoding import read_text
+
+Key = tuple[str, str]
+
+
+def by_key(lines: Iterable[str]) -> dict[Key, str]:
+    """By domain, and by path and name."""
+    found = {}
+    for line in lines:
+        domain, _, path, _, _, name, *_ = line.split("\t")
+        found[domain.removeprefix("#HttpOnly_").lstrip(".").lower(), f"{path}\t{name}"[:500]] = line
+    return found
+
+
+@cache
+def read_file(path: str) -> list[str]:
+    lines = []
+    for number, line in enumerate(read_text(path).split("\n"), 1):
+        if not line.strip() or (line.startswith("#") and not line.startswith("#HttpOnly_")):
+            continue
+        if line.count("\t") not in (5, 6):
+            raise UsageError(
+                f"{path}, line {number}: a cookie has seven fields with tabs between them. "
+                "Export the cookies in Netscape format (cookies.txt)."
+            )
+        lines.append(line)
+    return lines
+
+
+def for_browser(line: str) -> Any:
+    domain, _, path, secure, expires, name, *value = line.split("\t")
+    cookie = {"name": name, "value": "".join(value), "domain": domain.removeprefix("#HttpOnly_"), "path": path}
+    return cookie | {"expires": int(expires) or -1, "secure": secure == "TRUE", "httpOnly": domain.startswith("#")}
+
+
+def from_browser(cookie: Any) -> str:
+    domain, expires = "#HttpOnly_" * cookie["httpOnly"] + cookie["domain"], str(max(int(cookie["expires"]), 0))
+    subdomains, secure = (str(flag).upper() for flag in (cookie["domain"].startswith("."), cookie["secure"]))
+    return "\t".join((domain, subdomains, cookie["path"], secure, expires, cookie["name"], cookie["value"]))

@@ -1,0 +1,101 @@
+"""Getting an origin's robots.txt, and what follows if that fails."""
+
+from ampelopsis.config.settings import LOGINS, Settings
+from ampelopsis.db.frontier import RobotsFile
+from ampelopsis.model import Claim, Verdict
+from ampelopsis.policy import outcomes
+from ampelopsis.policy.outcomes import Response
+from ampelopsis.policy.politeness import retry_wait
+from ampelopsis.web import http, robots
+
+MAX_HOPS = 5
+KEEP_RULES = 86400.0
+KEEP_FAILURE = 600.0
+_CODED_LIMIT = 20_000_000
+_UNREACHABLE = ("dns", "connect", "tls")
+
+
+def body_limit(status: int, headers: dict[str, str]) -> int | None:
+    if not 200 <= status < 300:
+        return None
+    return _CODED_LIMIT if "content-encoding" in headers else robots.MAX_SIZE
+
+
+class Gate:
+    """Until `expires` it has `rules`, or a `verdict` for every URL of its origin. Then it needs a request."""
+
+    def __init__(self, host_id: int, scheme: str, host: str, settings: Settings) -> None:
+        self._host_id, self._scheme, self._settings = host_id, scheme, settings
+        self.home = self.next_url = f"{scheme}://{host}/robots.txt"
+        self._hops = 0
+        self._text: str | None = None
+        self._failures = 0
+        self.rules: robots.Robots | None = None
+        self.verdict: Verdict | None = None
+        self.expires = float("-inf")
+        self.fetching = False
+        # Set when https has failed for a seed that named no scheme.
+        self.no_https: Verdict | None = None
+
+    def restore(
+        self, now: float, age: float, failures: int, text: str | None, reason: str | None, detail: str | None
+    ) -> None:
+        self._failures = failures
+        if text is not None:
+            self.settle(text, now - age)
+        elif reason:
+            self.verdict, self.expires = Verdict(reason, detail), now - age + KEEP_FAILURE
+
+    def settle(self, text: str, now: float) -> None:
+        self._text, self.rules, self.verdict = text, robots.parse(text), None
+        self._failures, self.expires = 0, now + KEEP_RULES
+
+    def record(self) -> RobotsFile:
+        reason, detail = self.verdict or (None, None)
+        return RobotsFile(self._host_id, self._scheme, self._failures, self._text, reason, detail)
+
+    def learn(self, response: Response, claim: Claim, reached: bool) -> tuple[Verdict, float] | None:
+        """Takes in the answer to `next_url`. Returns the failure and a wait if it is to be asked again."""
+        url, hops, now = self.next_url, self._hops, response.finished
+        self.next_url, self._hops, self.fetching = self.home, 0, False
+        status, error = response.status or 0, response.error
+        if status in http.REDIRECTS and hops < MAX_HOPS and (target := outcomes.location(response, url)):
+            self.next_url, self._hops = target, hops + 1
+            return None
+        if 200 <= status < 300 and (not error or error.reason == "too_large"):
+            body = outcomes.decoded(response, _CODED_LIMIT)
+            if isinstance(body, bytes):
+                self.settle(robots.to_text(body), now)
+                return None
+            error = body
+        elif 300 <= status < 500 and status != 429:
+            self.settle("", now)
+            return None
+        elif status >= 429:
+            error = outcomes.http_error(status)
+            body = outcomes.decoded(response, 100_000)
+            if vendor := http.challenger(status, response.headers, body if isinstance(body, bytes) else b""):
+                error = Verdict("blocked", f"a bot challenge from {vendor}, with HTTP {status}")
+        assert error
+
+        if self._text is not None:
+            self.settle(self._text, now)  # RFC 9309 lets an old copy serve while the file is unreachable.
+            return None
+        # A login must not be sent in the clear because somebody broke the https connection.
+        has_login = any(getattr(self._settings, name) for name in LOGINS)
+        if claim.guessed and not (status or hops or has_login or error.reason == "dns"):
+            self.no_https = error
+            return None
+        self._failures += 1
+        # A name that has never resolved is most likely mistyped.
+        retries = 0 if claim.role == "probe" else self._settings.max_retries
+        if error.reason == "dns" and not reached:
+            retries = min(retries, 1)
+        if self._failures <= retries and response.may_pass and error.reason != "blocked":
+            wait = retry_wait(self._settings, self._failures - 1)
+            wait = min(wait, 1.0) if error.reason == "dns" and not reached else wait
+            return error, max(wait, http.retry_after(response.headers) or 0.0)
+        if hops or error.reason not in (*_UNREACHABLE, "private_address", "blocked"):
+            error = Verdict("robots_unavailable", f"{url} could not be read: {error.detail}")
+        self.verdict, self._failures, self.expires = error, 0, now + KEEP_FAILURE
+        return None

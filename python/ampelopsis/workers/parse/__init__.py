@@ -1,0 +1,1 @@
+"""The parse stage: it reads stored bodies, and stores their text, links and records."""

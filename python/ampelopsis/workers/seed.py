@@ -1,0 +1,57 @@
+"""The seed stage."""
+
+import json
+from collections.abc import Iterable, Iterator
+
+from ampelopsis.config.rulebook import Rulebook
+from ampelopsis.db import frontier
+from ampelopsis.db.frontier import Offer, Offers
+from ampelopsis.db.session import Session
+from ampelopsis.policy import scope
+from ampelopsis.web import seeds
+from ampelopsis.web.seeds import BadSeed, Seed
+from ampelopsis.web.urls import host_of, normalize
+
+BATCH = 25_000
+
+
+def run(session: Session, rules: Rulebook, given: Iterable[Seed]) -> int:
+    """Returns how many URLs are new to the crawl, or were queued again by their options."""
+    return frontier.seed(session, _batches(rules, given), rules.root.instance)
+
+
+def admit_inbox(session: Session, rules: Rulebook, worker: int) -> None:
+    """Seeds some of what enqueue() was given. A URL given twice waits its turn, since its options may differ."""
+    batch, receipts, taken = Offers(), [], set()
+    for row_id, text, options in session.rows("inbox"):
+        found = seeds.seed(text)
+        if isinstance(found, BadSeed):
+            receipts.append((row_id, found.problem))
+        elif found.url not in taken or not options:
+            taken.add(found.url)
+            receipts.append((row_id, ""))
+            _offer(batch, rules, found._replace(options=json.dumps(options) if options else None))
+    session.call("admit_inbox", worker, [(row_id, problem or None) for row_id, problem in receipts], *batch.as_seeds())
+
+
+def _batches(rules: Rulebook, given: Iterable[Seed]) -> Iterator[Offers]:
+    batch = Offers()
+    for seed in given:
+        _offer(batch, rules, seed)
+        if len(batch.offers) >= BATCH:
+            yield batch
+            batch = Offers()
+    if batch.offers:
+        yield batch
+
+
+def _offer(batch: Offers, rules: Rulebook, seed: Seed) -> None:
+    url, guessed, options = seed
+    if guessed and rules.root.top_protocols:
+        for protocol in rules.root.top_protocols:
+            _offer(batch, rules, Seed(normalize(protocol + url.removeprefix("https")) or url, False, options))
+        return
+    host = host_of(url)
+    refusal = scope.refusal(rules.for_host(host), url, 0, "page", True)
+    reason = refusal.reason if refusal else None
+    batch.add(Offer(url, batch.site(host), 0, reason, "page", None, None, True, guessed, options=options))

@@ -1,0 +1,184 @@
+"""Runs workers as child processes, and replaces one that dies.
+
+A page can kill the process that reads it, so even a single worker runs under a supervisor.
+"""
+
+import gc
+import logging
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from multiprocessing.connection import Connection, Pipe, wait
+from typing import NoReturn
+
+from ampelopsis.config import Config
+from ampelopsis.errors import AmpelopsisError
+from ampelopsis.workers import worker
+from ampelopsis.workers.download.downloader import Downloader
+from ampelopsis.workers.parse.parser import Parser
+from ampelopsis.workers.worker import Mode, StopFlag, Worker
+
+log = logging.getLogger(__name__)
+
+# How long a worker has to hand its work back before it is killed.
+GRACE = 1.0
+_SIGNALS = {signal.SIGINT, signal.SIGTERM}
+
+
+def parser_count() -> int:
+    """One for each core that the downloader and the database leave, and two at least."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(max(cores - 2, min(cores, 2)), 8)
+
+
+def _worker(stage: str) -> type[Worker]:
+    if stage == "drive":
+        from ampelopsis.workers.download.fetchers.browser import Driver
+
+        return Driver
+    return {"download": Downloader, "parse": Parser}[stage]
+
+
+class _ToParent(logging.Handler):
+    def __init__(self, pipe: Connection) -> None:
+        super().__init__()
+        self._pipe = pipe
+
+    def emit(self, record: logging.LogRecord) -> None:
+        with suppress(OSError):
+            self._pipe.send((record.levelno, record.getMessage()))
+
+
+def child_main(pipe: Connection, parent: int, stage: str, config: Config, mode: Mode) -> NoReturn:
+    """Its last message is None if it is done, or the error that ended it."""
+    try:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        # A batch is thousands of tuples with no cycles, which the collector would visit again and again.
+        gc.freeze()
+        gc.set_threshold(50_000)
+        stop = StopFlag(parent)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, _SIGNALS)
+        logger = logging.getLogger("ampelopsis")
+        logger.handlers, logger.propagate = [_ToParent(pipe)], False
+        logger.setLevel(logging.INFO)
+        try:
+            worker.run(_worker(stage), stage, config, mode, stop)
+            pipe.send(None)
+        except AmpelopsisError as error:
+            pipe.send(error)
+        except Exception:
+            pipe.send(AmpelopsisError(f"The {stage} worker met a bug in Ampelopsis:\n{traceback.format_exc()}"))
+    finally:
+        with suppress(OSError, ValueError):
+            sys.stdout.flush()  # What the user's own code printed.
+        os._exit(0)
+
+
+class _Child:
+    def __init__(self, stage: str, config: Config, mode: Mode) -> None:
+        self.stage = stage
+        self.done = False
+        self.pipe, theirs = Pipe(duplex=False)
+        self._process = None
+        arguments = os.getpid(), stage, config, mode
+        # Forking saves importing everything again, but is safe only on Linux and with no other thread.
+        if sys.platform == "linux" and threading.active_count() == 1:
+            sys.stdout.flush()
+            self.pid = os.fork()
+            if not self.pid:
+                self.pipe.close()
+                child_main(theirs, *arguments)
+        else:
+            command = [sys.executable, "-P", "-m", "ampelopsis.workers.child", str(theirs.fileno())]
+            environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
+            self._process = subprocess.Popen(
+                command, stdin=subprocess.PIPE, pass_fds=[theirs.fileno()], env=environment
+            )
+            self.pid = self._process.pid
+            assert self._process.stdin
+            with self._process.stdin as stdin:
+                import cloudpickle  # It can carry a parser that a script or a notebook defines.
+
+                cloudpickle.dump(arguments, stdin)
+        theirs.close()
+
+    def reap(self) -> int:
+        self.pipe.close()
+        return self._process.wait() if self._process else os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
+
+
+class Supervisor:
+    def __init__(self, config: Config, mode: Mode) -> None:
+        self._config, self._mode = config, mode
+        self._children: dict[Connection, _Child] = {}
+        self._said: dict[object, float] = {}
+
+    def run(self, stages: list[str], tick: Callable[[], None], interval: float) -> None:
+        """Until every worker is done. Any exception, KeyboardInterrupt too, first stops them all."""
+        try:
+            for stage in stages:
+                self.start(stage)
+            next_tick = time.monotonic() + interval
+            while self._children:
+                self._listen(next_tick - time.monotonic(), stopping=False)
+                if time.monotonic() >= next_tick:
+                    tick()
+                    next_tick = time.monotonic() + interval
+        finally:
+            self._stop()
+
+    def has(self, stage: str) -> bool:
+        return any(child.stage == stage for child in self._children.values())
+
+    def start(self, stage: str) -> None:
+        # A signal that came before the child has its handlers would be taken for the parent's.
+        before = signal.pthread_sigmask(signal.SIG_BLOCK, _SIGNALS)
+        try:
+            child = _Child(stage, self._config, self._mode)
+            self._children[child.pipe] = child
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+    def _listen(self, seconds: float, stopping: bool) -> None:
+        for pipe in wait(list(self._children), max(seconds, 0)):
+            assert isinstance(pipe, Connection)
+            child = self._children[pipe]
+            try:
+                message = pipe.recv()
+            except (EOFError, OSError):
+                del self._children[pipe]
+                status = child.reap()
+                if not (child.done or stopping):
+                    cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
+                    log.warning("A %s worker died (%s). Starting another.", child.stage, cause)
+                    time.sleep(0.05)
+                    self.start(child.stage)
+                continue
+            if isinstance(message, tuple):
+                # Several workers often have the same thing to say at once.
+                if time.monotonic() > self._said.get(message, 0):
+                    log.log(message[0], "%s", message[1])
+                self._said = {message: time.monotonic() + 1}
+            else:
+                child.done = True
+                if message and not stopping:
+                    raise message
+
+    def _stop(self) -> None:
+        try:
+            for child in self._children.values():
+                os.kill(child.pid, signal.SIGTERM)
+            deadline = time.monotonic() + GRACE
+            while self._children and time.monotonic() < deadline:
+                self._listen(deadline - time.monotonic(), stopping=True)
+        finally:
+            while self._children:
+                child = self._children.popitem()[1]
+                os.kill(child.pid, signal.SIGKILL)
+                child.reap()

@@ -1,0 +1,144 @@
+"""What a downloader and a parser share: joining, following the rules, reconnecting and leaving."""
+
+import logging
+import os
+import select
+import signal
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import ClassVar
+
+from ampelopsis.config import Config
+from ampelopsis.db import rules
+from ampelopsis.db.database import RECONNECT_SECONDS, Database
+from ampelopsis.db.frontier import Frontier, Heartbeat
+from ampelopsis.db.session import Session
+from ampelopsis.errors import AmpelopsisError, DatabaseLostError
+from ampelopsis.workers import seed
+
+log = logging.getLogger(__name__)
+
+# A worker renews its lease, buries the dead and looks for work this often, whatever it is told.
+BEAT = 0.3
+# With nothing to do for this long, it asks whether the crawl is over.
+LULL = 0.015
+
+
+@dataclass(frozen=True)
+class Mode:
+    follow: bool = False
+    single_action: bool = False
+
+
+class StopFlag:
+    """Raised by SIGTERM, or by the death of the process that started this one. A thread has no parent."""
+
+    def __init__(self, parent: int | None) -> None:
+        self.raised = False
+        self._parent = parent
+        self.fd, self._writer = os.pipe()
+        if parent is not None:
+            signal.signal(signal.SIGTERM, self.set)
+
+    def close(self) -> None:
+        fds, self.fd, self._writer = (self.fd, self._writer), -1, -1
+        for fd in fds:
+            if fd >= 0:
+                os.close(fd)
+
+    def set(self, *_: object) -> None:
+        if not self.raised:
+            self.raised = True
+            os.write(self._writer, b"!")
+
+    def check_parent(self) -> None:
+        if self._parent not in (None, os.getppid()):
+            self.set()
+
+
+class Worker(ABC):
+    """One connection's worth of a stage. After a lost connection a new one starts from nothing."""
+
+    stage: ClassVar[str]
+
+    def __init__(self, session: Session, config: Config, mode: Mode, stop: StopFlag) -> None:
+        self.session = session
+        self.config = config
+        self.mode = mode
+        self.stop = stop
+        self.frontier = Frontier(session, self.stage, config.local, mode.follow)
+        self.rules = rules.rulebook(session, config)
+        self._told: set[str] = set()
+        self._tell_disagreements()
+        self.over = False
+        self.next_beat = 0.0
+
+    @abstractmethod
+    def work(self) -> None:
+        """Until `over`, or until the stop flag is raised."""
+
+    @abstractmethod
+    def rules_changed(self) -> None:
+        """Forgets what the old rules decided."""
+
+    def follow(self, epoch: int) -> None:
+        if epoch > self.rules.epoch:
+            self.rules = rules.rulebook(self.session, self.config)
+            self._tell_disagreements()
+            self.rules_changed()
+
+    def _tell_disagreements(self) -> None:
+        before, self._told = self._told, set(self.config.disagreements(self.rules))
+        for sentence in sorted(self._told - before):
+            log.warning("%s", sentence)
+
+    def hear(self, beat: Heartbeat) -> None:
+        self.stop.check_parent()
+        self.follow(beat.epoch)
+        if beat.inbox:
+            seed.admit_inbox(self.session, self.rules, self.frontier.id)
+        self.next_beat = 0.0 if beat.buried or beat.inbox else time.monotonic() + BEAT
+        self.over = beat.outlook in ("complete", "waiting") and not self.mode.follow
+
+
+def run(
+    make: Callable[[Session, Config, Mode, StopFlag], Worker], stage: str, config: Config, mode: Mode, stop: StopFlag
+) -> None:
+    database = Database(config.local)
+    lost_at: float | None = None
+    try:
+        while not stop.raised:
+            session = None
+            try:
+                session = database.connect()
+                worker = make(session, config, mode, stop)
+                if lost_at is not None:
+                    log.info("The %s worker is connected again.", stage)
+                lost_at = None
+                try:
+                    worker.work()
+                except AmpelopsisError as error:
+                    # Its claims are not to blame, and must get no strike.
+                    if not isinstance(error, DatabaseLostError):
+                        with suppress(AmpelopsisError):
+                            worker.frontier.leave()
+                    raise
+                with suppress(DatabaseLostError):  # Then the others give its claims back.
+                    worker.frontier.leave()
+                return
+            except DatabaseLostError as error:
+                if lost_at is None:
+                    lost_at = time.monotonic()
+                    log.warning("%s The %s worker will connect again.", error, stage)
+                elif time.monotonic() - lost_at > RECONNECT_SECONDS and not mode.follow:
+                    raise
+                select.select([stop.fd], [], [], min(0.05 + (time.monotonic() - lost_at) / 10, 2.0))
+                stop.check_parent()
+            finally:
+                if session:
+                    session.close()
+    finally:
+        database.close()
