@@ -15,7 +15,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from ampelopsis import Crawl
-from ampelopsis.console.sqlbox import examples
+from ampelopsis.console.sql_page import examples
 from ampelopsis.db import reader, sandbox
 from ampelopsis.errors import UsageError
 from harness import children, finished, program, until

@@ -17,7 +17,7 @@ from warcio.archiveiterator import ArchiveIterator
 
 from ampelopsis import AmpelopsisError, Crawl, UsageError
 from ampelopsis.config import extras
-from ampelopsis.export.paths import path_for
+from ampelopsis.export.markdown_paths import path_for
 from ampelopsis.readers.markdown.blocks import convert
 from harness import ROOT, column, outcomes, program
 from mockweb import links, ok, raw, redirect, reply, robots, tree, urlset

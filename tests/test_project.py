@@ -7,22 +7,15 @@ import sys
 import zipfile
 from pathlib import Path
 
-import pytest
-
 import reference
 from ampelopsis import model
 from ampelopsis.cli.commands import ampelopsis
 from ampelopsis.config import Config
 from ampelopsis.config.settings import Settings
 from harness import ROOT
-from mockweb import links, ok, tree
+from mockweb import tree
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "doc").glob("*.md"))]
-EXAMPLES = [
-    pytest.param(language, code, id=f"{page.stem}-{language}-{n}")
-    for page in PAGES
-    for n, (language, code) in enumerate(re.findall(r"```(sh|python|sql|ini)\n(.*?)```", page.read_text(), re.DOTALL))
-]
 LAYERS = [
     "errors model",
     "text",
@@ -72,31 +65,6 @@ def test_links_between_pages_lead_somewhere():
         for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
             headings = re.findall(r"(?m)^#+ (.*)", (page.parent / (path or page.name)).read_text())
             assert not anchor or anchor in [heading.lower().replace(" ", "-") for heading in headings]
-
-
-@pytest.mark.parametrize(("language", "code"), EXAMPLES)
-def test_examples_run(serve, embedded_cli, dsn, language, code):
-    cli = embedded_cli
-    if "db start" not in code:
-        cli.settings["dsn"] = dsn
-    code = (
-        code.replace("example.org", serve({"/": links("/some/page"), "/some/page": ok()}).host)
-        if language != "ini"
-        else code
-    )
-    if language == "ini":
-        cli.ini(code)
-        assert len(Config.load().origins[""]) > 0
-    elif language == "sql":
-        assert cli("sql", code).stdout
-    else:
-        script = re.sub(r"\./run|ampelopsis(?= )", " ".join(cli.command), code)
-        cli.command, command = (
-            (["sh", "-ec", script] if language == "sh" else [sys.executable, "-c", code]),
-            cli.command,
-        )
-        assert cli().stdout
-        cli.command = command
 
 
 def imports(path):

@@ -15,8 +15,8 @@ from ampelopsis.cli.terminal import note, say
 from ampelopsis.crawl import Crawl
 from ampelopsis.db import query
 from ampelopsis.errors import UsageError
-from ampelopsis.export.files import STDOUT
-from ampelopsis.export.job import FORMATS, Export
+from ampelopsis.export.exporter import FORMATS, Export
+from ampelopsis.export.output_files import STDOUT
 from ampelopsis.text import figures
 from ampelopsis.text.figures import counted
 

@@ -11,8 +11,8 @@ from typing import Any
 
 from ampelopsis.cli.terminal import note, safe
 from ampelopsis.db.query import Column
-from ampelopsis.export.cells import csv_cell, distinct_names
-from ampelopsis.export.cells import to_json as to_json
+from ampelopsis.export.values import csv_cell, distinct_names
+from ampelopsis.export.values import to_json as to_json
 from ampelopsis.text.figures import counted
 
 Stream = Iterable[list[Column] | tuple[Any, ...]]

@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 from starlette.responses import RedirectResponse, Response
 
-from ampelopsis.console.rendering import trouble
-from ampelopsis.console.visit import Notice, Visit
+from ampelopsis.console.context import Notice, Visit
+from ampelopsis.console.templating import trouble
 from ampelopsis.crawl import Crawl
 from ampelopsis.errors import AmpelopsisError, UsageError
 from ampelopsis.text.figures import counted

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ampelopsis.console.background import WINDOW_SECONDS
+from ampelopsis.console.sampler import WINDOW_SECONDS
 
 WIDTH, HEIGHT = 600, 100
 

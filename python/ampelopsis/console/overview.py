@@ -7,7 +7,7 @@ from starlette.responses import Response
 
 from ampelopsis.config.precedence import changes
 from ampelopsis.console.charts import chart
-from ampelopsis.console.visit import Visit
+from ampelopsis.console.context import Visit
 from ampelopsis.db import rules
 from ampelopsis.model import Status
 

@@ -7,7 +7,7 @@ from typing import Any
 from starlette.responses import Response
 
 from ampelopsis.analysis import history
-from ampelopsis.console.visit import Visit
+from ampelopsis.console.context import Visit
 from ampelopsis.db.session import Session
 from ampelopsis.web.urls import host_of
 

@@ -2,7 +2,7 @@
 
 from starlette.responses import Response
 
-from ampelopsis.console.visit import Visit
+from ampelopsis.console.context import Visit
 from ampelopsis.db.session import Session
 from ampelopsis.errors import UsageError
 from ampelopsis.model import FAILED_REASONS, FLAWED_REASONS, SKIPPED_REASONS

@@ -19,10 +19,10 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from ampelopsis.config import Config
-from ampelopsis.console import actions, finding, overview, page, problems, sqlbox, structure
-from ampelopsis.console.guard import Guard, same
-from ampelopsis.console.rendering import trouble
-from ampelopsis.console.visit import Console, Visit
+from ampelopsis.console import actions, overview, page, problems, search, sql_page, structure
+from ampelopsis.console.context import Console, Visit
+from ampelopsis.console.security import Guard, same
+from ampelopsis.console.templating import trouble
 from ampelopsis.errors import AmpelopsisError, DatabaseLostError, NoCrawlError, UsageError
 
 log = logging.getLogger(__name__)
@@ -33,12 +33,12 @@ PAGES: dict[str, View] = {
     "/": overview.overview,
     "/hosts": overview.hosts,
     "/problems": problems.problems,
-    "/search": finding.search,
+    "/search": search.search,
     "/page": page.page,
     "/structure": structure.structure,
-    "/sql": sqlbox.blank,
+    "/sql": sql_page.blank,
 }
-FORMS: dict[str, View] = {"/sql": sqlbox.run, "/do/{action}": actions.act}
+FORMS: dict[str, View] = {"/sql": sql_page.run, "/do/{action}": actions.act}
 
 
 async def _fields(request: Request) -> dict[str, str]:

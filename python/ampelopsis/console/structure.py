@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 from starlette.responses import Response
 
+from ampelopsis.console.context import Visit
 from ampelopsis.console.problems import host_id
-from ampelopsis.console.visit import Visit
 from ampelopsis.db.session import Session
 from ampelopsis.errors import UsageError
 

@@ -1,1 +1,1 @@
-"""Data out and in: a module per format, `job` to choose among them, and `importing` for the way back."""
+"""Exports, with a module per format and `exporter` to choose one, and imports, in `warc_import`."""

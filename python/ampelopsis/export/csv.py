@@ -7,7 +7,7 @@ from typing import IO
 
 from ampelopsis.db.query import Column
 from ampelopsis.db.session import Row
-from ampelopsis.export.cells import csv_cell
+from ampelopsis.export.values import csv_cell
 
 
 def write(file: IO[bytes], columns: Sequence[Column], rows: Iterable[Row]) -> None:

@@ -5,7 +5,7 @@ from typing import IO
 
 from ampelopsis.db.query import Column
 from ampelopsis.db.session import Row
-from ampelopsis.export.cells import distinct_names, to_json
+from ampelopsis.export.values import distinct_names, to_json
 
 
 def write(file: IO[bytes], columns: Sequence[Column], rows: Iterable[Row]) -> None:

@@ -13,10 +13,10 @@ from hashlib import blake2b
 from pathlib import Path
 
 from ampelopsis.errors import AmpelopsisError
-from ampelopsis.export.cells import to_json
-from ampelopsis.export.files import replacing
-from ampelopsis.export.paths import path_for
-from ampelopsis.export.stored import Stored
+from ampelopsis.export.markdown_paths import path_for
+from ampelopsis.export.output_files import replacing
+from ampelopsis.export.stored_responses import Stored
+from ampelopsis.export.values import to_json
 from ampelopsis.readers.markdown.blocks import convert
 from ampelopsis.web import http
 

@@ -8,7 +8,7 @@ from ampelopsis.config import extras
 from ampelopsis.db.query import Column, type_name
 from ampelopsis.db.session import Row
 from ampelopsis.errors import UsageError
-from ampelopsis.export.cells import distinct_names, to_json
+from ampelopsis.export.values import distinct_names, to_json
 
 # A row group ends at either limit. Rows wait as Python objects only until they fill a batch.
 GROUP_ROWS = 100_000

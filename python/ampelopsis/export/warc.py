@@ -11,7 +11,7 @@ from typing import IO
 from uuid import uuid4
 
 from ampelopsis import __version__
-from ampelopsis.export.stored import Stored
+from ampelopsis.export.stored_responses import Stored
 
 # Fields of our own, which let an import put each URL back in its place.
 ROLE, DEPTH, SEED = "Ampelopsis-Role", "Ampelopsis-Depth", "Ampelopsis-Seed"

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from ampelopsis.db import reader
 from ampelopsis.errors import UsageError
-from ampelopsis.export.job import Export, Exported
+from ampelopsis.export.exporter import Export, Exported
 from ampelopsis.library.running import Running
 from ampelopsis.model import Status
 from ampelopsis.store.compact import Compaction, compact
@@ -15,7 +15,7 @@ from ampelopsis.store.uploads import stashing
 from ampelopsis.store.verify import Verification, verify
 
 if TYPE_CHECKING:
-    from ampelopsis.export.importing import Imported
+    from ampelopsis.export.warc_import.importer import Imported
 
 
 class Upkeep(Running):
@@ -39,7 +39,7 @@ class Upkeep(Running):
         parsing: Callable[[Status], None] | None = None,
     ) -> "Imported":
         """Stores and parses the responses in WARC files. Damage is in the result's `problems`; the rest is kept."""
-        from ampelopsis.export.importing import Importer, oldest_first
+        from ampelopsis.export.warc_import.importer import Importer, oldest_first
 
         def parse() -> None:
             if self.status().unparsed:
@@ -64,7 +64,7 @@ class Upkeep(Running):
     def backup(self, path: str | Path, progress: Callable[[int], None] = lambda _: None) -> None:
         """Writes the crawl, as of one moment, to a file. What is in a body_store stays there."""
         from ampelopsis.db import backup
-        from ampelopsis.export.files import replacing
+        from ampelopsis.export.output_files import replacing
 
         session = self.connect()
         try:

@@ -9,7 +9,7 @@ from typing import IO, Any
 
 from starlette.responses import Response, StreamingResponse
 
-from ampelopsis.console.visit import Visit
+from ampelopsis.console.context import Visit
 from ampelopsis.crawl import Crawl
 from ampelopsis.db import query, reader, sandbox
 from ampelopsis.db.files import SQL

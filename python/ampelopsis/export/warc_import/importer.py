@@ -10,9 +10,10 @@ from pathlib import Path
 from ampelopsis.config.rulebook import Rulebook
 from ampelopsis.db.frontier import Body, Offer, Result
 from ampelopsis.db.session import Session
-from ampelopsis.export import archived, warc, warc_reader
-from ampelopsis.export.batches import Batch, Entry
-from ampelopsis.export.warc_reader import Record
+from ampelopsis.export import warc
+from ampelopsis.export.warc_import import http_message, warc_records
+from ampelopsis.export.warc_import.batch import Batch, Entry
+from ampelopsis.export.warc_import.warc_records import Record
 from ampelopsis.model import Claim
 from ampelopsis.policy import outcomes, scope
 from ampelopsis.policy.outcomes import Response
@@ -38,11 +39,13 @@ class Imported:
 
 
 def oldest_first(paths: Iterable[str | Path]) -> list[Path]:
-    """Raises UsageError for one that is no WARC file."""
-    return sorted((Path(path).expanduser() for path in paths), key=warc_reader.first_date)
+    """Sorts WARC files by their first record's date. Raises UsageError for one that is no WARC file."""
+    return sorted((Path(path).expanduser() for path in paths), key=warc_records.first_date)
 
 
 class Importer:
+    """Reads WARC files and stores their responses in the crawl."""
+
     def __init__(
         self, session: Session, rules: Rulebook, unpacker: Unpacker, stash: Stash, parse: Callable[[], object]
     ) -> None:
@@ -54,12 +57,13 @@ class Importer:
         self._first = True
 
     def run(self, paths: Iterable[Path], progress: Callable[[int], None] | None) -> Imported:
+        """Imports the files in the order given, calling `progress` with the number of responses read."""
         done, read = self._done, 0
         largest = max(self._rules.for_host(name).max_body_size for name in ("", *self._rules.sections))
         for path in paths:
             spoiled = []
             # Chunking adds to a body's length.
-            for record in warc_reader.responses(path, 2 * largest + archived.MAX_HEAD, done.problems.append):
+            for record in warc_records.responses(path, 2 * largest + http_message.MAX_HEAD, done.problems.append):
                 if record.matches_digest:
                     self._take(record)
                 else:
@@ -86,12 +90,12 @@ class Importer:
         if scope.refusal(settings, url, 0, seed=True):
             self._done.filtered += 1
             return
-        response = archived.split(record.block)
+        response = http_message.split(record.block)
         if record.kind == "revisit" and (not response or not response.status or response.status in (200, 304)):
             response = self._revisited(record, url, response)
             self._done.unresolved += response is None
         elif response:
-            archived.unframe(response, record, settings.max_body_size)
+            http_message.unframe(response, record, settings.max_body_size)
         # Neither of these statuses comes with the page.
         if response and response.status not in (206, 304):
             self._batch.add(self._entry(record, url, response))
@@ -99,7 +103,7 @@ class Importer:
     def _revisited(self, record: Record, url: str, response: Response | None) -> Response | None:
         """The response with the body that the revisit refers to, if the crawl has it."""
         original = normalize(record.fields.get("warc-refers-to-target-uri", "")) or url
-        date = warc_reader.date_of(record.fields.get("warc-refers-to-date", ""))
+        date = warc_records.date_of(record.fields.get("warc-refers-to-date", ""))
         since, until = (date - _SECOND, date) if date else (datetime.fromtimestamp(0, UTC), record.date)
         if original in self._batch.urls:
             self._batch.flush()
@@ -107,7 +111,7 @@ class Importer:
             body, headers = self._unpacker.body_of(original, dictionary_id, frame), http.fields(head)
             # A digest is of the body as it was sent, and only the decoded one is kept.
             comparable = not date and headers.keys().isdisjoint(("content-encoding", "transfer-encoding"))
-            if not comparable or warc_reader.matches(record.fields.get("warc-payload-digest", ""), body):
+            if not comparable or warc_records.matches(record.fields.get("warc-payload-digest", ""), body):
                 if not response or response.status == 304:
                     response = Response(started=0, sent=0, status=200, head=head, headers=headers)
                 response.raw = body

@@ -4,8 +4,8 @@ import re
 
 from starlette.responses import RedirectResponse, Response
 
-from ampelopsis.console.rendering import link
-from ampelopsis.console.visit import Visit
+from ampelopsis.console.context import Visit
+from ampelopsis.console.templating import link
 from ampelopsis.crawl import Crawl
 from ampelopsis.web import seeds
 from ampelopsis.web.seeds import Seed

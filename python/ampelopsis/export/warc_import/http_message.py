@@ -1,9 +1,9 @@
-"""From a WARC record to the response that a transport would have brought."""
+"""Turns the HTTP message in a WARC record into the Response that a fetcher would have returned."""
 
 import re
 from io import BytesIO
 
-from ampelopsis.export.warc_reader import GZIP, Record
+from ampelopsis.export.warc_import.warc_records import GZIP, Record
 from ampelopsis.model import Verdict
 from ampelopsis.policy.outcomes import Response
 from ampelopsis.web import http
@@ -16,7 +16,7 @@ _CUT = Verdict("truncated", "the archive holds only part of the body")
 
 
 def split(block: bytes) -> Response | None:
-    """The final head in a block, and all that follows it. None if it is not HTTP."""
+    """Splits a record's block into its final HTTP head and its body. None if the block is not HTTP."""
     start = 0
     while found := _HEAD.match(block, start, MAX_HEAD):
         start = found.end()

@@ -12,7 +12,7 @@ from typing import IO, TypeVar, cast
 from ampelopsis.db import query
 from ampelopsis.db.session import Row, Session
 from ampelopsis.errors import AmpelopsisError, UsageError
-from ampelopsis.export import csv, files, jsonl, parquet, stored
+from ampelopsis.export import csv, jsonl, output_files, parquet, stored_responses
 from ampelopsis.store.bodies import Unpacker
 from ampelopsis.web.http import HTML
 
@@ -57,7 +57,7 @@ class Export:
             parquet.library()
 
     def _guess(self) -> str:
-        if self.path == files.STDOUT:
+        if self.path == output_files.STDOUT:
             return "jsonl"
         if self.path.endswith("/") or os.path.isdir(self.path):
             return "markdown"
@@ -70,9 +70,9 @@ class Export:
 
     def _check_path(self) -> None:
         path, wants_folder = Path(os.path.realpath(self.path)), self.format == "markdown"
-        if wants_folder and (files.is_stream(self.path) or os.path.isfile(path)):
+        if wants_folder and (output_files.is_stream(self.path) or os.path.isfile(path)):
             raise UsageError(f"Markdown is a file for each page, and {self.path} is not a folder. Name one.")
-        if files.is_stream(self.path):
+        if output_files.is_stream(self.path):
             return
         if not wants_folder and (os.path.isdir(path) or self.path.endswith("/")):
             raise UsageError(f"{self.path} is a folder. Name a file, such as pages.{self.format}.")
@@ -109,17 +109,19 @@ class Export:
             if self.format == "markdown":
                 from ampelopsis.export import markdown
 
-                pages = stored.responses(session, unpacker, "list_pages_of_types", list(HTML))
+                pages = stored_responses.responses(session, unpacker, "list_pages_of_types", list(HTML))
                 done.written, done.removed = markdown.write(Path(self.path), counting(pages))
             elif self.format == "warc":
                 from ampelopsis.export import warc
 
-                with files.output(self.path) as file:
-                    warc.write(file, counting(stored.responses(session, unpacker, "list_responses")), self._zipped)
+                with output_files.output(self.path) as file:
+                    warc.write(
+                        file, counting(stored_responses.responses(session, unpacker, "list_responses")), self._zipped
+                    )
             else:
                 columns, rows = _result(session, self.statement(session), as_text=self.format == "csv")
                 with ExitStack() as stack:
-                    file = stack.enter_context(files.output(self.path))
+                    file = stack.enter_context(output_files.output(self.path))
                     if self._zipped:
                         file = cast(IO[bytes], stack.enter_context(gzip.GzipFile("", "wb", 6, file, 0)))
                     _TABULAR[self.format](file, columns, counting(rows))

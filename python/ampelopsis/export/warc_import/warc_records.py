@@ -19,6 +19,8 @@ _ALGORITHMS = ("md5", "sha1", "sha256", "sha512")
 
 
 class Record(NamedTuple):
+    """One WARC record: its header fields and its content block."""
+
     # By lower-case name, and without angle brackets.
     fields: dict[str, str]
     date: datetime
@@ -37,6 +39,7 @@ class Record(NamedTuple):
 
 
 def date_of(text: str) -> datetime | None:
+    """Parses a WARC date, or returns None if it is invalid."""
     try:
         date = datetime.fromisoformat(text)
     except ValueError:
@@ -45,7 +48,7 @@ def date_of(text: str) -> datetime | None:
 
 
 def matches(digest: str, data: bytes) -> bool:
-    """True too for a digest of an unknown kind."""
+    """Whether `data` has the given WARC digest. A digest of an unknown algorithm counts as a match."""
     algorithm, _, value = digest.partition(":")
     if (algorithm := algorithm.lower().replace("-", "")) not in _ALGORITHMS:
         return True
@@ -63,7 +66,7 @@ def _open(path: Path) -> Iterator[BufferedIOBase]:
 
 
 def first_date(path: Path) -> datetime:
-    """Raises UsageError unless the file starts as a WARC does."""
+    """The date of a WARC file's first record. Raises UsageError unless the file starts as a WARC does."""
     if path.exists() and not path.is_file():
         raise UsageError(f"{path} is not a file. Name .warc or .warc.gz files.")
     try:
@@ -104,7 +107,10 @@ def _record(file: BufferedIOBase, first_line: bytes, limit: int) -> Record:
 
 
 def _records(path: Path, limit: int, complain: Callable[[str], None]) -> Iterator[Record]:
-    """Each is held back until the next starts, since a gzip member's checksum follows its data."""
+    """Yields a file's records.
+
+    Each is held back until the next starts, since a gzip member's checksum follows its data.
+    """
     held, count = None, 0
     try:
         with _open(path) as file:
@@ -126,7 +132,7 @@ def _records(path: Path, limit: int, complain: Callable[[str], None]) -> Iterato
 
 
 def responses(path: Path, limit: int, complain: Callable[[str], None]) -> Iterator[Record]:
-    """The responses and revisits, but for those that a request beside them shows not to answer a GET."""
+    """Yields a file's response and revisit records, except those that answer a request other than GET."""
     held = request = None
     for record in _records(path, limit, complain):
         if record.kind == "request":

@@ -12,9 +12,9 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from ampelopsis.config import Config
-from ampelopsis.console.background import Indexer, Sampler
-from ampelopsis.console.rendering import render
-from ampelopsis.console.runner import Runner
+from ampelopsis.console.crawl_process import Runner
+from ampelopsis.console.sampler import Indexer, Sampler
+from ampelopsis.console.templating import render
 from ampelopsis.crawl import Crawl
 from ampelopsis.db.session import Session
 from ampelopsis.errors import AmpelopsisError, NoCrawlError

@@ -1,4 +1,4 @@
-"""Handing imported responses to the database, many to a transaction."""
+"""Stores imported responses, many to a transaction."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
@@ -15,7 +15,7 @@ BATCH_BYTES = 8_000_000
 
 
 class Entry(NamedTuple):
-    """A response, as amp_import_responses wants it but for its places in the batch."""
+    """One imported response: its URL, its result, its body and the URL that it redirects to."""
 
     offer: Offer
     result: Result
@@ -24,6 +24,8 @@ class Entry(NamedTuple):
 
 
 class Batch:
+    """Collects imported responses, stores them when there are enough, and counts what became of them."""
+
     def __init__(self, session: Session, stash: Stash, parse: Callable[[], object]) -> None:
         self._session, self._stash, self._parse = session, stash, parse
         self.urls: defaultdict[str, list[Entry]] = defaultdict(list)
@@ -31,6 +33,7 @@ class Batch:
         self._count = self._bytes = 0
 
     def add(self, entry: Entry) -> None:
+        """Adds a response, and stores the batch if it is now full."""
         self.urls[entry.offer.url].append(entry)
         self._count += 1
         self._bytes += len(entry.result.head or "") + (len(entry.body.frame) if entry.body else 0)
@@ -38,7 +41,10 @@ class Batch:
             self.flush()
 
     def flush(self) -> None:
-        """A hand-over takes one response for each URL, so a URL's responses go in turns, the oldest first."""
+        """Stores the batch.
+
+        A transaction takes one response per URL, so a URL's responses go in turns, the oldest first.
+        """
         turns: defaultdict[int, list[Entry]] = defaultdict(list)
         for entries in self.urls.values():
             for turn, entry in enumerate(sorted(entries, key=lambda entry: entry.result.age or 0)):
@@ -51,7 +57,7 @@ class Batch:
         self._count = self._bytes = 0
 
     def _store(self, entries: list[Entry], patient: bool) -> list[Entry]:
-        """Returns those that must wait for a parser."""
+        """Stores the entries, and returns those that must wait until their URL's earlier version is parsed."""
         offers, jobs = Offers(), Outbox()
 
         def place(offer: Offer) -> int:
