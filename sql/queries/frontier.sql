@@ -39,8 +39,5 @@ select id, url, options from amp_inbox where problem is null order by id limit 5
 -- name: admit_inbox
 select amp_admit_inbox($1, $2, $3, $4, $5);
 
--- name: reparse
-select amp_queue_reparse($1);
-
 -- name: host_is_trusted
 select exists (select from amp_host where name = $1 and trusted);

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ampelopsis.config.settings import Settings
+from ampelopsis.db import pages
 from ampelopsis.db.session import Session
 from ampelopsis.model import Link
 
@@ -29,12 +30,13 @@ class Trial:
 
 
 def survey(session: Session, settings: Settings) -> Extraction:
+    """Counts each extractor's records, and finds the extractors and fields that match on no page."""
     from ampelopsis.readers.extractors import Extractor
 
     sections = settings.extract or {}
-    rows = session.rows("extraction", list(sections))
-    found = Extraction({name: count for name, count, _ in rows})
-    filled = {name: fields for name, _, fields in rows}
+    rows = pages.extractor_counts(session, list(sections))
+    found = Extraction({row.extractor: row.records for row in rows})
+    filled = {row.extractor: row.filled_fields for row in rows}
     for name, section in sorted(sections.items()):
         if name not in filled:
             found.misses.append(f"[extract:{name}] matches on no page.")

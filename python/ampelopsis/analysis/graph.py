@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from ampelopsis.db import graph as db_graph
 from ampelopsis.db.session import Session
 from ampelopsis.errors import UsageError
 from ampelopsis.model import Link
@@ -25,7 +26,7 @@ class Graph:
     redirects: dict[str, str] = field(default_factory=dict)
     priorities: dict[str, int] = field(default_factory=dict)
     # URLs that were requested and gave no page, and those that were cut as traps.
-    barren: set[str] = field(default_factory=set)
+    without_page: set[str] = field(default_factory=set)
     traps: set[str] = field(default_factory=set)
     # By host.
     in_sitemaps: dict[str, list[str]] = field(default_factory=dict)
@@ -79,35 +80,29 @@ def read(path: str | Path) -> dict[str, list[str]]:
 
 
 def stored(session: Session) -> Graph:
-    graph = Graph(robots={(scheme, host): body for scheme, host, body in session.rows("all_robots")})
-    rows, key = [], (0, 0)
-    while some := session.rows("simulated_urls", *key):
-        rows += some
-        key = some[-1][:2]
-    rows.sort(key=lambda row: row[1])
-    urls = {row[1]: row[2] for row in rows}
-    for _, _, url, seed, priority, redirect_id, is_page, is_barren, is_trap, in_sitemap in rows:
-        if seed:
-            graph.seeds.append(url)
-        if priority:
-            graph.priorities[url] = priority
-        if is_page:
-            graph.links[url] = []
-        elif redirect_id in urls:
-            graph.redirects[url] = urls[redirect_id]
-        elif is_barren or is_trap:
-            (graph.barren if is_barren else graph.traps).add(url)
-        if in_sitemap:
-            graph.in_sitemaps.setdefault(url.split("/")[2], []).append(url)
+    """Loads the graph of a stored crawl."""
+    graph = Graph(robots=db_graph.robots_files(session))
+    rows = sorted(db_graph.urls(session), key=lambda row: row.id)
+    urls = {row.id: row.url for row in rows}
+    for row in rows:
+        if row.seed:
+            graph.seeds.append(row.url)
+        if row.priority:
+            graph.priorities[row.url] = row.priority
+        if row.is_page:
+            graph.links[row.url] = []
+        elif row.redirect_id in urls:
+            graph.redirects[row.url] = urls[row.redirect_id]
+        elif row.was_requested or row.is_trap:
+            (graph.without_page if row.was_requested else graph.traps).add(row.url)
+        if row.in_sitemap:
+            graph.in_sitemaps.setdefault(row.url.split("/")[2], []).append(row.url)
     del rows
     shared: dict[tuple[int, bool], Link] = {}
-    after = 0, 0, 0
-    while some := session.rows("simulated_links", *after):
-        after = some[-1][:3]
-        for _, source, _, targets, kinds in some:
-            links = graph.links.get(urls.get(source, ""), [])
-            for target, kind in zip(targets, kinds, strict=True):
-                if target in urls and kind not in "aA":
-                    mark = target, kind.isupper()
-                    links.append(shared.get(mark) or shared.setdefault(mark, Link(urls[target], nofollow=mark[1])))
+    for page in db_graph.links(session):
+        links = graph.links.get(urls.get(page.url_id, ""), [])
+        for target, kind in zip(page.target_ids, page.kinds, strict=True):
+            if target in urls and kind not in "aA":
+                mark = target, kind.isupper()
+                links.append(shared.get(mark) or shared.setdefault(mark, Link(urls[target], nofollow=mark[1])))
     return graph

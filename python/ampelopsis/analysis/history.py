@@ -6,6 +6,7 @@ from difflib import unified_diff
 from itertools import pairwise
 from typing import NamedTuple
 
+from ampelopsis.db import history
 from ampelopsis.db.session import Session
 from ampelopsis.errors import AmpelopsisError
 
@@ -19,30 +20,32 @@ class Version(NamedTuple):
 
 
 def versions(session: Session, url: str, attempts: list[int]) -> list[Version]:
+    """Loads some versions of a URL as lines to compare, the oldest first."""
     found = []
-    for attempt, fetched_at, change, title, text, items in session.rows("versions", url, attempts):
-        lines = [f"title: {title}"] * bool(title) + (text.split("\n") if text else []) + items
-        found.append(Version(attempt, fetched_at, change, lines))
+    for each in history.contents(session, url, attempts):
+        lines = [f"title: {each.title}"] * bool(each.title) + (each.text.split("\n") if each.text else []) + each.items
+        found.append(Version(each.attempt, each.fetched_at, each.change, lines))
     return found
 
 
 def pair(session: Session, url: str, since: datetime | None) -> list[Version]:
-    """The latest version, after the one that was current at `since`, or else the one before its last change.
+    """Picks two versions to compare: the one at `since`, or else before the last change; and the latest.
 
     A page that has gone ends in a version with no lines.
     """
-    known = session.rows("version_list", url)
+    known = history.version_list(session, url)
     if since:
-        earlier = [row for row in known if row[1] <= since][-1:] or known[:1]
+        earlier = [row for row in known if row.fetched_at <= since][-1:] or known[:1]
     else:
-        earlier = [before for before, after in pairwise(known) if after[2]][-1:]
+        earlier = [before for before, after in pairwise(known) if after.change][-1:]
     chosen = list(dict.fromkeys(earlier + known[-1:]))
-    if any(change != "gone" and not is_kept for _, _, change, is_kept in chosen):
+    if any(row.change != "gone" and not row.is_kept for row in chosen):
         raise AmpelopsisError(f"{url} has changed, but keep_history has let the earlier version go.")
-    return versions(session, url, [row[0] for row in chosen])
+    return versions(session, url, [row.attempt for row in chosen])
 
 
 def diff(url: str, old: Version, new: Version) -> Iterator[str]:
+    """Compares two versions as a unified diff."""
     before, after = (f"{each.fetched_at.astimezone():%Y-%m-%d %H:%M:%S}" for each in (old, new))
     return unified_diff(
         old.lines, new.lines, url, url + " (gone)" * (new.change == "gone"), before, after, n=2, lineterm=""

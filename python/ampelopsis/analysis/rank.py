@@ -1,12 +1,13 @@
 """PageRank and distances over the link graph. Its nodes are pages, and a link counts for where it redirects."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ampelopsis.db import graph as db_graph
 from ampelopsis.db.session import Session
 
 DAMPING = 0.85
@@ -16,7 +17,7 @@ _BATCH = 100_000
 Indexes = NDArray[np.int32]
 
 
-class Graph(NamedTuple):
+class LinkArrays(NamedTuple):
     host_ids: Indexes
     url_ids: NDArray[np.int64]
     seeds: Indexes
@@ -26,18 +27,19 @@ class Graph(NamedTuple):
 
 
 def _places(ordered: NDArray[np.int64], ids: NDArray[np.int64]) -> Indexes:
-    """Where each id stands, or -1."""
+    """Returns the index of each id in a sorted array, or -1."""
     places = np.searchsorted(ordered, ids).clip(max=len(ordered) - 1)
     return np.where(ordered[places] == ids, places, -1).astype(np.int32)
 
 
-def _load(session: Session, paydirt: str | None, progress: Callable[[str], None]) -> Graph | None:
-    blocks, key = [], (0, 0)
-    while rows := session.rows("graph_nodes", *key):
-        key = rows[-1][1], rows[-1][0]
-        blocks.append(
-            np.array([(*row[:4], bool(paydirt and re.search(paydirt, row[4], re.I))) for row in rows], np.int64)
-        )
+def _load(session: Session, paydirt: str | None, progress: Callable[[str], None]) -> LinkArrays | None:
+    blocks = []
+    for nodes_read in db_graph.nodes(session):
+        rows = [
+            (node.id, node.host_id, node.page_id, node.seed, bool(paydirt and re.search(paydirt, node.url, re.I)))
+            for node in nodes_read
+        ]
+        blocks.append(np.array(rows, np.int64))
         progress(f"{sum(map(len, blocks)):,} pages read")
     if not blocks:
         return None
@@ -48,12 +50,12 @@ def _load(session: Session, paydirt: str | None, progress: Callable[[str], None]
     # The extra last entry is for URLs that lead to no page.
     nodes = np.append(_places(pages, page_ids), np.int32(-1))
 
-    edges, after = [np.empty(0, np.int64)], [0, 0, 0]
-    while (row := session.row("graph_links", *after))[0]:
-        after = row[0]
-        sources = _places(pages, np.frombuffer(row[1], ">i8").astype(np.int64)).repeat(np.frombuffer(row[2], ">i4"))
-        targets = nodes[_places(ids, np.frombuffer(row[4], ">i4, >i8")["f1"].astype(np.int64))]
-        kept = (sources >= 0) & (targets >= 0) & (np.frombuffer(row[3].lower().encode(), np.uint8) != ord("a"))
+    edges = [np.empty(0, np.int64)]
+    for links in db_graph.packed_links(session):
+        sources = _places(pages, np.frombuffer(links.sources, ">i8").astype(np.int64))
+        sources = sources.repeat(np.frombuffer(links.counts, ">i4"))
+        targets = nodes[_places(ids, np.frombuffer(links.targets, ">i4, >i8")["f1"].astype(np.int64))]
+        kept = (sources >= 0) & (targets >= 0) & (np.frombuffer(links.kinds.lower().encode(), np.uint8) != ord("a"))
         edges.append(sources[kept].astype(np.int64) << 32 | targets[kept])
         progress(f"{sum(map(len, edges)):,} links read")
     pairs = np.concatenate(edges)
@@ -61,11 +63,11 @@ def _load(session: Session, paydirt: str | None, progress: Callable[[str], None]
     pairs.sort()
     pairs = pairs[np.diff(pairs, prepend=-1) != 0]
     seeds, wanted = (np.unique(nodes[:-1][(flags == 1) & (nodes[:-1] >= 0)]) for flags in (is_seed, is_wanted))
-    return Graph(host_ids[is_page], pages, seeds, wanted, (pairs >> 32).astype(np.int32), pairs.astype(np.int32))
+    return LinkArrays(host_ids[is_page], pages, seeds, wanted, (pairs >> 32).astype(np.int32), pairs.astype(np.int32))
 
 
 def pagerank(size: int, sources: Indexes, targets: Indexes) -> NDArray[np.float64]:
-    """A page with no links shares its rank among all."""
+    """Computes PageRank by power iteration. A page with no links shares its rank among all."""
     degrees = np.bincount(sources, minlength=size)
     ranks: NDArray[np.float64] = np.full(size, 1 / size)
     while True:
@@ -76,7 +78,7 @@ def pagerank(size: int, sources: Indexes, targets: Indexes) -> NDArray[np.float6
 
 
 def distances(size: int, sources: Indexes, targets: Indexes, starts: Indexes) -> Indexes:
-    """The fewest links from any of `starts`, or -1."""
+    """Returns for each page the fewest links that lead to it from any of `starts`, or -1."""
     found = np.full(size, -1, np.int32)
     if not len(starts):
         return found
@@ -93,10 +95,10 @@ def distances(size: int, sources: Indexes, targets: Indexes, starts: Indexes) ->
 
 
 def rank(session: Session, paydirt: str | None, progress: Callable[[str], None]) -> tuple[int, int, int]:
-    """Stores the result, and returns the numbers of pages, links and pages that match `paydirt`."""
+    """Ranks the pages and stores the result. Returns the numbers of pages, links and pages that match `paydirt`."""
     graph = _load(session, paydirt, progress)
     if graph is None:
-        session.rows("clear_ranks")
+        db_graph.replace_ranks(session, [])
         return 0, 0, 0
     size = len(graph.url_ids)
     progress(f"ranking {size:,} pages")
@@ -105,10 +107,11 @@ def rank(session: Session, paydirt: str | None, progress: Callable[[str], None])
         distances(size, graph.sources, graph.targets, graph.seeds),
         distances(size, graph.targets, graph.sources, graph.wanted),
     )
-    with session.transaction():
-        session.rows("lock_ranks")
-        session.rows("clear_ranks")
+
+    def batches() -> Iterator[db_graph.RankColumns]:
         for start in range(0, size, _BATCH):
-            session.call("add_ranks", *(column[start : start + _BATCH].tolist() for column in columns))
+            yield db_graph.RankColumns._make(column[start : start + _BATCH].tolist() for column in columns)
             progress(f"{min(start + _BATCH, size):,} ranks stored")
+
+    db_graph.replace_ranks(session, batches())
     return size, len(graph.sources), len(graph.wanted)

@@ -164,7 +164,7 @@ class Simulator:
             )
             self._led_to[url] = instead
             self._insist(url)
-        elif not reason and url not in graph.barren:
+        elif not reason and url not in graph.without_page:
             self._visit(host, claim)
         return not reason
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from ampelopsis.config.rulebook import Rulebook
 from ampelopsis.config.settings import Settings
+from ampelopsis.db import hosts, urls
 from ampelopsis.db.session import Session
 from ampelopsis.model import Verdict
 from ampelopsis.policy import scope, traps
@@ -35,9 +36,10 @@ class Explanation:
 
 
 def explain(session: Session, rules: Rulebook, url: str) -> Explanation:
-    host = next(iter(session.dicts("host_facts", host_of(url), url)), None)
-    settings = rules.for_host(host_of(url), host["seed_name"] if host else None)
-    facts = next(iter(session.dicts("url_facts", url)), None)
+    """Tells what became of a URL and how it was found, or for an unseen one which rule would refuse it."""
+    host = hosts.facts(session, url)
+    settings = rules.for_host(host_of(url), host.seed_name if host else None)
+    facts = urls.facts(session, url)
     if facts is None:
         reason, detail = _refusal(settings, host, url, 0) or (
             None,
@@ -45,39 +47,40 @@ def explain(session: Session, rules: Rulebook, url: str) -> Explanation:
         )
         return Explanation(url, "unseen", reason, detail)
 
-    names = ("state", "reason", "detail", "status", "depth", "redirect_to", "final_url")
-    found = Explanation(url, **{name: facts[name] for name in names})
-    found.trail = [(step, via or "link") for step, via in session.rows("trail", url, MAX_TRAIL)]
-    found.attempts = session.dicts("attempts", url)
+    found = Explanation(
+        url, facts.state, facts.reason, facts.detail, facts.status, facts.depth, facts.redirect_to, facts.final_url
+    )
+    found.trail = urls.trail(session, url, MAX_TRAIL)
+    found.attempts = urls.attempts(session, url)
     if found.state == "skipped" and not found.detail:
         found.detail = _skip_detail(settings, host, facts)
     if found.state == "queued" and host:
-        found.paused = host["paused"]
-        times = filter(None, (facts["due_at"], host["next_fetch_at"], datetime.now(UTC)))
+        found.paused = host.paused
+        times = filter(None, (facts.due_at, host.next_fetch_at, datetime.now(UTC)))
         found.due_at = None if found.paused else max(times)
     return found
 
 
-def _refusal(settings: Settings, host: dict[str, Any] | None, url: str, depth: int) -> Verdict | None:
-    if not host or host["scope"] == "none":
+def _refusal(settings: Settings, host: hosts.HostFacts | None, url: str, depth: int) -> Verdict | None:
+    if not host or host.scope == "none":
         return Verdict("off_scope", f"its host is not in the crawl; to add it, seed {url}")
-    if not host["in_scope"]:
+    if not host.in_scope:
         return Verdict("off_scope", "it is under no seed's folder, and match_path is on")
     if settings.cut_traps and (clean := traps.without_noise(url)) != url:
         return Verdict("duplicate", f"without its session and tracking parameters it is {clean}")
     if refusal := scope.refusal(settings, url, depth):
         return refusal
-    text = robots.read_file(settings.robots_file) if settings.robots_file else host["robots"]
+    text = robots.read_file(settings.robots_file) if settings.robots_file else host.robots
     line = text and robots.parse(text).refusal(target_of(url))
     return Verdict("robots", line) if line else None
 
 
-def _skip_detail(settings: Settings, host: dict[str, Any] | None, facts: dict[str, Any]) -> str | None:
+def _skip_detail(settings: Settings, host: hosts.HostFacts | None, facts: urls.UrlFacts) -> str | None:
     """Most skipped URLs store only their reason. The rest is worked out again here."""
-    url, reason = facts["url"], facts["reason"]
+    url, reason = facts.url, facts.reason
     for verdict in (
-        _refusal(settings, host, url, facts["depth"]),
-        scope.refusal(settings, url, facts["depth"], facts["role"]),
+        _refusal(settings, host, url, facts.depth),
+        scope.refusal(settings, url, facts.depth, facts.role),
     ):
         if verdict and verdict.reason == reason:
             return verdict.detail
@@ -85,4 +88,4 @@ def _skip_detail(settings: Settings, host: dict[str, Any] | None, facts: dict[st
         "page_limit": "the crawl had as many pages as page_limit allows",
         "nofollow": "every link to it is nofollow, and obey_nofollow is on",
         "trap": "it is the next in a long chain of pages that were all alike; cut_traps = false follows it",
-    }.get(reason)
+    }.get(reason or "")

@@ -15,6 +15,7 @@ from ampelopsis.cli.options import F, again, overrides, with_crawl
 from ampelopsis.cli.progress import Progress
 from ampelopsis.cli.terminal import note
 from ampelopsis.crawl import Crawl
+from ampelopsis.db import history
 from ampelopsis.errors import UsageError
 from ampelopsis.model import Status
 from ampelopsis.text import decoding
@@ -125,7 +126,7 @@ def crawl_command(
     place = crawl.database.place
     if before.complete and not follow:
         summary.nothing_to_do(crawl, before)
-        return summary.report_barren(crawl, before, given.hosts, strict)
+        return summary.report_failed_hosts(crawl, before, given.hosts, strict)
     if before.fetched or before.failed:
         verb = f"Adding {counted(added, 'seed')} to" if added else "Resuming"
         note(f"{verb} the crawl in {place}, which has {counted(before.pages, 'page')}.")
@@ -134,7 +135,7 @@ def crawl_command(
 
     refetches = before.pages and any(options[name] for name in ("refresh", "expires", "max_fetches"))
     status = _run(
-        crawl, before, follow, strict, given.hosts, crawl.connect().value("last_cursor") if refetches else None
+        crawl, before, follow, strict, given.hosts, history.last_cursor(crawl.connect()) if refetches else None
     )
     return status or int(strict and given.bad > 0)
 
@@ -148,7 +149,7 @@ def _run(crawl: Crawl, before: Status, follow: bool, strict: bool, seeded: set[s
         raise
     terminal.live("")
     flawed = summary.report(crawl, before, after, progress.elapsed, cursor)
-    return summary.report_barren(crawl, after, seeded, strict) or int(strict and flawed)
+    return summary.report_failed_hosts(crawl, after, seeded, strict) or int(strict and flawed)
 
 
 @click.command()
@@ -164,7 +165,7 @@ def recrawl(crawl: Crawl, hosts: Sequence[str], older_than: str | None, strict: 
       ampelopsis recrawl
       ampelopsis recrawl --older-than 7d example.org
     """
-    cursor = crawl.connect().value("last_cursor")
+    cursor = history.last_cursor(crawl.connect())
     crawl.check_code()
     crawl.apply_rules()
     crawl.queue_again(*hosts, older_than=older_than)

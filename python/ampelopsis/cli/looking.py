@@ -19,6 +19,7 @@ from ampelopsis.config.precedence import show
 from ampelopsis.config.settings import ROOT, SPECS, Sections, kind_of
 from ampelopsis.crawl import Crawl
 from ampelopsis.db import binaries, query, rules
+from ampelopsis.db import status as db_status
 from ampelopsis.db.query import Column
 from ampelopsis.errors import NoCrawlError
 from ampelopsis.model import Status
@@ -54,7 +55,7 @@ def status(crawl: Crawl, as_json: bool, watch: bool) -> None:
         drivers = f", {counted(current.drivers, 'driver')}" if current.drivers else ""
         downloaders = counted(current.downloaders, "downloader")
         say(f"Running, with {downloaders}{drivers} and {counted(current.parsers, 'parser')}.")
-        if crawl.connect().value("waiting_for_browser"):
+        if db_status.needs_browser(crawl.connect()):
             say("Some pages need a browser, and wait for the command drive.")
     else:
         say("The crawl is not complete, and no worker is running. The command crawl resumes it.")
@@ -62,18 +63,19 @@ def status(crawl: Crawl, as_json: bool, watch: bool) -> None:
         say(f"  {name:9}{getattr(current, name):>12,}")
     say(f"  {'bodies':9}{size(current.body_bytes):>12}, stored in {size(current.stored_bytes)}")
     summary.report_parse_errors(crawl)
-    for instance, queued in crawl.connect().rows("absent_instances"):
+    for instance, queued in db_status.absent_instances(crawl.connect()):
         say(f"{counted(queued, 'URL waits', 'URLs wait')} for a downloader with instance = {instance}.")
-    if workers := crawl.connect().rows("workers"):
+    if workers := db_status.workers(crawl.connect()):
         say()
         columns = [
             Column(name, name in ("hosts", "claimed")) for name in ("worker", "stage", "instance", "hosts", "claimed")
         ]
-        tables.table(columns, workers, cut=False)
+        rows = [(each.name, each.stage, each.instance, str(each.hosts), str(each.claimed)) for each in workers]
+        tables.table(columns, rows, cut=False)
 
 
 def _status_json(crawl: Crawl, current: Status) -> str:
-    errors = crawl.connect().value("parse_errors")
+    errors = db_status.parse_errors(crawl.connect()).pages
     return tables.to_json(asdict(current) | {"complete": current.complete, "parse_errors": errors})
 
 
@@ -93,7 +95,7 @@ def sql(crawl: Crawl, statement: str | None, form: str) -> int:
     """
     session = crawl.connect()
     if statement is None and sys.stdin.isatty():
-        query.freshen(session)
+        query.refresh_statistics(session)
         signal.signal(signal.SIGINT, lambda *_: None)  # It is psql's to handle.
         return subprocess.call([binaries.psql(), crawl.database.url()], env=crawl.database.environment())
     statement = sys.stdin.read().removeprefix("\ufeff") if statement is None else statement

@@ -10,6 +10,7 @@ from ampelopsis.cli import summary, tables, terminal
 from ampelopsis.cli.options import again, with_crawl
 from ampelopsis.cli.terminal import note, say
 from ampelopsis.crawl import Crawl
+from ampelopsis.db import graph
 from ampelopsis.db.query import Column
 from ampelopsis.text.figures import counted
 
@@ -70,7 +71,7 @@ def _list(crawl: Crawl, top: int, paydirt: bool) -> None:
     ]
     rows = [
         (f"{score:.6f}", None if (steps := distance if paydirt else depth) is None else str(steps), url)
-        for url, score, depth, distance in crawl.connect().rows("best_ranked", top, paydirt)
+        for url, score, depth, distance in graph.best_ranked(crawl.connect(), top, paydirt)
     ]
     tables.table(columns, rows, cut=sys.stdout.isatty())
 

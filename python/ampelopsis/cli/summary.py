@@ -1,12 +1,12 @@
 """What `crawl` says at its end."""
 
-from typing import Any
-
 from ampelopsis.analysis import extraction
 from ampelopsis.cli.options import again
 from ampelopsis.cli.terminal import note, say
 from ampelopsis.crawl import Crawl
-from ampelopsis.model import FAILED_REASONS, FLAWED_REASONS, SKIPPED_REASONS, Status
+from ampelopsis.db import history, hosts
+from ampelopsis.db import status as db_status
+from ampelopsis.model import Status
 from ampelopsis.text.figures import counted, rate, size, span
 from ampelopsis.web.urls import host_of
 
@@ -35,13 +35,13 @@ def report(crawl: Crawl, before: Status, after: Status, seconds: float, cursor: 
     if cursor is None:
         say(f"Crawled {counted(new, 'page')} in {span(seconds)} ({rate(new / seconds)} a second){total}.")
     else:
-        changes = {row[0]: row[1] for row in crawl.connect().rows("change_counts", cursor)}
+        changes = history.change_counts(crawl.connect(), cursor)
         counts = [f"{changes.get(name, 0):,} {name}" for name in ("changed", "new", "gone")]
         checked = max(before.queued - after.queued, 0)
         say(f"Checked {counted(checked, 'URL')} in {span(seconds)}: {', '.join(counts)}.")
     if after.pages:
         say(f"  stored   {size(after.body_bytes)} of bodies in {size(after.stored_bytes)}")
-    reasons = crawl.connect().rows("reasons", [*FAILED_REASONS, *SKIPPED_REASONS, *FLAWED_REASONS])
+    reasons = db_status.reason_counts(crawl.connect())
     for state, label in (("failed", "failed"), ("skipped", "skipped"), ("fetched", "flawed")):
         if counts := [f"{number:,} {reason}" for its_state, reason, number in reasons if its_state == state]:
             say(f"  {label:8} {', '.join(counts)}")
@@ -80,8 +80,8 @@ def report_extraction(crawl: Crawl) -> bool:
 
 
 def report_parse_errors(crawl: Crawl) -> bool:
-    number, example = crawl.connect().row("parse_errors")
-    if number:
+    number, example = db_status.parse_errors(crawl.connect())
+    if example:
         url, detail = example
         say(f"Parsing failed on {counted(number, 'page')}, such as with {detail.splitlines()[0]}")
         say(f"  See: {again('why', url)}")
@@ -89,7 +89,7 @@ def report_parse_errors(crawl: Crawl) -> bool:
 
 
 def waiting(crawl: Crawl) -> str:
-    paused, due_at = crawl.connect().row("waiting")
+    paused, due_at = db_status.waiting(crawl.connect())
     parts = []
     if paused:
         parts.append(f"{counted(paused, 'URL is', 'URLs are')} on paused hosts (to go on: {again('resume')})")
@@ -101,7 +101,7 @@ def waiting(crawl: Crawl) -> str:
 def nothing_to_do(crawl: Crawl, status: Status) -> None:
     say(f"Nothing is left to do: the crawl in {crawl.database.place} is complete.")
     if status.pages:
-        oldest, newest = map(span, crawl.connect().row("page_ages"))
+        oldest, newest = map(span, db_status.page_ages(crawl.connect()))
         ages = oldest if oldest == newest else f"{newest} to {oldest}"
         say(f"Its {counted(status.pages, 'page was', 'pages were')} fetched {ages} ago.")
         say(f"To fetch them again: {again('recrawl')}")
@@ -109,26 +109,24 @@ def nothing_to_do(crawl: Crawl, status: Status) -> None:
         say(f"To try the {counted(status.failed, 'failed URL')} again: {again('retry')}")
 
 
-def report_barren(crawl: Crawl, status: Status, seeded: set[str], strict: bool) -> int:
+def report_failed_hosts(crawl: Crawl, status: Status, seeded: set[str], strict: bool) -> int:
     """Tells of the hosts that gave nothing or were given up, and returns the exit status."""
     session = crawl.connect()
-    barren = [seed for seed in session.dicts("barren_seeds") if seed["reason"] != "page_limit"]
-    for seed in barren[:MAX_LISTED]:
-        note(_barren(seed | {"detail": seed["detail"] or crawl.why(seed["final_url"]).detail}))
-    if len(barren) > MAX_LISTED:
+    empty = [seed for seed in hosts.seeds_without_pages(session) if seed.reason != "page_limit"]
+    for seed in empty[:MAX_LISTED]:
+        note(_explain_seed(seed._replace(detail=seed.detail or crawl.why(seed.final_url).detail)))
+    if len(empty) > MAX_LISTED:
         query = "select url, reason, detail from urls where is_seed and reason is not null"
-        note(f"{len(barren) - MAX_LISTED:,} more hosts gave no page. To see why: {again('sql', query)}")
-    given_up = session.rows("hosts_given_up")
+        note(f"{len(empty) - MAX_LISTED:,} more hosts gave no page. To see why: {again('sql', query)}")
+    given_up = hosts.given_up(session)
     for host, detail in given_up[:MAX_LISTED]:
         note(f"{host}: {detail}. To try again: {again('retry', '--host', host)}")
-    all_failed = (
-        seeded <= {seed["host"] for seed in barren} if seeded else status.complete and not status.pages and barren
-    )
-    return int(bool(all_failed or (strict and (barren or given_up))))
+    all_failed = seeded <= {seed.host for seed in empty} if seeded else status.complete and not status.pages and empty
+    return int(bool(all_failed or (strict and (empty or given_up))))
 
 
-def _barren(seed: dict[str, Any]) -> str:
-    url, final_url, reason = seed["url"], seed["final_url"], seed["reason"]
+def _explain_seed(seed: hosts.SeedOutcome) -> str:
+    url, final_url, reason = seed.url, seed.final_url, seed.reason
     if reason == "off_scope":
         return f"{url} redirects to another site, {host_of(final_url)}. To follow it: {again('crawl', final_url)}"
     if reason is None:
@@ -136,5 +134,5 @@ def _barren(seed: dict[str, Any]) -> str:
     if reason == "dns":
         cause = f"the name {host_of(final_url)} does not resolve"
     else:
-        cause = f"{seed['detail']} ({reason})" if seed["detail"] else reason
+        cause = f"{seed.detail} ({reason})" if seed.detail else reason
     return f"{final_url} was not fetched: {cause}. {_ADVICE.get(reason) or 'See: ' + again('why', final_url)}"

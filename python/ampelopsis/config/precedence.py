@@ -30,7 +30,7 @@ _NOT_SETTINGS = ("config", "checkout", "program", "console_token")
 
 
 @dataclass(frozen=True)
-class Change:
+class RuleChange:
     section: str
     name: str
     before: Any
@@ -194,7 +194,7 @@ class Config:
                 )
 
 
-def changes(old: Sections, new: Sections) -> list[Change]:
+def changes(old: Sections, new: Sections) -> list[RuleChange]:
     found = []
     for section, name in sorted({(section, name) for rules in (old, new) for section, name, _ in _flat(rules)}):
         if (
@@ -206,7 +206,7 @@ def changes(old: Sections, new: Sections) -> list[Change]:
                 rules.get(section, {}).get(name, rules.get(ROOT, {}).get(name, SPECS[name].default))
                 for rules in (old, new)
             )
-            found.append(Change(section, name, before, after))
+            found.append(RuleChange(section, name, before, after))
     return found
 
 

@@ -55,7 +55,7 @@ def run(visit: Visit) -> Response:
         with visit.console.writing() as crawl:
             if crawl.database.server:
                 reader.prepare_embedded(crawl.connect())
-            query.freshen(crawl.connect())
+            query.refresh_statistics(crawl.connect())
             return (_download if visit.text("download") else _table)(visit, crawl, text)
     except NoCrawlError:
         raise

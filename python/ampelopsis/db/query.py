@@ -30,7 +30,7 @@ def type_name(column: Column) -> tuple[str, bool]:
     return (found.name, column.oid == found.array_oid) if found else ("", False)
 
 
-def freshen(session: Session) -> None:
+def refresh_statistics(session: Session) -> None:
     """Gives the planner statistics on tables that have grown since it last looked."""
     with session.translating(), suppress(errors.ReadOnlySqlTransaction), session.pinned(always=False):
         for (table,) in session.rows("stale_tables"):
@@ -41,7 +41,7 @@ def freshen(session: Session) -> None:
 def _users_query(session: Session) -> Iterator[None]:
     with session.translating(), session.pinned(always=False):
         try:
-            freshen(session)
+            refresh_statistics(session)
             yield
         except psycopg.Error as error:
             if session.connection.closed:

@@ -1,11 +1,12 @@
 """The rules that a crawl remembers."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 from psycopg.types.json import Jsonb
 
 from ampelopsis.config import Config
-from ampelopsis.config.precedence import Change, changes
+from ampelopsis.config.precedence import RuleChange, changes
 from ampelopsis.config.rulebook import Rulebook
 from ampelopsis.config.settings import SPECS, Sections
 from ampelopsis.db.session import Session
@@ -13,15 +14,26 @@ from ampelopsis.db.session import Session
 _SCOPE = ("match_domain", "match_path", "check_external", "instance")
 
 
+class RulesRow(NamedTuple):
+    epoch: int
+    rules: Sections
+    origins: Sections
+    seed_names: dict[str, str]
+
+
+def _read(session: Session) -> RulesRow:
+    return session.records(RulesRow, "rules")[0]
+
+
 def remembered(session: Session) -> tuple[Sections, Sections]:
-    """The rules, and where each was set."""
-    _, rules, origins, _ = session.row("rules")
-    return rules, origins
+    """Returns the stored rules, and where each was set."""
+    stored = _read(session)
+    return stored.rules, stored.origins
 
 
 def rulebook(session: Session, config: Config, foresee: bool = False) -> Rulebook:
-    """The crawl's rules, now or as this command would make them, with the settings that only it knows."""
-    epoch, rules, origins, seed_names = session.row("rules")
+    """Joins the crawl's rules to this command's local settings; with `foresee`, as if its rules were applied."""
+    epoch, rules, origins, seed_names = _read(session)
     if foresee:
         rules, _ = config.over(rules, origins)
     sections = config.unremembered()
@@ -30,9 +42,10 @@ def rulebook(session: Session, config: Config, foresee: bool = False) -> Ruleboo
     return Rulebook(sections, seed_names, epoch)
 
 
-def update(session: Session, revise: Callable[[Sections, Sections], tuple[Sections, Sections]]) -> list[Change]:
+def update(session: Session, revise: Callable[[Sections, Sections], tuple[Sections, Sections]]) -> list[RuleChange]:
+    """Stores what `revise` makes of the rules and their origins, starting over if another command changes them."""
     while True:
-        epoch, rules, origins, _ = session.row("rules")
+        epoch, rules, origins, _ = _read(session)
         new_rules, new_origins = revise(rules, origins)
         if (new_rules, new_origins) == (rules, origins):
             return []
@@ -41,11 +54,11 @@ def update(session: Session, revise: Callable[[Sections, Sections], tuple[Sectio
         rescope = any(change.name in _SCOPE for change in changed)
         if session.value(
             "set_rules",
-            epoch,
-            Jsonb(new_rules),
-            Jsonb(new_origins),
-            rescope,
-            reasons,
-            [change.name for change in changed],
+            epoch=epoch,
+            rules=Jsonb(new_rules),
+            origins=Jsonb(new_origins),
+            rescope=rescope,
+            reasons=reasons,
+            changed=[change.name for change in changed],
         ):
             return [change for change in changed if change.before != change.after]

@@ -18,7 +18,7 @@ from ampelopsis.db.session import Session
 from ampelopsis.errors import UsageError
 from ampelopsis.model import Status
 from ampelopsis.store import relocate
-from ampelopsis.store.bodies import Unpacker
+from ampelopsis.store.bodies import Unpacker, unpacker_for
 from ampelopsis.web import seeds
 from ampelopsis.web.seeds import BadSeed
 from ampelopsis.web.urls import has_path, host_name, host_of, without_password
@@ -67,10 +67,7 @@ class Handle:
 
     @cached_property
     def _unpacker(self) -> Unpacker:
-        return Unpacker(
-            lambda dictionary_id: self.connect().value("dictionary", dictionary_id),
-            lambda shelf: self.connect().row("shelf", shelf),
-        )
+        return unpacker_for(self.connect)
 
     def status(self) -> Status:
         return Status(*self.connect().row("status"))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from ampelopsis.analysis import extraction, history, search
 from ampelopsis.analysis.why import Explanation, explain
 from ampelopsis.config import Config, hooks
-from ampelopsis.db import query, rules
+from ampelopsis.db import pages, query, rules
 from ampelopsis.db.frontier import Stored
 from ampelopsis.errors import AmpelopsisError
 from ampelopsis.library.handle import Handle, read_argument
@@ -27,11 +27,12 @@ class Results(Handle):
     def pages(self) -> Iterator[Page]:
         """Streams the `pages` view with the bodies, and holds no transaction open meanwhile."""
         key = 0, 0
-        while rows := self.connect().rows("pages", *key, 50):
-            key = rows[-1][:2]
-            self._unpacker.packs.read_ahead(row[-1] for row in rows)
-            for _, _, *fields, dictionary_id, frame in rows:
-                yield Page(*fields, body=self._unpacker.body_of(fields[0], dictionary_id, frame))  # type: ignore[misc]
+        while rows := pages.after(self.connect(), key, 50):
+            key = rows[-1].key
+            self._unpacker.packs.read_ahead(row.frame for row in rows)
+            for row in rows:
+                known = {name: row.columns[name] for name in Page.__dataclass_fields__.keys() & row.columns.keys()}
+                yield Page(**known, body=self._unpacker.body_of(known["url"], row.dictionary_id, row.frame))
 
     def sql(self, statement: str, params: Sequence[Any] | None = None) -> list[dict[str, Any]]:
         """Runs a query, with %s for each of `params`."""
@@ -46,8 +47,8 @@ class Results(Handle):
             url, head, dictionary_id, frame, *_ = self._stored(url)
         else:
             moment, url = read_argument("at", times.moment, at, False), self._find(url)
-            rows = self.connect().rows("response_at", url, moment) or self.connect().rows(
-                "response_at", self.why(url).final_url, moment
+            rows = self.connect().rows("response_at", url=url, at=moment) or self.connect().rows(
+                "response_at", url=self.why(url).final_url, at=moment
             )
             if not rows or rows[0][2] is None:
                 cause = "keep_history has let that version go" if rows else "the crawl had no copy then"

@@ -11,7 +11,7 @@ from ampelopsis.export.exporter import Export, Exported
 from ampelopsis.library.running import Running
 from ampelopsis.model import Status
 from ampelopsis.store.compact import Compaction, compact
-from ampelopsis.store.uploads import stashing
+from ampelopsis.store.uploads import offloading
 from ampelopsis.store.verify import Verification, verify
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ class Upkeep(Running):
 
         files = oldest_first(paths)
         self.apply_rules()
-        with stashing(self.connect(), self.rules().root.body_store) as stash:
+        with offloading(self.connect(), self.rules().root.body_store) as stash:
             done = Importer(self.connect(), self.rules(), self._unpacker, stash, parse).run(files, progress)
         parse()
         return done

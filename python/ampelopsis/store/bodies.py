@@ -6,10 +6,15 @@ A frame names its dictionary by id, so `zstd -d -D DICTIONARY` reads any of them
 import threading
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any, NamedTuple
+from hashlib import sha256
+from typing import NamedTuple
 
 import zstandard
 
+from ampelopsis.db import bodies, packs
+from ampelopsis.db.frontier import Body
+from ampelopsis.db.packs import ShelfRow
+from ampelopsis.db.session import Session
 from ampelopsis.errors import AmpelopsisError
 from ampelopsis.store.packs import PackReader
 
@@ -121,7 +126,7 @@ def hard_packer(dictionary: Dictionary | None, level: int) -> Callable[[bytes], 
 
 
 class Unpacker:
-    def __init__(self, load_dictionary: Callable[[int], bytes], find_shelf: Callable[[int], tuple[Any, ...]]) -> None:
+    def __init__(self, load_dictionary: Callable[[int], bytes], find_shelf: Callable[[int], ShelfRow]) -> None:
         self.packs = PackReader(find_shelf)
 
         @lru_cache(maxsize=200)
@@ -144,6 +149,14 @@ class Unpacker:
         except ValueError as error:
             raise AmpelopsisError(f"{url}: {error}. To see the extent, run: verify") from None
 
+    def intact(self, body: Body) -> bytes | None:
+        """Returns a body's content, or None if that is damaged or does not match its hash."""
+        try:
+            content = self.unpack(body.dictionary_id, body.frame)
+        except ValueError:
+            return None
+        return content if sha256(content).digest() == body.hash else None
+
     def unpack(self, dictionary_id: int | None, frame: bytes) -> bytes:
         """Raises ValueError if the frame is damaged, or its dictionary is missing."""
         if self._large > 20:
@@ -153,3 +166,11 @@ class Unpacker:
             return self._decompressor(dictionary_id).decompress(self.packs.frame(frame))
         except (zstandard.ZstdError, MemoryError, IndexError, ValueError) as error:
             raise ValueError(f"the stored body is damaged: {error}") from None
+
+
+def unpacker_for(connect: Callable[[], Session]) -> Unpacker:
+    """Makes an Unpacker that looks up dictionaries and packs in the session that `connect` gives at the time."""
+    return Unpacker(
+        lambda dictionary_id: bodies.dictionary(connect(), dictionary_id),
+        lambda shelf_id: packs.shelf(connect(), shelf_id),
+    )

@@ -7,13 +7,13 @@ import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from hashlib import sha256
 
+from ampelopsis.db import bodies, status
 from ampelopsis.db.frontier import Body
 from ampelopsis.db.session import Session
 from ampelopsis.store import relocate
 from ampelopsis.store.bodies import Dictionary, Unpacker, hard_packer, train
-from ampelopsis.store.uploads import stashing
+from ampelopsis.store.uploads import offloading
 
 LEVEL = 12
 # A host's dictionary is this share of its sample. It pays for itself, because it holds what pages repeat.
@@ -37,60 +37,50 @@ class Compaction:
 def compact(
     session: Session, unpacker: Unpacker, store: str | None, progress: Callable[[int], None] | None = None
 ) -> Compaction:
-    done = Compaction(bytes_before=session.value("stored_bytes"))
-    done.dropped = session.value("drop_unnamed")
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool, stashing(session, store) as stash:
-        for (host_id,) in session.rows("hosts_to_compact"):
+    """Recompresses each host's bodies with a dictionary of its own, moves them to `store`, and frees the space."""
+    done = Compaction(bytes_before=bodies.stored_bytes(session))
+    done.dropped = bodies.drop_unreferenced(session)
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool, offloading(session, store) as offload:
+        for host_id in bodies.hosts_to_compact(session):
             dictionary = _dictionary(session, unpacker, host_id)
             pack = hard_packer(dictionary, LEVEL)
-            key = 0, 0
-            while rows := session.rows("loose_bodies", host_id, *key):
-                key = rows[-1][:2]
-                unpacker.packs.read_ahead(row[-1] for row in rows)
-                bodies = {row[2]: body for row in rows if (body := _sound(unpacker, *row[2:])) is not None}
-                frames = sorted(zip(bodies, pool.map(pack, bodies.values()), strict=True))
+            for batch in bodies.uncompacted(session, host_id):
+                unpacker.packs.read_ahead(body.frame for body in batch)
+                # A damaged body is left as it is, for `verify` to report.
+                contents = {body.hash: content for body in batch if (content := unpacker.intact(body)) is not None}
+                frames = sorted(zip(contents, pool.map(pack, contents.values()), strict=True))
                 packed = [
-                    Body(digest, len(bodies[digest]), dictionary.id if dictionary else None, frame)
+                    Body(digest, len(contents[digest]), dictionary.id if dictionary else None, frame)
                     for digest, frame in frames
                 ]
-                session.call("repack", stash(packed))
+                bodies.replace_frames(session, offload(packed))
                 done.recompressed += len(packed)
                 if progress:
                     progress(done.recompressed)
-    done.dropped += session.value("drop_unnamed")
+    done.dropped += bodies.drop_unreferenced(session)
     done.moved = (relocate.move_in(session, unpacker, store) if store else 0) + relocate.sweep(session, unpacker, store)
     if done.recompressed or done.dropped or done.moved:
-        # Only rewriting the table gives its space back, and that shuts workers out.
-        session.vacuum("vacuum_bodies" if session.value("has_workers") else "rewrite_bodies")
-    done.bytes_after = session.value("stored_bytes")
+        bodies.vacuum(session, rewrite=not status.has_workers(session))
+    done.bytes_after = bodies.stored_bytes(session)
     return done
 
 
-def _sound(unpacker: Unpacker, digest: bytes, dictionary_id: int | None, frame: bytes) -> bytes | None:
-    """A damaged body is left as it is, for `verify` to report."""
-    try:
-        body = unpacker.unpack(dictionary_id, frame)
-    except ValueError:
-        return None
-    return body if sha256(body).digest() == digest else None
-
-
 def _dictionary(session: Session, unpacker: Unpacker, host_id: int) -> Dictionary | None:
-    """That of an earlier run, unless the host has doubled since."""
-    count, size, stored = session.row("host_bodies", host_id)
-    for dictionary_id, data in session.rows("compact_dictionary", host_id, count // 2):
-        return Dictionary(dictionary_id, data)
-    if count < MIN_BODIES:
+    """Trains a host's dictionary, or reuses that of an earlier run if the host has not doubled since."""
+    totals = bodies.host_totals(session, host_id)
+    if earlier := bodies.compacted_dictionary(session, host_id, totals.bodies // 2):
+        return Dictionary(earlier.id, earlier.data)
+    if totals.bodies < MIN_BODIES:
         return None
     samples: list[bytes] = []
-    rows = session.rows("sample_bodies", host_id, SAMPLE_BYTES)
-    unpacker.packs.read_ahead(row[-1] for row in rows)
-    for row in rows:
-        body = _sound(unpacker, *row) or b""
-        samples += (body[start : start + _PIECE] for start in range(0, len(body), _PIECE))
+    chosen = bodies.sample(session, host_id, SAMPLE_BYTES)
+    unpacker.packs.read_ahead(body.frame for body in chosen)
+    for body in chosen:
+        content = unpacker.intact(body) or b""
+        samples += (content[start : start + _PIECE] for start in range(0, len(content), _PIECE))
     # Pages that already shrink to very little would be outweighed by a large dictionary.
-    size = min(min(size, SAMPLE_BYTES) // DICTIONARY_SHARE, stored // 3)
-    dictionary = train(session.value("dictionary_id"), samples, size)
+    size = min(min(totals.size, SAMPLE_BYTES) // DICTIONARY_SHARE, totals.stored_size // 3)
+    dictionary = train(bodies.reserve_dictionary_id(session), samples, size)
     if dictionary:
-        session.rows("add_dictionary", dictionary.id, host_id, dictionary.data, count)
+        bodies.add_dictionary(session, dictionary.id, host_id, dictionary.data, totals.bodies)
     return dictionary

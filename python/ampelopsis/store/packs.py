@@ -17,6 +17,7 @@ from struct import Struct
 from typing import Any, NamedTuple, Protocol
 
 from ampelopsis.config import extras
+from ampelopsis.db.packs import ShelfRow
 from ampelopsis.errors import StoreError
 
 _FIELDS = Struct("!iiii")
@@ -147,14 +148,14 @@ def key_of(shelf_name: str, pack: int) -> str:
     return f"{shelf_name}/{pack:08}.zst"
 
 
-class Shelf:
-    """One writer's packs."""
+class PackWriter:
+    """Writes numbered packs to one shelf."""
 
-    def __init__(self, shelf_id: int, store: str, name: str) -> None:
-        self.id, self.store, self._name = shelf_id, store, name
+    def __init__(self, shelf: ShelfRow) -> None:
+        self.id, self.store, self._name = shelf.id, shelf.store, shelf.name
         self._packs = 0
 
-    def stash(self, frames: Sequence[bytes]) -> list[bytes]:
+    def write(self, frames: Sequence[bytes]) -> list[bytes]:
         """Writes the frames as one pack, and returns their references. After a failure it may be called again."""
         self._packs += 1
         objects(self.store).write(key_of(self._name, self._packs), b"".join(frames))
@@ -166,7 +167,7 @@ class Shelf:
 
 
 class PackReader:
-    def __init__(self, find_shelf: Callable[[int], tuple[Any, ...]]) -> None:
+    def __init__(self, find_shelf: Callable[[int], ShelfRow]) -> None:
         self._find_shelf = lru_cache(10_000)(find_shelf)
         self._ahead: dict[Reference, bytes | ValueError] = {}
 
@@ -185,8 +186,8 @@ class PackReader:
     def _read(self, references: set[Reference]) -> dict[Reference, bytes | ValueError]:
         packs = defaultdict(list)
         for each in references:
-            store, name = self._find_shelf(each.shelf)
-            packs[objects(store), key_of(name, each.pack)].append(each)
+            shelf = self._find_shelf(each.shelf)
+            packs[objects(shelf.store), key_of(shelf.name, each.pack)].append(each)
 
         def read(place: tuple[Objects, str]) -> Sequence[bytes | ValueError]:
             try:

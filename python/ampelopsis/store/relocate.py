@@ -6,42 +6,39 @@ A pack is deleted only after its bodies' new place is committed, so this may be 
 import time
 from contextlib import suppress
 
+from ampelopsis.db import packs, status
 from ampelopsis.db.frontier import Body
-from ampelopsis.db.session import Row, Session
+from ampelopsis.db.session import Session
 from ampelopsis.errors import StoreError
 from ampelopsis.store.bodies import Unpacker
 from ampelopsis.store.packs import key_of, objects
-from ampelopsis.store.uploads import Stash, stashing
+from ampelopsis.store.uploads import Offload, offloading
 
 # How long to wait for parsers that may still read a pack that is due to go.
-PATIENCE = 60
+PARSER_WAIT_SECONDS = 60
 
 
 def move_in(session: Session, unpacker: Unpacker, store: str) -> int:
     """Moves the bodies that are in the database to the store. Returns how many."""
-    moved, after = 0, b""
-    with stashing(session, store) as stash:
-        while rows := session.rows("inline_bodies", after):
-            after = rows[-1][0]
-            moved += _move(session, unpacker, stash, rows)
-    return moved
+    with offloading(session, store) as offload:
+        return sum(_move(session, unpacker, offload, batch) for batch in packs.inline_bodies(session))
 
 
 def adopt(session: Session, store: str) -> None:
     """Notes the shelves that somebody has moved or copied, whole, to this store."""
-    for shelf, name, numbers in session.rows("shelves_elsewhere", store):
+    for shelf, name, numbers in packs.shelves_elsewhere(session, store):
         with suppress(StoreError):
             if objects(store).sizes(name).keys() >= {key_of(name, pack) for pack in numbers}:
-                session.rows("adopt_shelf", shelf, store)
+                packs.set_store(session, shelf, store)
 
 
 def sweep(session: Session, unpacker: Unpacker, store: str | None) -> int:
     """Empties and deletes each pack that has dead bytes or is in another store. Returns how many bodies moved."""
-    shelves = session.rows("closed_shelves")
+    shelves = packs.closed_shelves(session)
     if not shelves:
         return 0
     # These come second: a shelf that was closed by now gains no body later.
-    live = {(shelf, pack): size for shelf, pack, size in session.rows("pack_sizes")}
+    live = {(shelf, pack): size for shelf, pack, size in packs.usage(session)}
     sizes = {shelf: objects(its_store).sizes(name) for shelf, its_store, name in shelves}
     due = {shelf: set(found) for shelf, found in sizes.items()}
     places = {shelf: (its_store, name) for shelf, its_store, name in shelves}
@@ -53,42 +50,42 @@ def sweep(session: Session, unpacker: Unpacker, store: str | None) -> int:
             if places[shelf][0] != store or sizes[shelf].get(key, 0) > size:
                 sparse.append((shelf, pack))
 
-    moved, rows = 0, []
-    with stashing(session, store if sparse else None) as stash:
+    moved, batch = 0, []
+    with offloading(session, store if sparse else None) as offload:
         for place in sparse:
-            rows += session.rows("pack_bodies", *place)
-            if len(rows) >= 500 or sum(row[1] for row in rows) > 30_000_000 or place == sparse[-1]:
-                moved += _move(session, unpacker, stash, rows)
-                rows = []
+            batch += packs.bodies_in(session, *place)
+            if len(batch) >= 500 or sum(body.size for body in batch) > 30_000_000 or place == sparse[-1]:
+                moved += _move(session, unpacker, offload, batch)
+                batch = []
     for shelf, pack in sparse:
-        if not session.rows("pack_bodies", shelf, pack):
+        if not packs.bodies_in(session, shelf, pack):
             due[shelf].add(key_of(places[shelf][1], pack))
 
-    if any(due.values()) and _parsers_have_moved_on(session):
+    if any(due.values()) and _wait_for_parsers(session):
         for shelf, keys in due.items():
             for key in keys:
                 objects(places[shelf][0]).delete(key)
-    session.rows("drop_shelves", [shelf for shelf, found in sizes.items() if not found])
+    packs.drop_shelves(session, [shelf for shelf, found in sizes.items() if not found])
     return moved
 
 
-def _move(session: Session, unpacker: Unpacker, stash: Stash, rows: list[Row]) -> int:
-    """A body whose pack is missing stays as it is, for `verify` to report."""
-    unpacker.packs.read_ahead(row[3] for row in rows)
+def _move(session: Session, unpacker: Unpacker, offload: Offload, batch: list[Body]) -> int:
+    """Writes bodies to their new place. One whose pack is missing stays as it is, for `verify` to report."""
+    unpacker.packs.read_ahead(body.frame for body in batch)
     bodies, before = [], []
-    for digest, size, dictionary_id, frame in sorted(rows, key=lambda row: row[0]):
+    for digest, size, dictionary_id, frame in sorted(batch, key=lambda body: body.hash):
         try:
             bodies.append(Body(digest, size, dictionary_id, unpacker.packs.frame(frame)))
         except ValueError:
             continue
         before.append(Body(digest, size, dictionary_id, frame[:100]))
-    session.call("move_bodies", before, stash(bodies))
+    packs.move_bodies(session, before, offload(bodies))
     return len(bodies)
 
 
-def _parsers_have_moved_on(session: Session) -> bool:
-    reading, deadline = set(session.value("claimed_jobs")), time.monotonic() + PATIENCE
+def _wait_for_parsers(session: Session) -> bool:
+    reading, deadline = status.claimed_jobs(session), time.monotonic() + PARSER_WAIT_SECONDS
     while reading and time.monotonic() < deadline:
         time.sleep(0.1)
-        reading &= set(session.value("claimed_jobs"))
+        reading &= status.claimed_jobs(session)
     return not reading

@@ -7,53 +7,56 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TypeVar
 
+from ampelopsis.db import packs
 from ampelopsis.db.database import RECONNECT_SECONDS
 from ampelopsis.db.frontier import Body
 from ampelopsis.db.session import Session
 from ampelopsis.errors import AmpelopsisError, StoreError
-from ampelopsis.store.packs import Shelf
+from ampelopsis.store.packs import PackWriter
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
-Stash = Callable[[list[Body]], list[Body]]
+# Writes bodies to the body_store, if there is one, and returns them as the database is to hold them.
+Offload = Callable[[list[Body]], list[Body]]
 
 
-def open_shelf(session: Session, store: str, worker: int | None) -> Shelf:
-    return Shelf(*session.row("open_shelf", store, worker))
+def open_pack_writer(session: Session, store: str, worker: int | None) -> PackWriter:
+    """Makes a writer with a new shelf of its own, for a worker or else for a command."""
+    return PackWriter(packs.open_shelf(session, store, worker))
 
 
-def shelved(shelf: Shelf, bodies: list[Body]) -> list[Body]:
-    references = shelf.stash([body.frame for body in bodies])
+def _write_pack(writer: PackWriter, bodies: list[Body]) -> list[Body]:
+    references = writer.write([body.frame for body in bodies])
     return [body._replace(frame=reference) for body, reference in zip(bodies, references, strict=True)]
 
 
 @contextmanager
-def stashing(session: Session, store: str | None) -> Iterator[Stash]:
-    """For a command: a function that gives bodies as the database is to hold them."""
+def offloading(session: Session, store: str | None) -> Iterator[Offload]:
+    """Gives a command an Offload function, and closes its shelf afterwards."""
     if store is None:
         yield lambda bodies: bodies
         return
-    shelf: Shelf | None = None
+    writer: PackWriter | None = None
 
-    def stash(bodies: list[Body]) -> list[Body]:
-        nonlocal shelf
+    def offload(bodies: list[Body]) -> list[Body]:
+        nonlocal writer
         if not bodies:
             return bodies
         # Only now, since a shelf in a folder that was never made looks like a store that has gone.
-        shelf = shelf or open_shelf(session, store, None)
-        session.rows("hold_shelf", shelf.id, True)
-        return shelved(shelf, bodies)
+        writer = writer or open_pack_writer(session, store, None)
+        packs.hold_shelf(session, writer.id, True)
+        return _write_pack(writer, bodies)
 
     try:
-        yield stash
+        yield offload
     finally:
-        if shelf and not (session.busy or session.connection.closed):
+        if writer and not (session.busy or session.connection.closed):
             with suppress(AmpelopsisError):
-                session.rows("hold_shelf", shelf.id, False)
+                packs.hold_shelf(session, writer.id, False)
 
 
-def patiently(work: Callable[[], T], pause: Callable[[float], bool]) -> T:
-    """Tries for as long as a worker waits for the database, or until `pause` returns false."""
+def with_retries(work: Callable[[], T], pause: Callable[[float], bool]) -> T:
+    """Retries `work` while the body_store is out of reach: for RECONNECT_SECONDS, or until `pause` returns false."""
     since = None
     while True:
         try:
@@ -69,15 +72,17 @@ def patiently(work: Callable[[], T], pause: Callable[[float], bool]) -> T:
 class Upload:
     """One pack on its way, beside the downloader's loop. `done` is called on another thread."""
 
-    def __init__(self, shelf: Shelf, bodies: list[Body], done: Callable[[], None]) -> None:
+    def __init__(self, writer: PackWriter, bodies: list[Body], done: Callable[[], None]) -> None:
         self._abandoned = threading.Event()
         self._outcome: list[Body] | Exception | None = None
-        self._thread = threading.Thread(target=self._work, args=(shelf, bodies, done), daemon=True)
+        self._thread = threading.Thread(target=self._work, args=(writer, bodies, done), daemon=True)
         self._thread.start()
 
-    def _work(self, shelf: Shelf, bodies: list[Body], done: Callable[[], None]) -> None:
+    def _work(self, writer: PackWriter, bodies: list[Body], done: Callable[[], None]) -> None:
         try:
-            self._outcome = patiently(lambda: shelved(shelf, bodies), lambda seconds: not self._abandoned.wait(seconds))
+            self._outcome = with_retries(
+                lambda: _write_pack(writer, bodies), lambda seconds: not self._abandoned.wait(seconds)
+            )
         except Exception as error:
             self._outcome = error
         done()

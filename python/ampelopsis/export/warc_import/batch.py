@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ampelopsis.db.frontier import Body, Offer, Offers, Result
 from ampelopsis.db.session import Session
-from ampelopsis.store.uploads import Stash
+from ampelopsis.store.uploads import Offload
 from ampelopsis.web.urls import host_of
 from ampelopsis.workers.download.result_batch import Outbox
 
@@ -26,7 +26,7 @@ class Entry(NamedTuple):
 class Batch:
     """Collects imported responses, stores them when there are enough, and counts what became of them."""
 
-    def __init__(self, session: Session, stash: Stash, parse: Callable[[], object]) -> None:
+    def __init__(self, session: Session, stash: Offload, parse: Callable[[], object]) -> None:
         self._session, self._stash, self._parse = session, stash, parse
         self.urls: defaultdict[str, list[Entry]] = defaultdict(list)
         self.fates: Counter[str] = Counter()

@@ -18,7 +18,7 @@ from ampelopsis.model import Claim
 from ampelopsis.policy import outcomes, scope
 from ampelopsis.policy.outcomes import Response
 from ampelopsis.store.bodies import Packer, Unpacker
-from ampelopsis.store.uploads import Stash
+from ampelopsis.store.uploads import Offload
 from ampelopsis.web import http
 from ampelopsis.web.urls import host_of, normalize, target_of
 
@@ -47,7 +47,7 @@ class Importer:
     """Reads WARC files and stores their responses in the crawl."""
 
     def __init__(
-        self, session: Session, rules: Rulebook, unpacker: Unpacker, stash: Stash, parse: Callable[[], object]
+        self, session: Session, rules: Rulebook, unpacker: Unpacker, stash: Offload, parse: Callable[[], object]
     ) -> None:
         self._session, self._rules, self._unpacker = session, rules, unpacker
         self._batch = Batch(session, stash, parse)

@@ -15,8 +15,8 @@ from ampelopsis.model import Claim
 from ampelopsis.policy import outcomes, steering
 from ampelopsis.policy.outcomes import Response
 from ampelopsis.store.bodies import Packer
-from ampelopsis.store.packs import Shelf
-from ampelopsis.store.uploads import Upload, open_shelf
+from ampelopsis.store.packs import PackWriter
+from ampelopsis.store.uploads import Upload, open_pack_writer
 from ampelopsis.web.urls import host_of, without_port
 from ampelopsis.workers.download import robots_cache as robots
 from ampelopsis.workers.download.call_queue import Mailbox
@@ -52,7 +52,7 @@ class Downloader(Worker):
         self._outbox = Outbox()
         self._packer = Packer(self._outbox.add_dictionary)
         self._functions = steering.functions(config, self.rules)
-        self._shelf: Shelf | None = None
+        self._shelf: PackWriter | None = None
         # An exchange that waits for its bodies to reach the body_store.
         self._upload: tuple[Upload, Callable[[list[Body]], None]] | None = None
         self._leases: dict[int, Lease] = {}
@@ -299,7 +299,7 @@ class Downloader(Worker):
             send(bodies)
             return
         if self._shelf is None or self._shelf.store != store:
-            self._shelf = open_shelf(self.session, store, self.frontier.id)
+            self._shelf = open_pack_writer(self.session, store, self.frontier.id)
         self._upload = Upload(self._shelf, bodies, lambda: self.mailbox.post(lambda: None)), send
 
     def _lease(self, host: dict[str, Any], now: float) -> Lease:

@@ -2,7 +2,6 @@
 
 import select
 import signal
-from functools import partial
 from time import monotonic
 
 from ampelopsis.config import Config
@@ -10,8 +9,8 @@ from ampelopsis.db.frontier import Stored
 from ampelopsis.db.session import Session
 from ampelopsis.errors import AmpelopsisError
 from ampelopsis.model import Verdict
-from ampelopsis.store.bodies import Unpacker
-from ampelopsis.store.uploads import patiently
+from ampelopsis.store.bodies import unpacker_for
+from ampelopsis.store.uploads import with_retries
 from ampelopsis.workers.parse.page_parser import Reading
 from ampelopsis.workers.parse.parse_batch import Keeper
 from ampelopsis.workers.worker import BEAT, LULL, Mode, StopFlag, Worker
@@ -31,9 +30,7 @@ class Parser(Worker):
     def __init__(self, session: Session, config: Config, mode: Mode, stop: StopFlag) -> None:
         super().__init__(session, config, mode, stop)
         self._keeper = Keeper(self.rules, config)
-        self._unpacker = Unpacker(
-            lambda dictionary_id: session.value("dictionary", dictionary_id), partial(session.row, "shelf")
-        )
+        self._unpacker = unpacker_for(lambda: session)
         # Jobs commit out of order, so now and then a claim starts from the beginning again.
         self._after = 0
         self._reading = False
@@ -71,7 +68,7 @@ class Parser(Worker):
         return not select.select([self.stop.fd], [], [], seconds)[0]
 
     def _parse(self, pages: list[Stored]) -> None:
-        patiently(lambda: self._unpacker.packs.read_ahead(page.frame for page in pages), self._pause)
+        with_retries(lambda: self._unpacker.packs.read_ahead(page.frame for page in pages), self._pause)
         signal.setitimer(signal.ITIMER_REAL, TICK, TICK)
         self._arm_last_resort()
         try:

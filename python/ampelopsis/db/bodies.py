@@ -1,0 +1,94 @@
+"""Compressed bodies and their zstd dictionaries."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ampelopsis.db.frontier import Body
+from ampelopsis.db.session import Session
+
+
+class HostTotals(NamedTuple):
+    bodies: int
+    size: int
+    stored_size: int
+
+
+class DictionaryRow(NamedTuple):
+    id: int
+    data: bytes
+
+
+def dictionary(session: Session, dictionary_id: int) -> bytes:
+    """Returns a dictionary's bytes. Raises IndexError if there is none with that id."""
+    return bytes(session.value("dictionary", id=dictionary_id))
+
+
+def compacted_dictionary(session: Session, host_id: int, more_than: int) -> DictionaryRow | None:
+    """Returns the latest dictionary that `compact` trained for a host when it had more than so many bodies."""
+    return next(iter(session.records(DictionaryRow, "compact_dictionary", host_id=host_id, more_than=more_than)), None)
+
+
+def reserve_dictionary_id(session: Session) -> int:
+    """Returns an unused id. A dictionary holds its own id, so that is needed before training."""
+    return int(session.value("dictionary_id"))
+
+
+def add_dictionary(session: Session, dictionary_id: int, host_id: int, data: bytes, bodies: int) -> None:
+    """Stores a dictionary that `compact` trained for a host with so many `bodies`."""
+    session.run("add_dictionary", id=dictionary_id, host_id=host_id, data=data, bodies=bodies)
+
+
+def batches(session: Session) -> Iterator[list[Body]]:
+    """Yields every body, in batches of bounded size."""
+    after = b""
+    while found := session.records(Body, "bodies_after", after=after, max_rows=500):
+        after = found[-1].hash
+        yield found
+
+
+def uncompacted(session: Session, host_id: int) -> Iterator[list[Body]]:
+    """Yields, in batches, a host's bodies that `compact` has not recompressed."""
+    url_id = attempt = 0
+    while rows := session.dicts("loose_bodies", host_id=host_id, url_id=url_id, attempt=attempt):
+        url_id, attempt = rows[-1]["url_id"], rows[-1]["attempt"]
+        yield [Body(**{name: row[name] for name in Body._fields}) for row in rows]
+
+
+def sample(session: Session, host_id: int, max_bytes: int) -> list[Body]:
+    """Returns an arbitrary sample of a host's bodies, of at most `max_bytes` when unpacked."""
+    return session.records(Body, "sample_bodies", host_id=host_id, max_bytes=max_bytes)
+
+
+def hosts_to_compact(session: Session) -> list[int]:
+    """Returns the ids of the hosts that have bodies which `compact` has not recompressed."""
+    return [host_id for (host_id,) in session.rows("hosts_to_compact")]
+
+
+def host_totals(session: Session, host_id: int) -> HostTotals:
+    """Counts a host's distinct bodies, and their bytes unpacked and as stored."""
+    return session.records(HostTotals, "host_bodies", host_id=host_id)[0]
+
+
+def urls_with(session: Session, hashes: list[bytes]) -> list[str]:
+    """Lists the URLs that have ever had one of these bodies."""
+    return [url for (url,) in session.rows("urls_of_bodies", hashes=hashes)]
+
+
+def stored_bytes(session: Session) -> int:
+    """Returns the size of all bodies and dictionaries as they are stored."""
+    return int(session.value("stored_bytes"))
+
+
+def replace_frames(session: Session, bodies: list[Body]) -> None:
+    """Stores recompressed bodies in place of the old, and marks them as compacted."""
+    session.call("repack", bodies=bodies)
+
+
+def drop_unreferenced(session: Session) -> int:
+    """Deletes the bodies and dictionaries that nothing refers to. Returns how many bodies."""
+    return int(session.value("drop_unnamed"))
+
+
+def vacuum(session: Session, rewrite: bool) -> None:
+    """Frees the space of deleted bodies. Only `rewrite` gives it back to the disk, and that shuts workers out."""
+    session.vacuum("rewrite_bodies" if rewrite else "vacuum_bodies")

@@ -1,0 +1,57 @@
+"""Reading the current pages, and queueing them to be parsed again."""
+
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from ampelopsis.db.session import Session
+from ampelopsis.model import Role
+
+
+class PageRow(NamedTuple):
+    # Give it to `after` for the pages that follow.
+    key: tuple[int, int]
+    # What is known of the page, by the names that Page gives its fields. There may be more than Page has.
+    columns: dict[str, Any]
+    dictionary_id: int | None
+    frame: bytes
+
+
+class CurrentResponse(NamedTuple):
+    url: str
+    head: str
+    dictionary_id: int | None
+    frame: bytes
+    status: int
+    content_type: str
+    fetched_at: datetime
+    depth: int
+    role: Role
+    parser: str | None
+    meta: Any
+
+
+class ExtractorCount(NamedTuple):
+    extractor: str
+    records: int
+    filled_fields: list[str]
+
+
+def after(session: Session, key: tuple[int, int], max_rows: int) -> list[PageRow]:
+    """Returns the next pages with their compressed bodies. Start from the key (0, 0)."""
+    rows = session.dicts("pages", host_id=key[0], url_id=key[1], max_rows=max_rows)
+    return [PageRow((row["after_host"], row["after_id"]), row, row["dictionary_id"], row["frame"]) for row in rows]
+
+
+def current_response(session: Session, url: str) -> CurrentResponse | None:
+    """Returns the response that is stored for a URL, or for the end of its redirects."""
+    return next(iter(session.records(CurrentResponse, "stored_response", url=url)), None)
+
+
+def extractor_counts(session: Session, extractors: list[str]) -> list[ExtractorCount]:
+    """Counts every extractor's current records. For `extractors` it also lists the fields that have a value."""
+    return session.records(ExtractorCount, "extraction", extractors=extractors)
+
+
+def queue_reparse(session: Session, history: bool) -> None:
+    """Queues every page for the parsers, and with `history` its earlier versions too."""
+    session.run("reparse", history=history)

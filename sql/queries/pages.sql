@@ -1,0 +1,33 @@
+-- name: pages
+-- The pages after a key, so that streaming them holds no transaction open.
+-- It takes all of amp_document, so a new column there needs only a field of the same name in Page.
+select d.*, u.host_id as after_host, u.id as after_id, u.url, h.name as host, f.status::integer, f.content_type,
+       amp_headers(f.head) as headers, u.depth, f.fetched_at, u.meta, b.dictionary_id, b.frame
+from (select * from amp_url where (host_id, id) > ($host_id, $url_id) and version is not null order by host_id, id limit $max_rows) u
+cross join amp_host_at(u.host_id) h
+cross join lateral (select * from amp_fetch where host_id = u.host_id and url_id = u.id and attempt = u.version offset 0) f
+cross join lateral (select * from amp_body where hash = f.content_hash offset 0) b
+left join lateral (select * from amp_document where host_id = u.host_id and url_id = u.id and attempt = u.version offset 0) d on true
+order by u.host_id, u.id;
+
+-- name: stored_response
+-- The current page at the end of a URL's redirects, or a sitemap's latest body.
+select d.url, f.head, b.dictionary_id, b.frame, f.status, f.content_type, f.fetched_at, d.depth, d.role, d.parser, d.meta
+from amp_url u cross join amp_destination(u.host_id, u.id) d
+join amp_fetch f on f.host_id = d.host_id and f.url_id = d.id
+     and f.attempt = case when d.role = 'sitemap' then d.attempts else d.version end
+join amp_body b on b.hash = f.content_hash
+where u.url = $url;
+
+-- name: extraction
+-- For each extractor, its records on current pages and the fields that have a value in any.
+with item as not materialized (
+    select i.* from amp_item i join amp_url u on u.host_id = i.host_id and u.id = i.url_id and u.version = i.attempt
+)
+select extractor, count(*) as records, array(
+    select distinct key from item, jsonb_each(data)
+    where item.extractor = each.extractor and item.extractor = any ($extractors) and value not in ('null', '[]')) as filled_fields
+from item each group by extractor order by extractor;
+
+-- name: reparse
+select amp_queue_reparse($history);
