@@ -26,7 +26,7 @@ def write(session: Session, file: IO[bytes], progress: Callable[[int], None]) ->
     """It reads one snapshot, so it may run beside a crawl."""
     connection, done = session.connection, 0
     with session.translating(), session.transaction(snapshot=True), zipfile.ZipFile(file, "w") as archive:
-        tables = [name for (name,) in session.rows("own_relations", "r") if name not in _LEFT_OUT]
+        tables = [name for (name,) in session.rows("own_tables") if name not in _LEFT_OUT]
         for table in tables:
             archive.compression, archive.compresslevel = (
                 (zipfile.ZIP_STORED, None) if table == "amp_body" else (zipfile.ZIP_DEFLATED, 1)
@@ -57,7 +57,7 @@ def restore(session: Session, name: str, path: str, progress: Callable[[int], No
                 raise UsageError(f"A newer Ampelopsis wrote {path}. Upgrade this one to restore it.")
 
             def fill() -> None:
-                known, done = {table for (table,) in session.rows("own_relations", "r")}, 0
+                known, done = {table for (table,) in session.rows("own_tables")}, 0
                 for table in filter(known.__contains__, manifest["tables"]):
                     session.connection.execute(sql.SQL("delete from {}").format(sql.Identifier(table)))
                     statement = sql.SQL("copy {} from stdin (format binary)").format(sql.Identifier(table))
@@ -66,8 +66,8 @@ def restore(session: Session, name: str, path: str, progress: Callable[[int], No
                             copy.write(chunk)
                             progress(done := done + len(chunk))
                 for sequence, value in manifest["sequences"].items():
-                    session.rows("set_sequence", sequence, value)
-                session.rows("orphan_workers")
+                    session.run("set_sequence", name=sequence, value=value)
+                session.run("orphan_workers")
 
             schema.create_filled(session, name, manifest["migration"], fill)
     except OSError as error:
