@@ -1,9 +1,10 @@
-"""Writes the parts of the manual that come from the code. Run it after changing a setting or a view."""
+"""Writes the files that come from the code. Run it after changing a setting, a routine or a migration."""
 
 import re
 
 from ampelopsis.config.precedence import show
 from ampelopsis.config.settings import SPECS
+from ampelopsis.db import build
 from harness import ROOT
 
 MARK = "<!-- generated -->\n"
@@ -50,7 +51,14 @@ def view_tables():
             yield f"| `{name.partition('.')[2]}` | {comment} |\n"
 
 
+def revision():
+    current = build.current()
+    heading = "# Written by tests/reference.py. The number goes up whenever the digest of routines/ changes."
+    return f"{heading}\n{current.revision} {current.digest}\n"
+
+
 def files():
+    yield ROOT / "sql/revision.txt", revision()
     yield ROOT / "ampelopsis.ini.example", "".join(example_ini())
     for name, parts in (("settings", settings_tables()), ("views", view_tables())):
         path = ROOT / f"doc/{name}.md"

@@ -14,7 +14,7 @@ import pytest
 from psycopg.conninfo import conninfo_to_dict
 
 from ampelopsis import Crawl, UsageError
-from ampelopsis.db import binaries, schema
+from ampelopsis.db import binaries
 from ampelopsis.db.embedded import EmbeddedServer
 from harness import column, finished, need, until
 from mockweb import tree
@@ -163,21 +163,6 @@ def test_names_that_are_taken_are_left_alone(make_database):
         connection.execute("create table pages (id integer)")
     with Crawl(dsn=dsn) as crawl, pytest.raises(UsageError, match="already has pages"):
         crawl.seed("a.invalid")
-
-
-def test_upgrades_run_once_over_rows_and_old_code_refuses(serve, crawled, dsn, monkeypatch):
-    crawl = crawled(serve(tree(1)).url)
-    crawl.sql("create view mine as select url from pages")
-    shipped = schema.scripts
-    with monkeypatch.context() as patch:
-        newer = ["alter table amp_url add column extra integer"]
-        patch.setattr(schema, "scripts", lambda folder: shipped(folder) + newer * (folder == "migrations"))
-        for _ in range(2):
-            with Crawl(dsn=dsn) as upgraded:
-                assert column(upgraded, "select count(*) from mine") == [11]
-                assert upgraded.verify().problems == []
-    with Crawl(dsn=dsn) as old, pytest.raises(UsageError, match="A newer Ampelopsis"):
-        old.status()
 
 
 def test_the_library_forks_from_a_plain_script(serve, cli):

@@ -1,14 +1,31 @@
--- name: reader_lacks
--- The crawl's tables and views that a role may not read yet. Functions in the views read the tables as their caller.
+-- name: readable_relations
+-- The crawl's tables and views, less the secret ones. Functions in the views read the tables as their caller.
 select c.relname::text from pg_class c join pg_namespace n on n.oid = c.relnamespace
-where n.nspname = current_schema() and c.relkind in ('r', 'v') and (c.relname like 'amp\_%' or c.relname = any ($2))
-  and c.relname <> 'amp_cookie' and not has_table_privilege($1::name, c.oid, 'select');
+where n.nspname = current_schema() and c.relname <> all ($secret::text[])
+  and (c.relkind in ('r', 'v') and c.relname like 'amp\_%'
+       or c.relkind = 'v' and quote_ident(c.relname) in (select identity from amp_routine where kind = 'view'));
+
+-- name: reader_lacks
+select name from unnest($relations::text[]) name where not has_table_privilege($role::name, quote_ident(name), 'select');
+
+-- name: reader_roles
+-- Those that were granted the crawl's version, and may read all of its tables but the secret ones.
+select distinct case a.grantee when 0 then 'public' else pg_get_userbyid(a.grantee)::text end as role
+from pg_class v, aclexplode(v.relacl) a
+where v.oid = 'amp_version'::regclass and a.privilege_type = 'SELECT' and a.grantee <> v.relowner and not exists (
+    select from pg_class c
+    where c.relnamespace = v.relnamespace and c.relowner = v.relowner and c.relkind = 'r' and c.relname like 'amp\_%'
+      and c.relname <> all ($secret::text[])
+      and c.relacl is not null and not has_table_privilege(a.grantee, c.oid, 'select'));
+
+-- name: relation_names
+select c.relname::text from pg_class c join pg_namespace n on n.oid = c.relnamespace where n.nspname = current_schema();
 
 -- name: reader_schema
-select current_schema()::text, has_schema_privilege($1::name, current_schema(), 'usage');
+select current_schema()::text, has_schema_privilege($role::name, current_schema(), 'usage');
 
 -- name: reader_exists
-select exists (select from pg_roles where rolname = $1);
+select exists (select from pg_roles where rolname = $role);
 
 -- name: reader_lock
 select pg_advisory_xact_lock(hashtextextended('ampelopsis reader', 0));
@@ -27,12 +44,12 @@ select session_user::text, array(
       and pg_has_role(session_user, oid, 'member') order by rolsuper desc);
 
 -- name: sandbox_limits
-select set_config('statement_timeout', $1, true), set_config('standard_conforming_strings', 'on', true),
+select set_config('statement_timeout', $timeout, true), set_config('standard_conforming_strings', 'on', true),
        set_config('cursor_tuple_fraction', '0.5', true);
 
 -- name: sandbox_effects
 -- Of these names, the functions that may have an effect, or that run SQL which they are given as text.
 select proname::text from pg_proc
-where proname = any ($1::text[]::name[]) and (provolatile = 'v' or proname like '%\_to\_xml%')
+where proname = any ($names::text[]::name[]) and (provolatile = 'v' or proname like '%\_to\_xml%')
   and not 'internal'::regtype = any (proargtypes)
 order by 1;

@@ -2,30 +2,35 @@
 select pg_backend_pid(), current_schema()::text;
 
 -- name: use_schema_locally
-select set_config('search_path', quote_ident($1), true), set_config('jit', 'off', true);
+select set_config('search_path', quote_ident($schema), true), set_config('jit', 'off', true);
 
 -- name: use_schema
-select set_config('search_path', quote_ident($1), false), set_config('jit', 'off', false),
+select set_config('search_path', quote_ident($schema), false), set_config('jit', 'off', false),
        set_config('client_connection_check_interval', case when version() like '%linux%' then '1s' else '0' end, false);
 
 -- name: schema_state
-select current_setting('server_version_num')::integer, current_setting('server_encoding'), current_user::text,
-       current_database()::text, exists (select from pg_namespace where nspname = $1),
+select current_setting('server_version_num')::integer as server_version, current_setting('server_encoding') as encoding,
+       current_user::text as role, current_database()::text as database,
+       exists (select from pg_namespace where nspname = $schema) as has_schema,
        exists (select from pg_class c join pg_namespace n on n.oid = c.relnamespace
-               where n.nspname = $1 and c.relname = 'amp_version');
+               where n.nspname = $schema and c.relname = 'amp_version') as has_crawl;
 
 -- name: schema_version
-select migration, routines from amp_version;
+-- Format 1 has no revision.
+select migration, coalesce((to_jsonb(v) ->> 'revision')::integer, 0) as revision, routines as digest from amp_version v;
 
 -- name: lock_schema
-select pg_advisory_xact_lock(hashtextextended('ampelopsis schema ' || $1, 0));
+select pg_advisory_xact_lock(hashtextextended('ampelopsis schema ' || $schema, 0));
+
+-- name: share_schema
+select pg_advisory_xact_lock_shared(hashtextextended('ampelopsis schema ' || current_schema(), 0));
 
 -- name: set_version
-update amp_version set migration = $1, routines = $2;
+update amp_version set migration = $migration, revision = $revision, routines = $digest;
 
 -- name: names_in_use
 select array_agg(c.relname::text order by c.relname) from pg_class c join pg_namespace n on n.oid = c.relnamespace
-where n.nspname = $1 and c.relname = any ($2);
+where n.nspname = $schema and c.relname = any ($names);
 
 -- name: stale_tables
 -- The server may not have been up for long enough to analyse what a crawl wrote.
@@ -37,4 +42,4 @@ where n.nspname = current_schema() and c.relname like 'amp\_%' and c.relkind = '
 -- For an array of records: the record type and the types of its fields.
 select t.typelem::bigint, array(select a.atttypid::bigint from pg_type e join pg_attribute a on a.attrelid = e.typrelid
                                 where e.oid = t.typelem and a.attnum > 0 order by a.attnum)
-from pg_type t where t.oid = $1::bigint::oid;
+from pg_type t where t.oid = $oid::bigint::oid;

@@ -8,7 +8,9 @@ from ampelopsis.cli import terminal
 from ampelopsis.cli.options import again, settings_options, with_crawl
 from ampelopsis.cli.terminal import note, say
 from ampelopsis.crawl import Crawl
+from ampelopsis.db import schema
 from ampelopsis.db.embedded import EmbeddedServer
+from ampelopsis.db.upgrade import reclaim_names
 from ampelopsis.errors import NoCrawlError, UsageError
 from ampelopsis.text.figures import counted, size
 
@@ -95,8 +97,10 @@ def url(crawl: Crawl) -> None:
 @with_crawl
 def upgrade(crawl: Crawl) -> None:
     """Bring the schema up to date, as any command by its owner does."""
-    migration, _ = crawl.connect().row("schema_version")
-    say(f"The schema is up to date, at migration {migration}.")
+    session = crawl.connect()
+    for notice in reclaim_names(session, crawl.database.schema):
+        note(notice)
+    say(f"The schema is up to date, at migration {schema.version(session).migration}.")
 
 
 @db.command()

@@ -12,13 +12,12 @@ from typing import IO
 from psycopg import errors, sql
 
 from ampelopsis.db import schema
-from ampelopsis.db.files import scripts
 from ampelopsis.db.session import Session
 from ampelopsis.errors import UsageError
 
 MANIFEST = "ampelopsis.json"
-# The first search builds these again, with the new server's stemmers.
-_LEFT_OUT = ("amp_version", "amp_search", "amp_index_state", "amp_language_used")
+# A restore writes the first two itself. The first search builds the rest again, with the new server's stemmers.
+_LEFT_OUT = ("amp_version", "amp_routine", "amp_search", "amp_index_state", "amp_language_used")
 _CHUNK = 1 << 20
 
 
@@ -41,7 +40,7 @@ def write(session: Session, file: IO[bytes], progress: Callable[[int], None]) ->
                         buffer.clear()
                 member.write(buffer)
         manifest = {
-            "migration": session.value("schema_version"),
+            "migration": schema.version(session).migration,
             "tables": tables,
             "sequences": {row[0]: row[1] for row in session.rows("sequences")},
         }
@@ -53,7 +52,7 @@ def restore(session: Session, name: str, path: str, progress: Callable[[int], No
     try:
         with zipfile.ZipFile(path) as archive:
             manifest = json.loads(archive.read(MANIFEST))
-            if manifest["migration"] > len(scripts("migrations")):
+            if manifest["migration"] > len(schema.BUILD.migrations):
                 raise UsageError(f"A newer Ampelopsis wrote {path}. Upgrade this one to restore it.")
 
             def fill() -> None:

@@ -46,7 +46,7 @@ def _vet(session: Session, text: str) -> None:
     names = _names(text)
     if "amp_cookie" in names:
         raise UsageError("The crawl's cookies cannot be read here.")
-    if refused := session.rows("sandbox_effects", sorted(names - _HARMLESS)):
+    if refused := session.rows("sandbox_effects", names=sorted(names - _HARMLESS)):
         raise UsageError(f"{refused[0][0]} can do more than read the crawl, so it cannot be used here.")
 
 
@@ -98,8 +98,8 @@ def select(database: Database, text: str, seconds: float, batch: int) -> Iterato
         with _time_limit(session, seconds) as expired:
             try:
                 session.connection.execute("begin read only")
-                session.rows("use_schema_locally", database.schema)
-                session.rows("sandbox_limits", str(int(seconds * 1000)))
+                session.run("use_schema_locally", schema=database.schema)
+                session.run("sandbox_limits", timeout=str(int(seconds * 1000)))
                 # Asking for binary results selects the extended protocol, which refuses a second statement.
                 session.connection.execute(f"declare answer no scroll cursor for {text}".encode(), binary=True)
                 first = _fetch(session, batch)

@@ -1,97 +1,117 @@
-"""Creating a crawl's schema, and bringing an older one up to date.
+"""Opening a crawl's schema: creating it, checking its version, and having an older one upgraded."""
 
-Migrations change tables, and each runs once. Routines (functions and views) are replaced whenever
-their text differs from what the schema has.
-"""
-
-from collections.abc import Callable
-from hashlib import sha256
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
 
 from psycopg import errors, sql
 
+from ampelopsis.db import build, upgrade
 from ampelopsis.db.binaries import OLDEST
-from ampelopsis.db.files import scripts
-from ampelopsis.db.session import Session, first_line
+from ampelopsis.db.build import CORE_VIEWS, Version
+from ampelopsis.db.session import Session
 from ampelopsis.errors import UsageError
 
-VIEWS = ["urls", "pages", "links", "broken_links", "fetches", "hosts"]
-VIEWS += ["items", "item_history", "changes", "parameters", "inbox", "duplicates", "workers"]
+# It is read once: a process keeps to the build that it started with, even if another is installed over it.
+BUILD = build.current()
+VIEWS = BUILD.public_views
+
+
+class _State(NamedTuple):
+    server_version: int
+    encoding: str
+    role: str
+    database: str
+    has_schema: bool
+    has_crawl: bool
+
+
+def version(session: Session) -> Version:
+    return session.records(Version, "schema_version")[0]
 
 
 def prepare(session: Session, schema: str, create: bool) -> bool:
-    """Returns whether the schema holds a crawl now."""
-    migrations, routines = scripts("migrations"), scripts("routines")
-    wanted = len(migrations), _digest(schema, routines)
-    has_crawl = _look(session, schema)
-    if has_crawl and session.row("schema_version") == wanted:
-        return True
-    if not has_crawl and not create:
+    """Brings the schema's crawl up to date, or with `create` makes one. Returns whether there is one now."""
+    if _inspect(session, schema).has_crawl:
+        if _is_current(session, schema):
+            return True
+        upgrade.require_possible(session, schema)
+    elif not create:
         return False
-    with session.transaction():
-        session.rows("lock_schema", schema)
-        _upgrade(session, schema, migrations, routines, wanted)
+    with upgrade.reporting(schema) as report, session.transaction():
+        session.run("lock_schema", schema=schema)
+        # Another command may have done the work while this one waited for the lock.
+        if not (state := _inspect(session, schema)).has_crawl:
+            _create(session, schema, state)
+            upgrade.install(session, schema, BUILD, 0, report)
+        elif not _is_current(session, schema):
+            upgrade.run(session, schema, BUILD, version(session).migration, report)
     return True
 
 
 def create_filled(session: Session, schema: str, migration: int, fill: Callable[[], None]) -> None:
     """Makes the tables as of a migration, has them filled while they have no triggers, and upgrades them."""
-    migrations, routines = scripts("migrations"), scripts("routines")
-    with session.transaction():
-        session.rows("lock_schema", schema)
-        if _look(session, schema):
+    with upgrade.reporting(schema) as report, session.transaction():
+        session.run("lock_schema", schema=schema)
+        if (state := _inspect(session, schema)).has_crawl:
             raise UsageError(f"The schema {schema} already holds a crawl. Restore into another schema or data_dir.")
-        _upgrade(session, schema, migrations[:migration], [], (migration, "none"))
+        _create(session, schema, state)
+        upgrade.migrate(session, BUILD, 0, migration, report)
         fill()
-        _upgrade(session, schema, migrations, routines, (len(migrations), _digest(schema, routines)))
+        if migration < len(BUILD.migrations):
+            report.begin(migration, len(BUILD.migrations))
+        upgrade.install(session, schema, BUILD, migration, report)
 
 
-def _digest(schema: str, routines: list[str]) -> str:
-    """Routines name their schema, so they are installed again if it is renamed."""
-    return sha256("".join((schema, *routines)).encode()).hexdigest()
+@contextmanager
+def unchanged(session: Session) -> Iterator[None]:
+    """A transaction that no upgrade overlaps. Raises UsageError if one has come since the session was opened.
+
+    Workers register in one, so an upgrade either sees them and gives way, or is seen by them.
+    """
+    with session.transaction():
+        session.run("share_schema")
+        _, schema = session.row("backend")
+        if not _is_current(session, schema):
+            raise UsageError(f"Another build of Ampelopsis has changed the schema {schema}. Run the command again.")
+        yield
 
 
-def _look(session: Session, schema: str) -> bool:
-    """Checks the server, and returns whether the schema holds a crawl."""
-    version, encoding, _, database, _, has_crawl = session.row("schema_state", schema)
-    if version < OLDEST * 10_000:
-        raise UsageError(f"The server is PostgreSQL {version // 10_000}. Ampelopsis needs {OLDEST} or later.")
-    if encoding != "UTF8":
-        raise UsageError(f"The database {database} is in {encoding}. Use one made with: createdb -E UTF8 -T template0")
-    return bool(has_crawl)
-
-
-def _upgrade(
-    session: Session, schema: str, migrations: list[str], routines: list[str], wanted: tuple[int, str]
-) -> None:
-    _, _, role, database, has_schema, has_crawl = session.row("schema_state", schema)
-    execute = session.connection.execute
-    if not has_crawl:
-        if taken := session.value("names_in_use", schema, VIEWS):
-            raise UsageError(
-                f"The schema {schema} already has {', '.join(taken)}, which the crawl needs for its views. "
-                "Give the crawl a schema of its own: --set schema=crawl"
-            )
-        try:
-            if not has_schema:
-                execute(sql.SQL("create schema {}").format(sql.Identifier(schema)))
-            execute("create table amp_version as select 0 as migration, '' as routines")
-        except (errors.InsufficientPrivilege, errors.InvalidSchemaName):
-            template = "GRANT USAGE, CREATE ON SCHEMA {} TO {};" if has_schema else "GRANT CREATE ON DATABASE {} TO {};"
-            grant = sql.SQL(template).format(sql.Identifier(schema if has_schema else database), sql.Identifier(role))
-            raise UsageError(
-                f"The role {role} may not create the crawl in schema {schema}. "
-                f"Have the owner of the database run: {grant.as_string()}"
-            ) from None
-
-    found = session.row("schema_version")
-    if found[0] > wanted[0]:
+def _is_current(session: Session, schema: str) -> bool:
+    found, wanted = version(session), BUILD.version(schema)
+    if found.is_ahead_of(wanted):
         raise UsageError(f"A newer Ampelopsis wrote the crawl in schema {schema}. Upgrade this one to open it.")
-    if found != wanted:
-        try:
-            for script in migrations[found[0] :] + routines:
-                execute(script.encode(), prepare=False)
-        except errors.InsufficientPrivilege as error:
-            raise UsageError(
-                f"The crawl needs an upgrade ({first_line(error)}). As its owner, run: db upgrade"
-            ) from None
-        session.rows("set_version", *wanted)
+    return found == wanted
+
+
+def _inspect(session: Session, schema: str) -> _State:
+    """Raises UsageError if the server cannot hold a crawl."""
+    (state,) = session.records(_State, "schema_state", schema=schema)
+    if (major := state.server_version // 10_000) < OLDEST:
+        raise UsageError(f"The server is PostgreSQL {major}. Ampelopsis needs {OLDEST} or later.")
+    if state.encoding != "UTF8":
+        raise UsageError(
+            f"The database {state.database} is in {state.encoding}. Use one made with: createdb -E UTF8 -T template0"
+        )
+    return state
+
+
+def _create(session: Session, schema: str, state: _State) -> None:
+    """Makes the schema, if need be, and the table that marks it as a crawl's."""
+    if taken := session.value("names_in_use", schema=schema, names=CORE_VIEWS):
+        raise UsageError(
+            f"The schema {schema} already has {', '.join(taken)}, which the crawl needs for its views. "
+            "Give the crawl a schema of its own: --set schema=crawl"
+        )
+    try:
+        if not state.has_schema:
+            session.connection.execute(sql.SQL("create schema {}").format(sql.Identifier(schema)))
+        session.connection.execute("create table amp_version as select 0 as migration, '' as routines")
+    except (errors.InsufficientPrivilege, errors.InvalidSchemaName):
+        privilege, place = (
+            ("USAGE, CREATE ON SCHEMA", schema) if state.has_schema else ("CREATE ON DATABASE", state.database)
+        )
+        raise UsageError(
+            f"The role {state.role} may not create the crawl in schema {schema}. Have the owner of the database run: "
+            f"GRANT {privilege} {sql.Identifier(place).as_string()} TO {sql.Identifier(state.role).as_string()};"
+        ) from None

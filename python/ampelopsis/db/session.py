@@ -60,7 +60,7 @@ class Session:
             self.connection.prepare_threshold = None
             self._has_path = default_schema == name
         else:
-            self.rows("use_schema", name)
+            self.run("use_schema", schema=name)
 
     @contextmanager
     def transaction(self, snapshot: bool = False) -> Iterator[None]:
@@ -68,7 +68,7 @@ class Session:
             if snapshot:
                 self.connection.execute("set transaction isolation level repeatable read")
             if self.pooled:
-                self.rows("use_schema_locally", self._schema)
+                self.run("use_schema_locally", schema=self._schema)
             yield
 
     def pinned(self, always: bool = True) -> AbstractContextManager[None]:
@@ -181,7 +181,7 @@ class Session:
             self._check(self._pg.prepare(label, queries()[name].text))
             described = self._check(self._pg.describe_prepared(label))
         oids = self._types[name] = [described.param_type(n) for n in range(described.nparams)]
-        self._encoders[name] = [wire.builtin(oid) or wire.records(*self.row("type_parts", oid)) for oid in oids]
+        self._encoders[name] = [wire.builtin(oid) or wire.records(*self.row("type_parts", oid=oid)) for oid in oids]
         return self._encoders[name]
 
     @staticmethod
