@@ -27,7 +27,7 @@ LAYERS = [
     "store",
     "workers",
     "analysis export",
-    "library",
+    "control",
     "crawl",
     "frontier console",
     "cli contrib",

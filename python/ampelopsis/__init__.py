@@ -7,7 +7,7 @@ from ampelopsis.errors import AmpelopsisError, UsageError
 from ampelopsis.model import Link, Status
 
 if TYPE_CHECKING:
-    from ampelopsis.analysis.simulate import simulate
+    from ampelopsis.analysis.simulation.run import simulate
     from ampelopsis.crawl import Crawl
     from ampelopsis.frontier import Frontier
     from ampelopsis.policy.order import Candidate
@@ -30,7 +30,7 @@ __version__ = "0.1.0"
 
 # The scripts import this package before they know whether its dependencies are installed.
 _HOMES = {"Candidate": "policy.order", "Crawl": "crawl", "Frontier": "frontier", "Page": "readers.page"}
-_HOMES |= {"Request": "workers.download.fetchers.external", "simulate": "analysis.simulate"}
+_HOMES |= {"Request": "workers.download.fetchers.external", "simulate": "analysis.simulation.run"}
 
 
 def __getattr__(name: str) -> object:

@@ -1,1 +1,1 @@
-"""Reading a crawl: why a URL ended as it did, and whether the store is sound."""
+"""Reading a crawl: its pages and their history, why a URL ended as it did, search, rank and simulation."""

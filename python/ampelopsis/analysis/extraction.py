@@ -1,12 +1,18 @@
-"""How the extractors and the user's parser have fared."""
+"""What the extractors and the user's parser have found, or would find on one page."""
 
+import json
 from dataclasses import dataclass, field
 from typing import Any
 
+from ampelopsis.analysis.pages import current_response
+from ampelopsis.config import Config, hooks
 from ampelopsis.config.settings import Settings
-from ampelopsis.db import pages
+from ampelopsis.db import lookup, pages, rules
+from ampelopsis.db.frontier import Stored
+from ampelopsis.db.lookup import Connect
 from ampelopsis.db.session import Session
 from ampelopsis.model import Link
+from ampelopsis.store.bodies import Unpacker
 
 
 @dataclass
@@ -19,7 +25,7 @@ class Extraction:
 
 @dataclass
 class Trial:
-    """What a stored page would give."""
+    """What parsing a stored page would give."""
 
     url: str
     title: str | None
@@ -43,3 +49,30 @@ def survey(session: Session, settings: Settings) -> Extraction:
         elif empty := [each for each in Extractor(name, section).fields if each not in filled[name]]:
             found.misses.append(f"[extract:{name}]: no page has a match for {', '.join(empty)}.")
     return found
+
+
+def try_parse(connect: Connect, config: Config, unpacker: Unpacker, typed: str) -> Trial:
+    """Parses one stored page as a parser with these settings would, and stores nothing."""
+    from ampelopsis.workers.parse.page_parser import PageReader
+
+    url, session = lookup.url(connect, typed), connect()
+    response = current_response(session, config, url)
+    # No job stands behind it, so the fields that only storing needs are blank.
+    stored = Stored(
+        **response._asdict(),
+        job_id=0,
+        host_id=0,
+        url_id=0,
+        attempt=0,
+        hops=0,
+        streak=0,
+        mark=None,
+        content_hash=b"",
+        is_current=True,
+    )
+    hooks.forget()
+    reader = PageReader(rules.rulebook(session, config, foresee=True), config)
+    reading = reader.read(stored, unpacker.body_of(response.url, response.dictionary_id, response.frame))
+    items = [(extractor, json.loads(data)) for extractor, data in reading.items]
+    error = reading.flaw.detail if reading.flaw else None
+    return Trial(response.url, reading.document.title, reading.document.links, items, error)

@@ -1,4 +1,4 @@
-"""Earlier versions of a page."""
+"""Earlier versions of a page, and the feed of changes."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -6,9 +6,15 @@ from difflib import unified_diff
 from itertools import pairwise
 from typing import NamedTuple
 
-from ampelopsis.db import history
+from ampelopsis.analysis.pages import current_response
+from ampelopsis.config import Config
+from ampelopsis.config.arguments import read_argument
+from ampelopsis.db import history, lookup
+from ampelopsis.db.lookup import Connect
 from ampelopsis.db.session import Session
 from ampelopsis.errors import AmpelopsisError
+from ampelopsis.model import Change, Moment
+from ampelopsis.text import times
 
 
 class Version(NamedTuple):
@@ -50,3 +56,20 @@ def diff(url: str, old: Version, new: Version) -> Iterator[str]:
     return unified_diff(
         old.lines, new.lines, url, url + " (gone)" * (new.change == "gone"), before, after, n=2, lineterm=""
     )
+
+
+def last_change(connect: Connect, config: Config, typed: str, since: Moment | None) -> list[str]:
+    """Returns a diff of a page's last change, or of all `since` a time. It follows a URL's redirects."""
+    moment = None if since is None else read_argument("since", times.moment, since, False)
+    url, session = lookup.url(connect, typed), connect()
+    if not (found := pair(session, url, moment)):
+        url = current_response(session, config, url).url
+        found = pair(session, url, moment)
+    return list(diff(url, *found)) if len(found) > 1 else []
+
+
+def changes_since(connect: Connect, cursor: int) -> Iterator[Change]:
+    """Yields the changes after a cursor, and holds no transaction open meanwhile."""
+    while changes := history.changes_since(connect(), cursor, 5000):
+        yield from changes
+        cursor = changes[-1].cursor

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ampelopsis.db import graph as db_graph
 from ampelopsis.db.session import Session
+from ampelopsis.model import Ranking
 
 DAMPING = 0.85
 TOLERANCE = 1e-10
@@ -94,12 +95,12 @@ def distances(size: int, sources: Indexes, targets: Indexes, starts: Indexes) ->
     return found
 
 
-def rank(session: Session, paydirt: str | None, progress: Callable[[str], None]) -> tuple[int, int, int]:
-    """Ranks the pages and stores the result. Returns the numbers of pages, links and pages that match `paydirt`."""
+def rank(session: Session, paydirt: str | None, progress: Callable[[str], None]) -> Ranking:
+    """Works out each page's PageRank, click depth and distance from a match of `paydirt`, and stores them."""
     graph = _load(session, paydirt, progress)
     if graph is None:
         db_graph.replace_ranks(session, [])
-        return 0, 0, 0
+        return Ranking(0, 0, 0 if paydirt else None)
     size = len(graph.url_ids)
     progress(f"ranking {size:,} pages")
     columns = (
@@ -114,4 +115,4 @@ def rank(session: Session, paydirt: str | None, progress: Callable[[str], None])
             progress(f"{min(start + _BATCH, size):,} ranks stored")
 
     db_graph.replace_ranks(session, batches())
-    return size, len(graph.sources), len(graph.wanted)
+    return Ranking(size, len(graph.sources), len(graph.wanted) if paydirt else None)

@@ -6,9 +6,9 @@ from statistics import mean
 
 import click
 
-from ampelopsis.analysis import graph
-from ampelopsis.analysis.simulate import simulate as simulate_written
-from ampelopsis.analysis.simulation import Simulation
+from ampelopsis.analysis.simulation import graph
+from ampelopsis.analysis.simulation.run import simulate as simulate_written
+from ampelopsis.analysis.simulation.simulator import Simulation
 from ampelopsis.cli import tables
 from ampelopsis.cli.options import load_config, with_crawl
 from ampelopsis.cli.terminal import note, say

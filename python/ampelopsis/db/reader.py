@@ -55,3 +55,8 @@ def prepare_embedded(session: Session) -> None:
         for (function,) in session.rows("reader_hazards"):
             execute(f"revoke execute on function {function} from public".encode())
         grant_reading(session, READER)
+
+
+def role_exists(session: Session, role: str) -> bool:
+    """Tells whether the server has a role of this name."""
+    return bool(session.value("reader_exists", role=role))

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
-from ampelopsis.db import bodies, status
+from ampelopsis.db import bodies, history, status
 from ampelopsis.db.frontier import Body
 from ampelopsis.db.session import Session
 from ampelopsis.store import relocate
@@ -37,7 +37,8 @@ class Compaction:
 def compact(
     session: Session, unpacker: Unpacker, store: str | None, progress: Callable[[int], None] | None = None
 ) -> Compaction:
-    """Recompresses each host's bodies with a dictionary of its own, moves them to `store`, and frees the space."""
+    """Applies keep_history, recompresses each host's bodies with its own dictionary, and moves them to `store`."""
+    history.prune(session)
     done = Compaction(bytes_before=bodies.stored_bytes(session))
     done.dropped = bodies.drop_unreferenced(session)
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool, offloading(session, store) as offload:

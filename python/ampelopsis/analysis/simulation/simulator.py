@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
-from ampelopsis.analysis.graph import Graph
+from ampelopsis.analysis.simulation.graph import Graph
 from ampelopsis.config.rulebook import Rulebook
 from ampelopsis.model import Claim, Link
 from ampelopsis.policy import parameters, scope, traps

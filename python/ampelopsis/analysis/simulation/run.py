@@ -1,13 +1,17 @@
-"""A helper for testing an order, a URL policy or scope rules, with no database."""
+"""Runs the simulator on a graph written by hand, with no database, or on a stored crawl's."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ampelopsis.analysis import graph
-from ampelopsis.analysis.simulation import Simulation, Simulator
+from ampelopsis.analysis.simulation import graph
+from ampelopsis.analysis.simulation.simulator import Simulation, Simulator
 from ampelopsis.config import Config
 from ampelopsis.config.rulebook import Rulebook
+from ampelopsis.db import lookup
+from ampelopsis.db import rules as db_rules
+from ampelopsis.db.lookup import Connect
 from ampelopsis.policy import steering
 
 
@@ -24,3 +28,13 @@ def simulate(
 
     skipped = {short(url): reason for url, reason in found.skipped.items()}
     return Simulation(list(map(short, found.sequence)), skipped, list(map(short, found.unknown)))
+
+
+def simulate_stored(
+    connect: Connect, config: Config, seeds: Iterable[str], web: graph.Graph | None, remembered: bool
+) -> Simulation:
+    """Crawls the stored graph, or `web`, under `config` or else only the `remembered` rules."""
+    web = web or graph.stored(connect())
+    rules = db_rules.rulebook(connect(), config, foresee=not remembered)
+    web = replace(web, seeds=[lookup.url(connect, seed) for seed in seeds] or web.seeds)
+    return Simulator(web, rules, steering.functions(config, rules)).run()

@@ -1,0 +1,1 @@
+"""Changing a crawl from outside its workers: its rules, its queue and its store."""

@@ -1,0 +1,121 @@
+"""Starting a run: checks what its stages need, runs their workers, and does the chores while they work.
+
+The supervisor is imported on use, since it brings in libcurl and lxml, which most commands do not need.
+"""
+
+import logging
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from ampelopsis.config import Config, extras, hooks
+from ampelopsis.config.arguments import one_or_many
+from ampelopsis.config.settings import ROOT
+from ampelopsis.db import history, hosts, pages, rules, status
+from ampelopsis.db.lookup import Connect
+from ampelopsis.db.session import Session
+from ampelopsis.errors import DatabaseLostError, UsageError
+from ampelopsis.model import Status
+from ampelopsis.store import packs
+from ampelopsis.text.figures import counted
+from ampelopsis.workers.worker import Mode
+
+log = logging.getLogger(__name__)
+
+STAGES = ("download", "drive", "parse")
+# How often a long run applies keep_history.
+PRUNE_SECONDS = 3600
+
+
+def read_stages(given: Sequence[str] | None) -> list[str] | None:
+    """Checks the names of stages. None, which means a whole crawl, stays None."""
+    stages = None if given is None else list(one_or_many(given))
+    if unknown := set(stages or ()) - set(STAGES):
+        raise UsageError(f"{unknown.pop()!r} is not a stage. Choose from: {', '.join(STAGES)}.")
+    return stages
+
+
+def parse_stages(config: Config) -> list[str]:
+    """Returns the stage "parse" once for each parser that this machine should run."""
+    from ampelopsis.workers.supervisor import parser_count
+
+    return ["parse"] * (config.local.parsers or parser_count())
+
+
+def check_code(session: Session, config: Config, stages: Sequence[str] | None, foresee: bool) -> None:
+    """Loads the user's functions, the body_store and the browser that these stages need, or raises UsageError."""
+    hooks.forget()
+    book = rules.rulebook(session, config, foresee)
+    for stage in stages or ("download", "parse"):
+        for name in ("parser",) if stage == "parse" else ("download_preference", "url_policy"):
+            config.functions(book, name)
+    if book.root.body_store:
+        packs.objects(book.root.body_store)
+    renders = any(named.get("render", "never") != "never" for named in book.sections.values())
+    if "drive" in stages if stages else renders:
+        _check_browser(config)
+
+
+def _check_browser(config: Config) -> None:
+    extras.require("playwright", "browser")
+    from ampelopsis.workers.download.chromium.browser import program
+
+    program(config.local)
+
+
+def check_crawl(session: Session, config: Config, place: str, stages: list[str] | None, follow: bool) -> None:
+    """Refuses a run that lacks a login or a seed, and warns of sections and instances that it will not serve."""
+    _, origins = rules.remembered(session)
+    if stages is None or set(stages) != {"parse"}:
+        config.require_logins(origins)
+    if status.counters(session).outlook == "unseeded":
+        if stages is None and not follow:
+            raise UsageError(f"The crawl in {place} has no seeds. Give it one: crawl URL")
+        return
+    for section in origins.keys() - {ROOT}:
+        if not hosts.ids_named(session, section):
+            log.warning("[host:%s] matches no host of this crawl.", section)
+    for instance, queued in status.absent_instances(session):
+        if instance != config.local.instance and stages != ["parse"]:
+            log.info("%s for a downloader with instance = %s.", counted(queued, "URL waits", "URLs wait"), instance)
+
+
+def run(
+    connect: Connect, config: Config, stages: list[str] | None, mode: Mode, progress: Callable[[Status], None] | None
+) -> Status:
+    """Runs `stages`, or else a downloader and parsers, until they end."""
+    from ampelopsis.workers.supervisor import Supervisor
+
+    supervisor = Supervisor(config, mode)
+    pruned_at, told = time.monotonic(), False
+
+    def tick() -> None:
+        nonlocal pruned_at, told
+        with suppress(DatabaseLostError):
+            if supervisor.has("download") and not supervisor.has("drive") and status.needs_browser(connect()):
+                if stages is None:
+                    _check_browser(config)
+                    supervisor.start("drive")
+                elif not told:
+                    told = True
+                    log.info("Some pages need a browser, and wait for the command drive.")
+            if progress:
+                progress(status.counters(connect()))
+            if time.monotonic() > pruned_at + PRUNE_SECONDS:
+                pruned_at = time.monotonic()
+                history.prune(connect())
+
+    supervisor.run(list(stages or ["download", *parse_stages(config)]), tick, 0.25)
+    with suppress(DatabaseLostError):  # This connection may have sat idle through a restart.
+        history.prune(connect())
+    return status.counters(connect())
+
+
+def reparse(connect: Connect, config: Config, with_history: bool, run_once: Callable[[list[str]], Status]) -> int:
+    """Queues the stored pages for parsing, and has `run_once` run parsers until none is left. Returns how many."""
+    pages.queue_reparse(connect(), with_history)
+    waiting = status.counters(connect()).unparsed
+    # A run ends early if a parser died with a batch, or others are at work on some.
+    while run_once(parse_stages(config)).unparsed and not status.counters(connect()).parsers:
+        pass
+    return waiting
