@@ -20,6 +20,7 @@ def _terminate(*_: object) -> NoReturn:
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    """Runs a command and exits with its status."""
     signal.signal(signal.SIGTERM, _terminate)
     signal.signal(signal.SIGINT, signal.default_int_handler)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
@@ -42,8 +43,8 @@ def _run(arguments: list[str]) -> int:
     gc.set_threshold(50_000)
     import click
 
-    from ampelopsis.cli import terminal
     from ampelopsis.cli.commands import ampelopsis
+    from ampelopsis.cli.output import terminal
 
     gc.freeze()  # What was imported stays, and collecting it at exit takes longer than a short command.
 

@@ -7,12 +7,15 @@ from typing import Any, TypeVar
 
 import click
 
-from ampelopsis.cli import terminal
+from ampelopsis.cli.output import terminal
 from ampelopsis.config import Config
 from ampelopsis.crawl import Crawl
 from ampelopsis.errors import UsageError
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+follow_option = click.option("--follow", is_flag=True, help="Stay when the work runs out, and wait for more.")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
 def _remember(context: click.Context, parameter: click.Parameter, value: Any) -> None:
@@ -23,6 +26,7 @@ def _remember(context: click.Context, parameter: click.Parameter, value: Any) ->
 
 
 def settings_options(function: F) -> F:
+    """Gives a command --config and --set."""
     shared: dict[str, Any] = {"expose_value": False, "callback": _remember}
     config = click.option("--config", metavar="FILE", help="The ini to read, in place of ampelopsis.ini.", **shared)
     return config(
@@ -31,6 +35,7 @@ def settings_options(function: F) -> F:
 
 
 def overrides() -> dict[str, str]:
+    """Returns the settings given with --set, by name."""
     found: dict[str, str] = {}
     for pair in click.get_current_context().meta.get("set", ()):
         name, equals, value = pair.partition("=")
@@ -41,6 +46,7 @@ def overrides() -> dict[str, str]:
 
 
 def load_config(**more: str) -> Config:
+    """Loads this command's settings, with `more` on top of those from --set."""
     # What loading has to say comes before its result.
     terminal.use_json(overrides().get("log_format", os.environ.get("AMPELOPSIS_LOG_FORMAT")) == "json")
     config = Config.load(click.get_current_context().meta.get("config"), overrides() | more)
@@ -61,7 +67,7 @@ def with_crawl(function: Callable[..., int | None]) -> Callable[..., int | None]
 
 
 def again(*words: str) -> str:
-    """A command for the same crawl as this one."""
+    """Writes a command for the user to paste, with the options that point it at the same crawl as this one."""
     config = click.get_current_context().meta.get("config")
     where = ["--config", config] if config else []
     for name, value in overrides().items():

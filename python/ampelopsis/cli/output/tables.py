@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any
 
-from ampelopsis.cli.terminal import note, safe
+from ampelopsis.cli.output.terminal import note, safe
 from ampelopsis.db.query import Column
 from ampelopsis.export.values import csv_cell, distinct_names
 from ampelopsis.export.values import to_json as to_json
@@ -53,7 +53,7 @@ def _fitted(text: str, width: int) -> str:
 
 
 def table(columns: Sequence[Column], rows: Iterable[Sequence[str | None]], cut: bool) -> int:
-    """With `cut`, the widest columns are cut to fit the terminal. Returns the number of rows."""
+    """Prints aligned rows and returns how many. With `cut`, the widest columns are cut to fit the terminal."""
     cells = ([safe(re.sub(r"[\n\t]", " ", cell or "")) for cell in row] for row in rows)
     head = [[safe(column.name) for column in columns], *islice(cells, _MEASURED)]
     widths = [min(max(map(_width, column)), 200) for column in zip(*head, strict=True)]
@@ -74,6 +74,7 @@ def table(columns: Sequence[Column], rows: Iterable[Sequence[str | None]], cut: 
 
 
 def write_table(stream: Stream) -> None:
+    """Prints each result of a query as a table."""
     for columns, rows in _results(stream):
         count = table(columns, rows, cut=sys.stdout.isatty())
         if sys.stdout.isatty():
@@ -81,6 +82,7 @@ def write_table(stream: Stream) -> None:
 
 
 def write_csv(stream: Stream) -> None:
+    """Prints each result of a query as CSV."""
     writer = csv.writer(sys.stdout, lineterminator="\n")
     on_terminal = sys.stdout.isatty()
 
@@ -100,11 +102,13 @@ def _objects(stream: Stream) -> Iterator[str]:
 
 
 def write_jsonl(stream: Stream) -> None:
+    """Prints each row as a JSON object on a line."""
     for line in _objects(stream):
         print(line)
 
 
 def write_json(stream: Stream) -> None:
+    """Prints all rows as one JSON array."""
     separator = "["
     for line in _objects(stream):
         print(separator, line, sep="\n", end="")

@@ -1,25 +1,40 @@
-"""The list of commands."""
+"""The commands, a module to each or to a few that belong together, and their order in --help."""
 
 import click
 
 from ampelopsis import __version__
-from ampelopsis.cli import console, crawling, exporting, looking, maintaining, parsing, simulating, steering, watching
+from ampelopsis.cli.commands import (
+    compact,
+    config,
+    console,
+    crawl,
+    db,
+    diff,
+    dump,
+    export,
+    import_warc,
+    metrics,
+    queue,
+    rank,
+    reparse,
+    search,
+    seed,
+    simulate,
+    sql,
+    stages,
+    status,
+    verify,
+    why,
+)
 from ampelopsis.cli.options import settings_options
 
 SECTIONS: dict[str, list[click.Command]] = {
-    "Crawl": [
-        crawling.crawl_command,
-        crawling.recrawl,
-        crawling.seed,
-        crawling.download,
-        crawling.drive,
-        crawling.parse,
-    ],
-    "Look": [looking.status, looking.sql, looking.dump, looking.why, looking.diff, parsing.search, looking.config],
-    "Steer": [console.console, steering.pause, steering.resume, steering.retry, steering.purge],
-    "Analyse": [parsing.reparse, parsing.rank, simulating.simulate],
-    "Data out and in": [exporting.export, exporting.import_command],
-    "Maintain": [maintaining.verify, maintaining.compact, watching.metrics, maintaining.db],
+    "Crawl": [crawl.crawl_command, crawl.recrawl, seed.seed, stages.download, stages.drive, stages.parse],
+    "Look": [status.status, sql.sql, dump.dump, why.why, diff.diff, search.search, config.config],
+    "Steer": [console.console, queue.pause, queue.resume, queue.retry, queue.purge],
+    "Analyse": [reparse.reparse, rank.rank, simulate.simulate],
+    "Data out and in": [export.export, import_warc.import_command],
+    "Maintain": [verify.verify, compact.compact, metrics.metrics, db.db],
 }
 
 

@@ -2,7 +2,7 @@
 
 from ampelopsis.analysis import extraction
 from ampelopsis.cli.options import again
-from ampelopsis.cli.terminal import note, say
+from ampelopsis.cli.output.terminal import note, say
 from ampelopsis.crawl import Crawl
 from ampelopsis.db import history, hosts
 from ampelopsis.db import status as db_status
@@ -29,7 +29,7 @@ _ADVICE = {
 
 
 def report(crawl: Crawl, before: Status, after: Status, seconds: float, cursor: int | None = None) -> bool:
-    """A recrawl gives the `cursor` of its start. Returns whether extraction fell short."""
+    """Prints what a crawl did; for a recrawl, the changes since `cursor`. Returns whether extraction fell short."""
     new = max(after.pages - before.pages, 0)
     total = f", {after.pages:,} in all" if before.pages else ""
     if cursor is None:
@@ -65,7 +65,7 @@ def _extracts(crawl: Crawl) -> bool:
 
 
 def report_extraction(crawl: Crawl) -> bool:
-    """Returns whether an extractor matches nowhere, or a parser of the user's failed."""
+    """Prints the records found. Returns whether an extractor matches nowhere, or the user's parser failed."""
     if not _extracts(crawl):
         return False
     found = extraction.survey(crawl.connect(), crawl.rules().root)
@@ -80,6 +80,7 @@ def report_extraction(crawl: Crawl) -> bool:
 
 
 def report_parse_errors(crawl: Crawl) -> bool:
+    """Prints how many pages could not be parsed, with an example. Returns whether there are any."""
     number, example = db_status.parse_errors(crawl.connect())
     if example:
         url, detail = example
@@ -89,6 +90,7 @@ def report_parse_errors(crawl: Crawl) -> bool:
 
 
 def waiting(crawl: Crawl) -> str:
+    """Says why an incomplete crawl has nothing to fetch now."""
     paused, due_at = db_status.waiting(crawl.connect())
     parts = []
     if paused:
@@ -99,6 +101,7 @@ def waiting(crawl: Crawl) -> str:
 
 
 def nothing_to_do(crawl: Crawl, status: Status) -> None:
+    """Tells the user that the crawl is already complete, and how to fetch it again."""
     say(f"Nothing is left to do: the crawl in {crawl.database.place} is complete.")
     if status.pages:
         oldest, newest = map(span, db_status.page_ages(crawl.connect()))

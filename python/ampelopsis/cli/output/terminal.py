@@ -16,21 +16,23 @@ _json = False
 
 
 def safe(text: str) -> str:
+    """Escapes the characters that could control a terminal or reorder its text."""
     return _CONTROL.sub(lambda char: char[0].encode("unicode_escape").decode(), text)
 
 
 def say(text: str = "") -> None:
-    """A result."""
+    """Prints a result to standard output."""
     print(safe(text))
 
 
 def use_json(wanted: bool) -> None:
+    """Chooses whether notes are written as JSON Lines."""
     global _json
     _json = wanted
 
 
 def note(text: str, **fields: object) -> None:
-    """Progress, a notice or an error. On a terminal it replaces the live line. `fields` show only in JSON."""
+    """Prints progress, a notice or an error to standard error, over any live line. `fields` show only in JSON."""
     sys.stdout.flush()
     if _json:
         level, _, rest = text.partition(": ")
@@ -42,6 +44,7 @@ def note(text: str, **fields: object) -> None:
 
 
 def is_live() -> bool:
+    """Tells whether standard error is a terminal on which a line can be overwritten."""
     return not _json and sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
 
 
@@ -59,6 +62,7 @@ class Meter:
         self._logged = time.monotonic()
 
     def show(self, text: str) -> None:
+        """Updates the live line, or logs the text if five seconds have passed."""
         if is_live():
             live(text)
         elif time.monotonic() > self._logged + 5:
@@ -67,12 +71,14 @@ class Meter:
 
 
 class LogHandler(logging.Handler):
+    """Prints the library's log records as notes."""
+
     def emit(self, record: logging.LogRecord) -> None:
         note(("Warning: " if record.levelno >= logging.WARNING else "") + record.getMessage())
 
 
 def command(*words: str) -> str:
-    """A command that the user can paste."""
+    """Quotes a command of this program so that the user can paste it into a shell."""
     return " ".join(
         f'"{word}"' if " " in word and not re.search(r'["$`!\\]', word) else shlex.quote(word)
         for word in (PROGRAM, *words)

@@ -1,49 +1,18 @@
-"""Commands that look after the database."""
+"""The command db and its subcommands, which look after the database."""
 
 import os
 
 import click
 
-from ampelopsis.cli import terminal
 from ampelopsis.cli.options import again, settings_options, with_crawl
-from ampelopsis.cli.terminal import note, say
+from ampelopsis.cli.output import terminal
+from ampelopsis.cli.output.terminal import note, say
 from ampelopsis.crawl import Crawl
 from ampelopsis.db import schema
 from ampelopsis.db.embedded import EmbeddedServer
 from ampelopsis.db.upgrade import reclaim_names
 from ampelopsis.errors import NoCrawlError, UsageError
 from ampelopsis.text.figures import counted, size
-
-
-@click.command()
-@with_crawl
-def verify(crawl: Crawl) -> int:
-    """Check the stored bodies, and that no URL is stranded."""
-    found = crawl.verify(lambda bodies: terminal.live(f"{counted(bodies, 'body', 'bodies')} checked"))
-    terminal.live("")
-    for problem in found.problems:
-        say(f"{problem.times:,} × {problem.what}")
-        for example in problem.examples:
-            say(f"  {example}")
-    verdict = "the crawl is damaged" if found.problems else "all match their hashes, and no URL is stranded"
-    say(f"Checked {counted(found.bodies, 'body', 'bodies')}: {verdict}.")
-    if found.problems:
-        say("Restore a backup, with any body_store. Or purge those URLs, history and all, and seed them again.")
-    return int(bool(found.problems))
-
-
-@click.command()
-@with_crawl
-def compact(crawl: Crawl) -> None:
-    """Recompress the stored bodies harder. It is safe to kill."""
-    done = crawl.compact(lambda bodies: terminal.live(f"{counted(bodies, 'body', 'bodies')} recompressed"))
-    terminal.live("")
-    say(
-        f"Recompressed {counted(done.recompressed, 'body', 'bodies')}, and dropped {done.dropped:,} that nothing names."
-    )
-    if done.moved:
-        say(f"Moved {counted(done.moved, 'body', 'bodies')} to {crawl.rules().root.body_store or 'the database'}.")
-    say(f"With their dictionaries they take {size(done.bytes_after)}, from {size(done.bytes_before)}.")
 
 
 @click.group()

@@ -4,7 +4,7 @@ from collections import deque
 from dataclasses import asdict
 from time import monotonic
 
-from ampelopsis.cli import terminal
+from ampelopsis.cli.output import terminal
 from ampelopsis.model import Status
 from ampelopsis.text import figures
 
@@ -12,6 +12,8 @@ LOG_SECONDS = 5.0
 
 
 class Progress:
+    """Shows a running crawl's counters and its recent speed."""
+
     def __init__(self, start: Status) -> None:
         self._started = self._logged = monotonic()
         self._recent = deque([(self._started, start.pages)], maxlen=20)
@@ -19,9 +21,11 @@ class Progress:
 
     @property
     def elapsed(self) -> float:
+        """The seconds since it was made."""
         return monotonic() - self._started
 
     def show(self, status: Status) -> None:
+        """Updates the live line, or logs a line if one is due."""
         now = monotonic()
         since, pages = self._recent[0]
         self._recent.append((now, status.pages))
@@ -36,3 +40,17 @@ class Progress:
         elif now - self._logged >= LOG_SECONDS and status != self._last:
             self._logged, self._last = now, status
             terminal.note(line, **asdict(status))
+
+
+class RateMeter(terminal.Meter):
+    """Shows a count and its rate, such as "1,200 rows exported, 400 a second"."""
+
+    def __init__(self, noun: str, verb: str) -> None:
+        super().__init__()
+        self._noun, self._verb = noun, verb
+        self._start = monotonic()
+
+    def count(self, number: int) -> None:
+        """Shows how many are done so far."""
+        rate = figures.rate(number / max(monotonic() - self._start, 0.25))
+        self.show(f"{figures.counted(number, self._noun)} {self._verb}, {rate} a second")

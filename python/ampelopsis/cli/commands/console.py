@@ -6,7 +6,7 @@ import secrets
 import click
 
 from ampelopsis.cli.options import load_config, settings_options
-from ampelopsis.cli.terminal import note, say
+from ampelopsis.cli.output.terminal import note, say
 from ampelopsis.errors import UsageError
 
 TOKEN_VARIABLE = "AMPELOPSIS_CONSOLE_TOKEN"

@@ -6,13 +6,13 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import click
 
 from ampelopsis.cli.options import with_crawl
-from ampelopsis.cli.terminal import note
+from ampelopsis.cli.output.terminal import note
 from ampelopsis.crawl import Crawl
 from ampelopsis.errors import AmpelopsisError, UsageError
 
 
 def exposition(crawl: Crawl) -> str:
-    """All are gauges, since recrawl and purge lower any of them."""
+    """Writes the counters in Prometheus's text format. All are gauges, since recrawl and purge can lower them."""
     status = crawl.status()
     workers = Counter(download=status.downloaders, drive=status.drivers, parse=status.parsers)
     states = ("queued", "fetched", "failed", "skipped")

@@ -1,41 +1,28 @@
-"""export and import, and -o for the commands that crawl."""
+"""The command export, and -o for the commands that crawl."""
 
 import functools
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import redirect_stdout
-from time import monotonic
 from typing import Any
 
 import click
 
-from ampelopsis.cli import tables, terminal
-from ampelopsis.cli.options import again, with_crawl
-from ampelopsis.cli.terminal import note, say
+from ampelopsis.cli.options import with_crawl
+from ampelopsis.cli.output import tables
+from ampelopsis.cli.output.progress import RateMeter
+from ampelopsis.cli.output.terminal import note
 from ampelopsis.crawl import Crawl
 from ampelopsis.db import query
 from ampelopsis.errors import UsageError
 from ampelopsis.export.exporter import FORMATS, Export
 from ampelopsis.export.output_files import STDOUT
-from ampelopsis.text import figures
 from ampelopsis.text.figures import counted
 
 _UNITS = {"markdown": "page", "warc": "response"}
-
 _format = click.option(
     "--format", "form", type=click.Choice(FORMATS, case_sensitive=False), help="By default, what PATH's suffix says."
 )
-
-
-class _Meter(terminal.Meter):
-    def __init__(self, noun: str, verb: str) -> None:
-        super().__init__()
-        self._noun, self._verb = noun, verb
-        self._start = monotonic()
-
-    def count(self, number: int) -> None:
-        rate = figures.rate(number / max(monotonic() - self._start, 0.25))
-        self.show(f"{counted(number, self._noun)} {self._verb}, {rate} a second")
 
 
 def _job(path: str, form: str | None, view: str | None = None, statement: str | None = None) -> Export:
@@ -46,13 +33,13 @@ def _job(path: str, form: str | None, view: str | None = None, statement: str | 
 
 
 def run_export(crawl: Crawl, job: Export) -> None:
-    """With progress, and a line about what was written."""
+    """Runs an export, shows its progress, and says what was written."""
     if job.path == STDOUT and sys.stdout.isatty():
         session = crawl.connect()
         tables.WRITERS[job.format](query.stream(session, job.statement(session), as_text=job.format == "csv"))
         return
     unit = _UNITS.get(job.format, "row")
-    done = crawl.export(job, progress=_Meter(unit, "exported").count)
+    done = crawl.export(job, progress=RateMeter(unit, "exported").count)
     files = f": {counted(done.written, 'file')} written, {done.removed:,} removed" if job.format == "markdown" else ""
     note(f"Exported {counted(done.count, unit)} to {'standard output' if done.path == STDOUT else done.path}{files}.")
 
@@ -98,31 +85,3 @@ def export(crawl: Crawl, view: str | None, output: str, form: str | None, statem
       ampelopsis export -o site.warc.gz
     """
     run_export(crawl, _job(output, form, view, statement))
-
-
-@click.command("import")
-@click.argument("paths", nargs=-1, required=True, metavar="FILE.warc[.gz]...")
-@with_crawl
-def import_command(crawl: Crawl, paths: Sequence[str]) -> int:
-    """Read WARC files into the crawl, with no request."""
-    meter = _Meter("response", "read")
-    done = crawl.import_warc(
-        *paths, progress=meter.count, parsing=lambda now: meter.show(f"{counted(now.unparsed, 'page')} left to parse")
-    )
-    terminal.live("")
-    status = crawl.status()
-    say(f"Imported {counted(done.stored, 'response')}. The crawl has {counted(status.pages, 'page')}.")
-    for number, what in (
-        (done.refused, "without the body, which is over max_body_size"),
-        (done.known, "already in the crawl"),
-        (done.older, "left out as older than the crawl's last response for the URL; import into a new crawl to keep"),
-        (done.unresolved, "left out as revisits of a body that the crawl lacks; import its file too"),
-        (done.filtered, "left out by url_blacklist_rx or max_url_len"),
-    ):
-        if number:
-            say(f"  {number:,} {what}")
-    if status.queued:
-        note(f"The queue holds {counted(status.queued, 'URL')}. To go on from there, run: {again('crawl')}")
-    for problem in done.problems:
-        note(f"Error: {problem}")
-    return int(bool(done.problems))

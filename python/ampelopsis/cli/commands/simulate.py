@@ -9,9 +9,9 @@ import click
 from ampelopsis.analysis.simulation import graph
 from ampelopsis.analysis.simulation.run import simulate as simulate_written
 from ampelopsis.analysis.simulation.simulator import Simulation
-from ampelopsis.cli import tables
 from ampelopsis.cli.options import load_config, with_crawl
-from ampelopsis.cli.terminal import note, say
+from ampelopsis.cli.output import tables
+from ampelopsis.cli.output.terminal import note, say
 from ampelopsis.crawl import Crawl
 from ampelopsis.db.query import Column
 from ampelopsis.errors import UsageError

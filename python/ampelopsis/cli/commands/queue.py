@@ -1,4 +1,4 @@
-"""Commands that change what a crawl does next. Running workers follow them."""
+"""The commands pause, resume, retry and purge. Running workers follow them."""
 
 import sys
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import click
 
 from ampelopsis.cli.options import again, with_crawl
-from ampelopsis.cli.terminal import note, say
+from ampelopsis.cli.output.terminal import note, say
 from ampelopsis.crawl import Crawl
 from ampelopsis.errors import UsageError
 from ampelopsis.text.figures import counted

@@ -1,0 +1,1 @@
+"""What commands print: notes and results, tables, progress, and the summary of a crawl."""
