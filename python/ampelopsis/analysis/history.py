@@ -17,7 +17,7 @@ from ampelopsis.model import Change, Moment
 from ampelopsis.text import times
 
 
-class Version(NamedTuple):
+class VersionLines(NamedTuple):
     attempt: int
     fetched_at: datetime
     change: str | None
@@ -25,16 +25,16 @@ class Version(NamedTuple):
     lines: list[str]
 
 
-def versions(session: Session, url: str, attempts: list[int]) -> list[Version]:
+def versions(session: Session, url: str, attempts: list[int]) -> list[VersionLines]:
     """Loads some versions of a URL as lines to compare, the oldest first."""
     found = []
     for each in history.contents(session, url, attempts):
         lines = [f"title: {each.title}"] * bool(each.title) + (each.text.split("\n") if each.text else []) + each.items
-        found.append(Version(each.attempt, each.fetched_at, each.change, lines))
+        found.append(VersionLines(each.attempt, each.fetched_at, each.change, lines))
     return found
 
 
-def pair(session: Session, url: str, since: datetime | None) -> list[Version]:
+def pair(session: Session, url: str, since: datetime | None) -> list[VersionLines]:
     """Picks two versions to compare: the one at `since`, or else before the last change; and the latest.
 
     A page that has gone ends in a version with no lines.
@@ -50,7 +50,7 @@ def pair(session: Session, url: str, since: datetime | None) -> list[Version]:
     return versions(session, url, [row.attempt for row in chosen])
 
 
-def diff(url: str, old: Version, new: Version) -> Iterator[str]:
+def diff(url: str, old: VersionLines, new: VersionLines) -> Iterator[str]:
     """Compares two versions as a unified diff."""
     before, after = (f"{each.fetched_at.astimezone():%Y-%m-%d %H:%M:%S}" for each in (old, new))
     return unified_diff(

@@ -18,6 +18,8 @@ MAX_TRAIL = 200
 
 @dataclass
 class Explanation:
+    """A URL's state, the reason for it, and how the URL was found."""
+
     url: str
     # A state of the `urls` view, or "unseen".
     state: str
@@ -76,7 +78,7 @@ def _refusal(settings: Settings, host: hosts.HostFacts | None, url: str, depth: 
 
 
 def _skip_detail(settings: Settings, host: hosts.HostFacts | None, facts: urls.UrlFacts) -> str | None:
-    """Most skipped URLs store only their reason. The rest is worked out again here."""
+    """Works out again why a URL was skipped, since most skipped URLs store only the name of the reason."""
     url, reason = facts.url, facts.reason
     for verdict in (
         _refusal(settings, host, url, facts.depth),

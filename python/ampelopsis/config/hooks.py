@@ -28,14 +28,14 @@ class Source(NamedTuple):
 
 
 def label_of(function: Function) -> str:
-    """The same as that of the setting that names its file."""
+    """Returns FILE:NAME for a function, which is the label that a setting naming its file would give it."""
     code = getattr(function, "__code__", None)
     place = Path(code.co_filename).name if code and code.co_filename.endswith(".py") else "python"
     return f"{place}:{getattr(function, '__name__', type(function).__name__).strip('<>')}"
 
 
 def trace(error: BaseException) -> str:
-    """The error on one line, and then its traceback through the user's code."""
+    """Formats an error as one line, followed by its traceback through the user's code."""
     found = traceback.TracebackException.from_exception(error)
     ours = str(Path(__file__).parent.parent)
     found.stack[:] = [frame for frame in found.stack if not frame.filename.startswith((ours, "<frozen"))][-10:]
@@ -63,6 +63,7 @@ def _module(place: str, folder: str) -> Any:
 
 
 def load(source: Source | Function) -> Function:
+    """Imports the function that a Source names, or raises UsageError. A function is returned as it is."""
     if not isinstance(source, Source):
         return source
     try:
@@ -81,7 +82,7 @@ def forget() -> None:
 
 
 def beside(function: Function, name: str) -> Function:
-    """A function that is defined in the same file. The name comes from the database, so nothing imported will do."""
+    """Finds a function by name in the file of another. The name comes from the database, so imports do not count."""
     found = getattr(function, "__globals__", {}).get(name) or getattr(sys.modules.get(function.__module__), name, None)
     if not inspect.isfunction(found) or found.__module__ != function.__module__:
         raise ValueError(f"its parser is {name}, and the file of {function.__name__} defines no such function")

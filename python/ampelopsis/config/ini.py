@@ -19,6 +19,7 @@ _AS_TYPED = ("dsn", "dbpass", "basic_auth", "extra_header", "user_agent")
 
 
 def canonical_name(name: str) -> str:
+    """Spells a setting's name in lower case, with underscores."""
     return re.sub(r"[-\s]+", "_", name.strip().lower())
 
 
@@ -27,6 +28,7 @@ def _value(text: str) -> str:
 
 
 def find(path: str | Path | None) -> Path | None:
+    """Returns the ini to read: `path`, AMPELOPSIS_CONFIG, or the one in this folder or in the checkout."""
     if named := path or os.environ.get("AMPELOPSIS_CONFIG"):
         return Path(named).expanduser().resolve()
     folders = [Path.cwd(), *map(Path, filter(None, [os.environ.get("AMPELOPSIS_CHECKOUT")]))]

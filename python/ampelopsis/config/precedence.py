@@ -31,6 +31,8 @@ _NOT_SETTINGS = ("config", "checkout", "program", "console_token")
 
 @dataclass(frozen=True)
 class RuleChange:
+    """A rule whose value has changed. As a string, it is a sentence for the user."""
+
     section: str
     name: str
     before: Any
@@ -58,6 +60,7 @@ class Config:
 
     @classmethod
     def load(cls, path: str | Path | None = None, overrides: Mapping[str, Any] = {}, origin: str = "--set") -> "Config":
+        """Reads the ini, then the environment, then `overrides`. A later source wins."""
         config = cls(ini=ini.find(path))
         if config.ini:
             for section, name, text in ini.read(config.ini):
@@ -136,7 +139,7 @@ class Config:
 
     @property
     def local(self) -> Settings:
-        """Without what the crawl remembers: enough to find its database."""
+        """The settings in [root], without the rules that the crawl remembers. They are enough to find its database."""
         return Settings(**self.values[ROOT])
 
     @property
@@ -149,14 +152,14 @@ class Config:
         return INI if self.ini == Path(self.local.data_dir).parent / INI else str(self.ini)
 
     def unremembered(self) -> Sections:
-        """The settings that only this command knows."""
+        """Returns the settings that a crawl never stores, such as logins and this machine's own."""
         return {
             section: {name: value for name, value in given.items() if kind_of(section, name) != "rule"}
             for section, given in self.values.items()
         }
 
     def over(self, rules: Sections, origins: Sections) -> tuple[Sections, Sections]:
-        """What a crawl that remembers `rules` and `origins` should remember after this command."""
+        """Lays these settings over a crawl's `rules` and `origins`, and returns what the crawl should now store."""
         new_rules: Sections = {}
         new_origins: Sections = {}
         tag = self._ini_tag
@@ -174,7 +177,7 @@ class Config:
         return new_rules, new_origins
 
     def disagreements(self, rules: Rulebook) -> Iterator[str]:
-        """A sentence for each rule that this command was given, and that the crawl now has otherwise."""
+        """Yields a sentence for each rule that this command was given, and that the crawl now has otherwise."""
         for section, name, origin in _flat(self.origins):
             given, actual = self.values[section][name], rules.sections.get(section, {}).get(name, SPECS[name].default)
             if kind_of(section, name) == "rule" and given != actual and (given or actual):
@@ -185,6 +188,7 @@ class Config:
                 )
 
     def require_logins(self, origins: Sections) -> None:
+        """Raises UsageError if the crawl uses a login that these settings lack."""
         for section, name, origin in _flat(origins):
             if SPECS[name].kind == "login" and not self.values.get(section, {}).get(name):
                 where = f" for {section}" if section else ""
@@ -195,6 +199,7 @@ class Config:
 
 
 def changes(old: Sections, new: Sections) -> list[RuleChange]:
+    """Lists the rules that were added, removed or changed."""
     found = []
     for section, name in sorted({(section, name) for rules in (old, new) for section, name, _ in _flat(rules)}):
         if (
@@ -211,7 +216,7 @@ def changes(old: Sections, new: Sections) -> list[RuleChange]:
 
 
 def show(name: str, value: Any) -> str:
-    """A value as a user would write it, unless it may hold a password."""
+    """Writes a value as a user would, or hides it if it may hold a password."""
     if value is None or value in ([], ()):
         return "unset"
     if SPECS[name].kind in ("login", "secret") and SPECS[name].read is not values.file:
@@ -222,6 +227,7 @@ def show(name: str, value: Any) -> str:
 
 
 def known_name(name: str, where: str) -> str:
+    """Returns the name if there is such a setting, and else raises UsageError with the nearest."""
     if name not in SPECS:
         nearest = difflib.get_close_matches(name, SPECS, n=1, cutoff=0)[0]
         raise UsageError(f"{where}: there is no setting {name!r}. Did you mean {nearest}?")

@@ -20,11 +20,12 @@ class Rulebook:
         self._merged: dict[tuple[str, ...], Settings] = {(): self.root}
 
     def _covering(self, host: str, seed_name: str | None) -> tuple[str, ...]:
-        """The sections that speak for a host, the most particular last."""
+        """Lists the sections that apply to a host, the most specific last."""
         seed = seed_name or self._seed_names.get(host, host)
         return tuple(name for name in (without_port(seed), seed, without_port(host), host) if name in self.sections)
 
     def for_host(self, host: str, seed_name: str | None = None) -> Settings:
+        """Returns a host's settings: [root], overridden by the sections of its seed and of itself."""
         if self._uniform:
             return self.root
         names = self._covering(host, seed_name)
@@ -34,14 +35,14 @@ class Rulebook:
         return self._merged[names]
 
     def for_requests(self, host: str, seed_name: str | None) -> Settings:
-        """A login in [root] is for the hosts that the user named. Any other host has only its section's."""
+        """As `for_host`, but a login in [root] goes only to the hosts that the user seeded."""
         settings = self.for_host(host, seed_name)
         if seed_name or not any(getattr(settings, name) for name in LOGINS):
             return settings
         return replace(settings, **{name: self.own(host, None, name) or SPECS[name].default for name in LOGINS})
 
     def own(self, host: str, seed_name: str | None, setting: str) -> Any:
-        """The value that a host's own section gives a setting, or None."""
+        """Returns the value that a host's own section gives a setting, or None."""
         found = [
             self.sections[name][setting] for name in self._covering(host, seed_name) if setting in self.sections[name]
         ]

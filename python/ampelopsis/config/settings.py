@@ -16,6 +16,8 @@ ROOT = ""
 
 @dataclass(frozen=True)
 class Spec:
+    """The declaration of one setting."""
+
     read: Callable[[str], Any]
     default: Any
     help: str
@@ -224,5 +226,5 @@ LOGINS = [name for name, spec in SPECS.items() if spec.kind == "login"]
 
 
 def kind_of(section: str, name: str) -> str:
-    """`instance` names this machine in [root], and is a rule in a host's section."""
+    """Returns a setting's kind. Only `instance` varies: it is local in [root], and a rule in a host's section."""
     return "rule" if section and name == "instance" else SPECS[name].kind

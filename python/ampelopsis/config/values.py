@@ -34,6 +34,7 @@ def _quantity(text: str, units: dict[str, float] | dict[str, int], expected: str
 
 
 def boolean(text: str) -> bool:
+    """Reads a yes or a no, in any of the usual spellings."""
     word = _bare(text)
     if word in ("true", "yes", "on", "1"):
         return True
@@ -43,6 +44,7 @@ def boolean(text: str) -> bool:
 
 
 def count(text: str) -> int:
+    """Reads a whole number, which may be 0."""
     digits = _bare(text)
     if not re.fullmatch(r"\d{1,10}|\d{1,3}([,_ ]\d{3}){1,3}", digits) or (n := int(re.sub(r"\D", "", digits))) >= 2**31:
         raise ValueError("a whole number from 0 to 2,147,483,647")
@@ -50,6 +52,7 @@ def count(text: str) -> int:
 
 
 def positive(text: str) -> int:
+    """Reads a whole number above 0."""
     try:
         if number := count(text):
             return number
@@ -59,6 +62,7 @@ def positive(text: str) -> int:
 
 
 def duration(text: str) -> float:
+    """Reads a length of time as seconds."""
     seconds = _quantity(text, _SECONDS, "a number of seconds, or a time such as 500ms or 2m")
     if seconds > 7 * 86400:
         raise ValueError("at most 7 days")
@@ -66,18 +70,21 @@ def duration(text: str) -> float:
 
 
 def positive_duration(text: str) -> float:
+    """Reads a length of time of at least a millisecond."""
     if (seconds := duration(text)) < 0.001:
         raise ValueError("more than 0 seconds")
     return seconds
 
 
 def lease_duration(text: str) -> float:
+    """Reads a length of time of at least a second."""
     if (seconds := duration(text)) < 1:
         raise ValueError("at least 1 second")
     return seconds
 
 
 def size(text: str) -> int:
+    """Reads a size as bytes."""
     number = int(_quantity(text, _BYTES, "a number of bytes, or a size such as 500kB or 20MB"))
     if not 0 < number <= 500 * 10**6:
         raise ValueError("between 1 byte and 500MB")
@@ -85,23 +92,26 @@ def size(text: str) -> int:
 
 
 def line(text: str) -> str:
+    """Reads one line of printable text."""
     if not text.isprintable():
         raise ValueError("one line of printable text")
     return unquoted(text)
 
 
 def verbatim(text: str) -> str:
+    """Takes any text as it is."""
     return text
 
 
 def identifier(text: str) -> str:
+    """Reads a name that PostgreSQL allows for a schema."""
     if len((name := line(text)).encode()) > 63 or not name or name.startswith("pg_"):
         raise ValueError("a name of 1 to 63 bytes that does not start with pg_")
     return name
 
 
 def regex(text: str) -> str:
-    """One for URLs. They hold no space, so a remark would keep it from ever matching."""
+    """Reads a pattern for URLs. They hold no space, so a trailing remark would keep it from ever matching."""
     try:
         pattern = re.compile(line(text), re.IGNORECASE)
     except re.error as error:
@@ -112,15 +122,17 @@ def regex(text: str) -> str:
 
 
 def path(text: str) -> str:
+    """Reads a path, and expands ~."""
     return str(Path(line(text)).expanduser())
 
 
 def file(text: str) -> str:
-    """Like `path`, and the file is checked once the path is whole."""
+    """Reads the path of a file, which Config checks for once it has made the path absolute."""
     return path(text)
 
 
 def media_types(text: str) -> list[str]:
+    """Reads a list of media types."""
     types = _bare(text).replace(",", " ").split()
     if not all(re.fullmatch(r"\*|\*/\*|[\w.+-]+/([\w.+-]+|\*)", name) for name in types):
         raise ValueError("media types such as application/pdf or image/*, or * for all")
@@ -128,6 +140,7 @@ def media_types(text: str) -> list[str]:
 
 
 def protocols(text: str) -> list[str]:
+    """Reads a list of URL schemes."""
     names = _bare(text).replace(",", " ").split()
     if not set(names) <= {"http", "https"}:
         raise ValueError("http, https or both")
@@ -135,6 +148,7 @@ def protocols(text: str) -> list[str]:
 
 
 def headers(text: str) -> list[str]:
+    """Reads HTTP header fields, one on each line."""
     lines = [unquoted(stripped) for each in text.split("\n") if (stripped := each.strip())]
     if not all(map(_HEADER.fullmatch, lines)):
         raise ValueError("a header such as 'X-Name: value', one to a line")
@@ -142,12 +156,14 @@ def headers(text: str) -> list[str]:
 
 
 def login(text: str) -> str:
+    """Reads user:password."""
     if ":" not in text or not text.isprintable():
         raise ValueError("user:password")
     return text
 
 
 def proxy(text: str) -> str:
+    """Reads a proxy's address."""
     if not re.fullmatch(
         r"((https?|socks4a?|socks5h?)://)?([^\s/]+@)?(\[[\da-f:]+\]|[\w.-]+)(:\d+)?/?", line(text), re.I
     ):
@@ -156,10 +172,12 @@ def proxy(text: str) -> str:
 
 
 def names(text: str) -> list[str]:
+    """Reads a list of names, parted by commas or spaces."""
     return line(" ".join(text.split())).replace(",", " ").split()
 
 
 def code(text: str) -> str:
+    """Reads the name of a user's function, as FILE:NAME or MODULE:NAME."""
     place, _, name = line(text).rpartition(":")
     if not name.isidentifier() or not (place.endswith(".py") or all(map(str.isidentifier, place.split(".")))):
         raise ValueError("file.py:function or module:function")
@@ -167,6 +185,7 @@ def code(text: str) -> str:
 
 
 def order(text: str) -> str:
+    """Reads the name of a built-in order, or of a user's function."""
     if _bare(text) in ("breadth", "depth", "novelty"):
         return _bare(text)
     try:
@@ -176,6 +195,7 @@ def order(text: str) -> str:
 
 
 def store(text: str) -> str:
+    """Reads a folder's path or an s3:// URL."""
     if "://" not in text:
         return path(text)
     if not re.fullmatch(r"s3://[a-z0-9][a-z0-9.-]+(/[^\s@?#]*)?", line(text)):
@@ -184,18 +204,21 @@ def store(text: str) -> str:
 
 
 def log_format(text: str) -> str:
+    """Reads text or json."""
     if _bare(text) not in ("text", "json"):
         raise ValueError("text or json")
     return _bare(text)
 
 
 def rendering(text: str) -> str:
+    """Reads never, auto or always."""
     if _bare(text) not in ("never", "auto", "always"):
         raise ValueError("never, auto or always")
     return _bare(text)
 
 
 def selector(text: str) -> str:
+    """Reads a CSS selector."""
     import cssselect
 
     try:
@@ -206,7 +229,7 @@ def selector(text: str) -> str:
 
 
 def extractors(text: str) -> dict[str, dict[str, str]]:
-    """Names of built-in ones, or JSON in the shape of the [extract:NAME] sections."""
+    """Reads the names of built-in extractors, or JSON in the shape of the [extract:NAME] sections."""
     try:
         sections = json.loads(text) if text.startswith("{") else {name.lower(): {} for name in names(text)}
         return {name: {key: value.strip() for key, value in keys.items()} for name, keys in sections.items()}
@@ -215,13 +238,14 @@ def extractors(text: str) -> dict[str, dict[str, str]]:
 
 
 def interval(text: str) -> float:
+    """Reads a length of time of at least a second, in units up to years."""
     if (seconds := times.period(text)) < 1:
         raise ValueError("at least 1 second")
     return seconds
 
 
 def history(text: str) -> str:
-    """ "all", a number of versions, or an interval that PostgreSQL reads."""
+    """Reads all, a number of versions, or a length of time, which it writes as a PostgreSQL interval."""
     word = _bare(text)
     if word in ("all", "forever", "true", "yes", "on"):
         return "all"

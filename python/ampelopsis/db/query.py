@@ -25,7 +25,7 @@ class Column(NamedTuple):
 
 
 def type_name(column: Column) -> tuple[str, bool]:
-    """The name of a built-in type, else "", and whether the column is an array of it."""
+    """Returns the name of a column's built-in type, or else "", and whether the column is an array of it."""
     found = psycopg.postgres.types.get(column.oid)
     return (found.name, column.oid == found.array_oid) if found else ("", False)
 
@@ -50,13 +50,14 @@ def _users_query(session: Session) -> Iterator[None]:
 
 
 def run(session: Session, query: str, params: Sequence[Any] | None) -> list[dict[str, Any]]:
+    """Runs the user's query and returns all its rows. A mistake in it raises UsageError."""
     with _users_query(session):
         cursor = session.connection.cursor(row_factory=dict_row).execute(query.encode(), params)
         return cursor.fetchall() if cursor.description else []
 
 
 def stream(session: Session, query: str, as_text: bool) -> Iterator[list[Column] | Row]:
-    """For each statement that gives rows: its columns, then its rows one at a time."""
+    """Runs the user's SQL, and yields for each statement that gives rows its columns, then its rows one by one."""
     pg = session.connection.pgconn
     with _users_query(session):
         pg.send_query(query.encode())
@@ -82,6 +83,7 @@ def stream(session: Session, query: str, as_text: bool) -> Iterator[list[Column]
 
 
 def columns_of(result: pq.abc.PGresult) -> list[Column]:
+    """Describes the columns of a result."""
     return [
         Column((result.fname(n) or b"").decode(), result.ftype(n) in _NUMBERS, result.ftype(n), result.fmod(n))
         for n in range(result.nfields)
@@ -89,6 +91,7 @@ def columns_of(result: pq.abc.PGresult) -> list[Column]:
 
 
 def text_of(value: bytes | None, oid: int) -> str | None:
+    """Returns a value as PostgreSQL wrote it, but with booleans as true and false."""
     if value is None:
         return None
     return str(value == b"t").lower() if oid == _BOOLEAN else bytes(value).decode()

@@ -35,7 +35,7 @@ class Dictionary(NamedTuple):
 
 
 def train(dictionary_id: int, samples: list[bytes], size: int) -> Dictionary | None:
-    """None if the samples have too little in them."""
+    """Trains a zstd dictionary of `size` bytes. Returns None if the samples have too little in them."""
     # Fixed parameters: searching for the best takes many times longer, for about 1%.
     segment, table_bits = (1000, 18) if size <= DICTIONARY_SIZE else (2000, 22)
     try:
@@ -71,17 +71,20 @@ class Packer:
 
     @property
     def wants_id(self) -> bool:
+        """Whether a dictionary will soon be trained, and no id is reserved for it yet."""
         return self.spare_id is None and any(len(samples) >= SAMPLE_PAGES // 2 for samples in self._samples.values())
 
     def adopt(self, host_id: int, dictionary: Dictionary) -> None:
+        """Uses a dictionary that the database already has for a host."""
         self._dictionaries[host_id] = dictionary
 
     def forget(self, host_id: int) -> None:
+        """Frees a host's dictionary and samples."""
         self._dictionaries.pop(host_id, None)
         self._samples.pop(host_id, None)
 
     def pack(self, host_id: int, body: bytes, is_text: bool) -> tuple[int | None, bytes]:
-        """The id of the dictionary that it used, and the frame."""
+        """Compresses a body. Returns the id of the dictionary that it used, if any, and the frame."""
         if is_text and (dictionary := self._dictionaries.get(host_id)):
             return dictionary.id, self._compressor(dictionary).compress(body)
         if is_text and host_id not in self._dictionaries:
@@ -108,8 +111,8 @@ class Packer:
             self._on_trained(host_id, dictionary)
 
 
-def hard_packer(dictionary: Dictionary | None, level: int) -> Callable[[bytes], bytes]:
-    """A function that compresses at a high level, and that several threads may call at once."""
+def strong_compressor(dictionary: Dictionary | None, level: int) -> Callable[[bytes], bytes]:
+    """Makes a function that compresses at `level`, and that several threads may call at once."""
     digested = None
     if dictionary:
         digested = zstandard.ZstdCompressionDict(dictionary.data)
@@ -126,6 +129,8 @@ def hard_packer(dictionary: Dictionary | None, level: int) -> Callable[[bytes], 
 
 
 class Unpacker:
+    """Decompresses stored bodies, and caches the dictionaries and the packs' locations that it looks up."""
+
     def __init__(self, load_dictionary: Callable[[int], bytes], find_shelf: Callable[[int], ShelfRow]) -> None:
         self.packs = PackReader(find_shelf)
 
@@ -143,7 +148,7 @@ class Unpacker:
         self._large = 0
 
     def body_of(self, url: str, dictionary_id: int | None, frame: bytes) -> bytes:
-        """As `unpack`, with an error for the user."""
+        """Decompresses a URL's body, or raises an error that names the URL."""
         try:
             return self.unpack(dictionary_id, frame)
         except ValueError as error:
@@ -158,7 +163,7 @@ class Unpacker:
         return content if sha256(content).digest() == body.hash else None
 
     def unpack(self, dictionary_id: int | None, frame: bytes) -> bytes:
-        """Raises ValueError if the frame is damaged, or its dictionary is missing."""
+        """Decompresses a body. Raises ValueError if the frame is damaged, or its dictionary is missing."""
         if self._large > 20:
             self._decompressor.cache_clear()
             self._large = 0

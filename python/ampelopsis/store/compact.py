@@ -12,7 +12,7 @@ from ampelopsis.db import bodies, history, status
 from ampelopsis.db.frontier import Body
 from ampelopsis.db.session import Session
 from ampelopsis.store import relocate
-from ampelopsis.store.bodies import Dictionary, Unpacker, hard_packer, train
+from ampelopsis.store.bodies import Dictionary, Unpacker, strong_compressor, train
 from ampelopsis.store.uploads import offloading
 
 LEVEL = 12
@@ -44,7 +44,7 @@ def compact(
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool, offloading(session, store) as offload:
         for host_id in bodies.hosts_to_compact(session):
             dictionary = _dictionary(session, unpacker, host_id)
-            pack = hard_packer(dictionary, LEVEL)
+            pack = strong_compressor(dictionary, LEVEL)
             for batch in bodies.uncompacted(session, host_id):
                 unpacker.packs.read_ahead(body.frame for body in batch)
                 # A damaged body is left as it is, for `verify` to report.

@@ -25,6 +25,8 @@ _MAGIC = b"\x5a\x2a\x4d\x18" + _FIELDS.size.to_bytes(4, "little")
 
 
 class Reference(NamedTuple):
+    """Where a frame lies in the body_store."""
+
     shelf: int
     pack: int
     start: int
@@ -32,12 +34,16 @@ class Reference(NamedTuple):
 
 
 def reference(frame: bytes) -> Reference | None:
+    """Decodes a stored frame as a reference. Returns None if it is the body itself."""
     is_one = len(frame) == len(_MAGIC) + _FIELDS.size and frame.startswith(_MAGIC)
     return Reference._make(_FIELDS.unpack_from(frame, len(_MAGIC))) if is_one else None
 
 
 class Objects(Protocol):
-    """Each method raises StoreError if the store is out of reach, and `read` ValueError if the bytes are not there."""
+    """A store of objects by key. Methods raise StoreError if it is out of reach.
+
+    `read` raises ValueError if the bytes are not there.
+    """
 
     def write(self, key: str, data: bytes) -> None: ...
     def read(self, key: str, ranges: Sequence[tuple[int, int]]) -> list[bytes]: ...
@@ -46,6 +52,8 @@ class Objects(Protocol):
 
 
 class Folder:
+    """A body_store on a file system. A write is on disk before it returns."""
+
     def __init__(self, path: str) -> None:
         self._root = Path(path)
 
@@ -89,7 +97,7 @@ class Folder:
 
 
 class Bucket:
-    """Its endpoint, region and keys come from the usual AWS_* variables, and are never stored."""
+    """A body_store in S3. Its endpoint, region and keys come from the usual AWS_* variables, and are never stored."""
 
     def __init__(self, url: str) -> None:
         self._url = url
@@ -137,6 +145,7 @@ class Bucket:
 
 @cache
 def objects(store: str) -> Objects:
+    """Opens the store that a body_store setting names."""
     return Bucket(store) if store.startswith("s3://") else Folder(store)
 
 
@@ -145,6 +154,7 @@ os.register_at_fork(after_in_child=objects.cache_clear)
 
 
 def key_of(shelf_name: str, pack: int) -> str:
+    """Returns the key of a pack's object."""
     return f"{shelf_name}/{pack:08}.zst"
 
 
@@ -167,15 +177,18 @@ class PackWriter:
 
 
 class PackReader:
+    """Resolves references to the frames that they name."""
+
     def __init__(self, find_shelf: Callable[[int], ShelfRow]) -> None:
         self._find_shelf = lru_cache(10_000)(find_shelf)
         self._ahead: dict[Reference, bytes | ValueError] = {}
 
     def read_ahead(self, frames: Iterable[bytes | None]) -> None:
-        """Reads those that are references, a pack at a time, in place of the last lot."""
+        """Fetches the packed frames among these with one read for each pack, and keeps them until the next call."""
         self._ahead = self._read({found for frame in frames if frame and (found := reference(frame))})
 
     def frame(self, frame: bytes) -> bytes:
+        """Returns the frame that a reference names, or a frame itself. Raises ValueError if its bytes are missing."""
         if not (found := reference(frame)):
             return frame
         data = self._ahead.get(found) or self._read({found})[found]

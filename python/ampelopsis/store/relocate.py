@@ -25,7 +25,7 @@ def move_in(session: Session, unpacker: Unpacker, store: str) -> int:
 
 
 def adopt(session: Session, store: str) -> None:
-    """Notes the shelves that somebody has moved or copied, whole, to this store."""
+    """Records the new place of each shelf that somebody has moved or copied, whole, to this store."""
     for shelf, name, numbers in packs.shelves_elsewhere(session, store):
         with suppress(StoreError):
             if objects(store).sizes(name).keys() >= {key_of(name, pack) for pack in numbers}:
@@ -84,6 +84,7 @@ def _move(session: Session, unpacker: Unpacker, offload: Offload, batch: list[Bo
 
 
 def _wait_for_parsers(session: Session) -> bool:
+    """Waits for parsers to finish the jobs that they hold now. Returns whether they did in time."""
     reading, deadline = status.claimed_jobs(session), time.monotonic() + PARSER_WAIT_SECONDS
     while reading and time.monotonic() < deadline:
         time.sleep(0.1)

@@ -70,7 +70,7 @@ def with_retries(work: Callable[[], T], pause: Callable[[float], bool]) -> T:
 
 
 class Upload:
-    """One pack on its way, beside the downloader's loop. `done` is called on another thread."""
+    """Writes one pack on a thread, so that the downloader's loop goes on. `done` is called on that thread."""
 
     def __init__(self, writer: PackWriter, bodies: list[Body], done: Callable[[], None]) -> None:
         self._abandoned = threading.Event()
@@ -88,13 +88,13 @@ class Upload:
         done()
 
     def result(self) -> list[Body] | None:
-        """None while it is on its way."""
+        """Returns the bodies with references for frames, or None while the write goes on. Raises if it failed."""
         if isinstance(self._outcome, Exception):
             raise self._outcome
         return self._outcome
 
     def settle(self, seconds: float) -> bool:
-        """Stops trying again, and returns whether it has arrived by then."""
+        """Stops retrying, waits at most `seconds`, and returns whether the pack was written."""
         self._abandoned.set()
         self._thread.join(seconds)
         return isinstance(self._outcome, list)

@@ -18,7 +18,7 @@ _WRITTEN = [
 
 
 def period(given: Period) -> float:
-    """In seconds."""
+    """Reads a length of time, such as "1h30m", as seconds."""
     if isinstance(given, str):
         text = re.sub(r"\s*[#;].*", "", given).strip().strip("\"'").lower()
         text += "s" * text[-1:].isdigit() * (not re.search("[a-z]", text))
@@ -33,9 +33,9 @@ def period(given: Period) -> float:
 
 
 def moment(given: Moment, ahead: bool, now: datetime | None = None) -> datetime:
-    """A bare length of time, or time of day, lies in the future if `ahead` and else in the past.
+    """Reads a point in time, which is local unless it names a zone.
 
-    Without a zone it is local time.
+    A bare length of time, or time of day, lies in the future if `ahead` and else in the past.
     """
     now = now or datetime.now().astimezone()
     sign = 1 if ahead else -1

@@ -20,6 +20,8 @@ Written = Mapping[str, Iterable[str | Link]]
 
 @dataclass
 class Graph:
+    """The pages, links and redirects that a simulated crawl can find."""
+
     seeds: list[str] = field(default_factory=list)
     # Of every page, in the order in which it has them.
     links: dict[str, list[Link]] = field(default_factory=dict)
@@ -35,13 +37,14 @@ class Graph:
 
 
 def resolved(reference: str, base: str = BASE) -> str:
+    """Makes a path or URL of a written graph absolute, or raises UsageError."""
     if url := normalize(reference, base):
         return url
     raise UsageError(f"{reference!r} in the graph is neither an http(s) URL nor a path.")
 
 
 def written(pages: Written, seeds: Iterable[str] = ()) -> Graph:
-    """Paths are on a made-up host. With no seeds, the first page is the seed."""
+    """Builds a graph from a map of pages to their links. With no seeds, the first page is the seed."""
     graph = Graph(list(map(resolved, seeds)) or list(map(resolved, list(pages)[:1])))
     if not pages:
         raise UsageError("The graph has no pages. Write a page, then ->, then its links: /a -> /b /c")
@@ -53,7 +56,7 @@ def written(pages: Written, seeds: Iterable[str] = ()) -> Graph:
 
 
 def read(path: str | Path) -> dict[str, list[str]]:
-    """A JSON object, a table headed source_url and target_url, or lines such as `/a -> /b /c`."""
+    """Reads a graph file: a JSON object, a table headed source_url and target_url, or lines such as `/a -> /b /c`."""
     text = read_text(path)
     if text.lstrip().startswith("{"):
         try:

@@ -22,6 +22,8 @@ _UNSCORED = float("-inf")
 
 @dataclass
 class Simulation:
+    """The outcome of a simulated crawl."""
+
     # The URLs that would be requested, in order.
     sequence: list[str] = field(default_factory=list)
     # The reason for each that would not.
@@ -40,6 +42,8 @@ class _Url:
 
 
 class Simulator:
+    """Crawls a graph in memory, under the same rules and order as a real crawl."""
+
     def __init__(self, graph: Graph, rules: Rulebook, known: Functions) -> None:
         self._graph, self._rules = graph, rules
         self._steered = rules.root.download_preference not in ("breadth", "depth") or any(
@@ -60,6 +64,7 @@ class Simulator:
         self._result = Simulation()
 
     def run(self) -> Simulation:
+        """Crawls from the graph's seeds until every queue is empty."""
         for url in self._graph.seeds:
             self._whitelist(url)
         for url in self._graph.seeds:
@@ -86,7 +91,7 @@ class Simulator:
             self._domains.add(domain_of(host))
 
     def _in_scope(self, url: str) -> bool:
-        """What amp_host_scope and amp_in_scope decide in a real crawl."""
+        """Tells whether a URL is in scope, as amp_host_scope and amp_in_scope do in a real crawl."""
         if (host := host_of(url)) not in self._folders:
             return bool(self._domains) and domain_of(host) in self._domains
         return not self._rules.for_host(host).match_path or target_of(url).startswith(tuple(self._folders[host]))
@@ -129,7 +134,7 @@ class Simulator:
         heapq.heappush(self._queues.setdefault(host, []), known.entry)
 
     def _take(self, host: str, entry: tuple[Any, ...]) -> bool:
-        """Returns whether it made a request."""
+        """Scores, skips or requests the URL of a queue entry. Returns whether it made a request."""
         url, graph, result = entry[3], self._graph, self._result
         known, settings = self._urls[url], self._rules.for_host(host)
         if known.entry is not entry:
