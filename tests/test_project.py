@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 import zipfile
+from collections import Counter
 from pathlib import Path
 
 import reference
@@ -12,9 +13,11 @@ from ampelopsis import model
 from ampelopsis.cli.commands import ampelopsis
 from ampelopsis.config import Config
 from ampelopsis.config.settings import Settings
+from ampelopsis.db.files import scripts
 from harness import ROOT
 from mockweb import tree
 
+PACKAGE = ROOT / "python/ampelopsis"
 PAGES = [ROOT / "README.md", *sorted((ROOT / "doc").glob("*.md"))]
 LAYERS = [
     "errors model",
@@ -77,12 +80,16 @@ def imports(path):
 
 def test_imports_point_down():
     level = {name: n for n, names in enumerate(LAYERS) for name in names.split()}
-    package = ROOT / "python/ampelopsis"
-    for path in package.rglob("*.py"):
-        home = path.relative_to(package).parts[0].removesuffix(".py")
+    for path in PACKAGE.rglob("*.py"):
+        home = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
         for top, *rest in imports(path) if not home.startswith("__") else ():
             assert OWNERS.get(top, home) == home, path
             assert top != "ampelopsis" or level.get(rest[0], 0) <= level[home], path
+
+
+def test_no_two_queries_share_a_name():
+    names = re.findall(r"(?m)^-- name: (\w+)$", "".join(scripts("queries")))
+    assert [name for name, times in Counter(names).items() if times > 1] == []
 
 
 def test_a_wheel_crawls_from_outside_the_checkout(serve, embedded_cli, tmp_path):
