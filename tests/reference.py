@@ -1,7 +1,11 @@
 """Writes the files that come from the code. Run it after changing a setting, a routine or a migration."""
 
 import re
+import tempfile
+from pathlib import Path
 
+import schema_file
+from ampelopsis import Crawl
 from ampelopsis.config.precedence import show
 from ampelopsis.config.settings import SPECS
 from ampelopsis.db import build
@@ -65,6 +69,15 @@ def files():
         yield path, path.read_text().partition(MARK)[0] + MARK + "".join(parts)
 
 
+def schema():
+    """It needs a server, so tests/test_upgrades.py checks it, apart from the other files."""
+    with tempfile.TemporaryDirectory() as folder:
+        (ini := Path(folder, "empty.ini")).touch()
+        with Crawl(ini) as crawl:
+            return schema_file.describe(crawl.connect(create=True).connection)
+
+
 if __name__ == "__main__":
     for path, content in files():
         path.write_text(content)
+    (ROOT / "sql/schema.sql").write_text(schema())

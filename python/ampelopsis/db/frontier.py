@@ -33,6 +33,7 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 from ampelopsis.config.settings import Settings
+from ampelopsis.db import schema
 from ampelopsis.db.session import Session
 from ampelopsis.model import Outlook, Role
 from ampelopsis.web.urls import domain_of, folder_of
@@ -250,7 +251,8 @@ class Frontier:
         self.session = session
         self._follow = follow
         name = f"{socket.gethostname()}:{os.getpid()}"
-        self.id: int = session.value("join", stage, name, settings.instance, settings.lease_seconds, session.pooled)
+        with schema.unchanged(session):
+            self.id: int = session.value("join", stage, name, settings.instance, settings.lease_seconds, session.pooled)
 
     def tend(self) -> Heartbeat:
         return Heartbeat(**self.session.call("tend", self.id, self._follow).json())
@@ -300,7 +302,8 @@ class Frontier:
 def seed(session: Session, batches: Iterable[Offers], instance: str | None) -> int:
     """Returns how many are new. The next batch is made while the database takes in the last."""
     added = 0
-    session.rows("begin_seeding", session.pooled)
+    with schema.unchanged(session):
+        session.rows("begin_seeding", session.pooled)
     try:
         for batch in batches:
             values = session.encode("seed", *batch.as_seeds(), instance)

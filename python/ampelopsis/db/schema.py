@@ -35,7 +35,7 @@ def prepare(session: Session, schema: str, create: bool) -> bool:
     if _inspect(session, schema).has_crawl:
         if _is_current(session, schema):
             return True
-        upgrade.require_possible(session, schema)
+        upgrade.require_rights(session, schema)
     elif not create:
         return False
     with upgrade.reporting(schema) as report, session.transaction():

@@ -72,8 +72,8 @@ def displacement(name: str, instead: str) -> str:
     )
 
 
-def require_possible(session: Session, schema: str) -> None:
-    """Raises UsageError, saying who must do what, unless this session may upgrade now. It takes no lock."""
+def require_rights(session: Session, schema: str) -> None:
+    """Raises UsageError, saying who must upgrade, if this session cannot."""
     owner, may_act, may_write = session.row("upgrade_rights")
     if not (may_act and may_write):
         cause = "this role may not make" if may_write else "a read-only connection or a standby cannot make"
@@ -82,14 +82,13 @@ def require_possible(session: Session, schema: str) -> None:
             f"Its owner, the role {owner}, must run this {'' if may_write else 'on the primary server, '}"
             "with the new Ampelopsis: db upgrade"
         )
-    deadline = time.monotonic() + _EXIT_SECONDS
-    while session.rows("upgrade_blockers") and time.monotonic() < deadline:
+
+
+def _require_idle(session: Session, schema: str, patience: float = 0.0) -> None:
+    deadline = time.monotonic() + patience
+    while (blockers := session.rows("upgrade_blockers")) and time.monotonic() < deadline:
         time.sleep(0.05)
-    _require_idle(session, schema)
-
-
-def _require_idle(session: Session, schema: str) -> None:
-    if blockers := session.rows("upgrade_blockers"):
+    if blockers:
         names = ", ".join(name for name, _ in blockers)
         is_pooled = any(pooled for _, pooled in blockers)
         raise UsageError(
@@ -106,6 +105,8 @@ def run(session: Session, schema: str, build: Build, applied: int, report: Repor
     owner = session.value("upgrade_rights")
     try:
         session.run("begin_upgrade", owner=owner)
+        # Asked first with no lock, so that a running crawl is not held up.
+        _require_idle(session, schema, _EXIT_SECONDS)
         # From here on no worker can register and no seeding can begin, so the answer stays true.
         session.run("lock_workers")
         while not session.value("lock_seeding"):
@@ -125,6 +126,7 @@ def install(session: Session, schema: str, build: Build, applied: int, report: R
     """Runs the migrations after the first `applied`, and puts the build's routines in the place of any others."""
     migrate(session, build, applied, _RECORDS_ROUTINES, report)
     known = upgrade_routines.displaced_views(session)
+    report.step = "taking out the old views and functions, once no other transaction reads them"
     try:
         with upgrade_routines.replacing(session, build):
             migrate(session, build, max(applied, _RECORDS_ROUTINES), len(build.migrations), report)

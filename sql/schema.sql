@@ -1,0 +1,437 @@
+-- The tables as they are after every migration. This file is for reading and is never run: tests/reference.py writes
+-- it from a real database. To change a table, add a file to migrations/. The views and functions are in routines/.
+
+create table amp_version (
+    migration integer,
+    routines text,
+    -- Orders builds that have the same migrations: see sql/revision.txt.
+    revision integer not null default 0
+);
+
+create table amp_crawl (
+    one boolean not null default true,
+    -- Moves whenever what workers keep in memory may be out of date.
+    epoch integer not null default 0,
+    -- {section: {setting: value}}, where the section is '' or a host's name.
+    rules jsonb not null default '{}'::jsonb,
+    -- {section: {setting: where it was set}}. A login is listed here and has no value in `rules`.
+    origins jsonb not null default '{}'::jsonb,
+    -- What the rules come to. 'steered' means that a downloader gives each URL its score.
+    ordering text not null default 'breadth'::text,
+    revisiting boolean not null default false,
+    paused boolean not null default false,
+    seeded_at timestamptz,
+    seeding_until timestamptz,
+    primary key (one),
+    constraint crawl_has_an_order check (ordering = any (array['breadth'::text, 'depth'::text, 'steered'::text])),
+    constraint crawl_is_one_row check (one)
+);
+
+-- Counters that `status` sums. Each connection adds to a row of its own, so none waits for another.
+create table amp_tally (
+    backend integer not null,
+    queued bigint not null default 0,
+    fetched bigint not null default 0,
+    failed bigint not null default 0,
+    skipped bigint not null default 0,
+    pages bigint not null default 0,
+    unparsed bigint not null default 0,
+    body_bytes bigint not null default 0,
+    stored_bytes bigint not null default 0,
+    -- Of `pages`, those that page_limit does not count.
+    assets bigint not null default 0,
+    primary key (backend)
+) with (fillfactor = 20);
+
+-- A row lasts as long as one connection of one worker. Its id is the fence on every write.
+create table amp_worker (
+    id integer not null generated always as identity,
+    stage text not null,
+    name text not null,
+    instance text,
+    -- Null behind a pooler, where only its lease tells that it lives.
+    backend integer,
+    started_at timestamptz not null default now(),
+    lease interval not null,
+    expires_at timestamptz not null,
+    claimed_hosts integer[] not null default '{}'::integer[],
+    claimed_urls bigint[] not null default '{}'::bigint[],
+    -- The one claimed URL with two strikes or more that the worker may request.
+    suspect_url bigint,
+    claimed_jobs bigint[] not null default '{}'::bigint[],
+    -- Set if it was silent while the crawl was upgraded. If it wakes, it may write nothing.
+    superseded_at timestamptz,
+    primary key (id),
+    constraint worker_has_a_stage check (stage = any (array['download'::text, 'drive'::text, 'parse'::text]))
+) with (fillfactor = 20, autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 500);
+alter table amp_worker alter claimed_hosts set storage external;
+alter table amp_worker alter claimed_urls set storage external;
+
+-- Every host that a URL names, in scope or not. Its row lock guards all of its URLs and its queue.
+create table amp_host (
+    id integer not null generated always as identity,
+    name text not null,
+    domain text not null,
+    -- Its own name if the user named it, else that of the host whose seed redirected here.
+    seed_name text,
+    -- The instance that seeded it, and the only one that may lease it.
+    seeded_by text,
+    instance text,
+    -- May resolve to a private address.
+    trusted boolean not null default false,
+    scope text not null,
+    paused boolean not null default false,
+    -- Only a worker with a browser may lease it.
+    needs_browser boolean not null default false,
+    queued bigint not null default 0,
+    fetched bigint not null default 0,
+    failed bigint not null default 0,
+    pages bigint not null default 0,
+    assets bigint not null default 0,
+    worker_id integer,
+    -- No later than the time its next URL is due; null when it has none.
+    work_at timestamptz,
+    -- The politeness clock.
+    next_fetch_at timestamptz not null default now(),
+    -- No queue entry sorts before this {rank, score, url_id}, so a claim skips the dead ones.
+    head bigint[],
+    crawl_delay double precision not null default 0,
+    backoff double precision not null default 0,
+    trouble double precision not null default 0,
+    gave_up_at timestamptz,
+    gave_up_reason text,
+    gave_up_detail text,
+    primary key (id),
+    constraint amp_host_name_key unique (name),
+    constraint host_has_a_scope check (scope = any (array['none'::text, 'folders'::text, 'whole'::text]))
+) with (fillfactor = 50, autovacuum_vacuum_scale_factor = 0.02, autovacuum_vacuum_threshold = 500);
+create index amp_host_browser on amp_host (id) where needs_browser and work_at is not null and not paused;
+create index amp_host_domain on amp_host (domain, seed_name);
+create index amp_host_due on amp_host (greatest(work_at, next_fetch_at)) where work_at is not null and worker_id is null and not paused;
+create index amp_host_leased on amp_host (worker_id) where worker_id is not null;
+
+-- What the order and the URL policy keep for a host. Only the holder of its lease writes it.
+create table amp_state (
+    host_id integer not null,
+    state json not null,
+    primary key (host_id)
+);
+
+-- Text from enqueue(), until a worker admits it as a seed. A row with a problem stays.
+create table amp_inbox (
+    id bigint not null generated always as identity,
+    added_at timestamptz not null default now(),
+    url text not null,
+    options jsonb not null,
+    problem text,
+    primary key (id)
+) with (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000, vacuum_truncate = false);
+create index amp_inbox_waiting on amp_inbox (id) where problem is null;
+
+-- The folders of a host's seeds, for match_path.
+create table amp_folder (
+    host_id integer not null,
+    path text not null,
+    primary key (host_id, path)
+);
+
+-- With neither body nor reason, the file is still being tried.
+create table amp_robots (
+    host_id integer not null,
+    scheme text not null,
+    fetched_at timestamptz not null default now(),
+    failures integer not null,
+    body text,
+    reason text,
+    detail text,
+    primary key (host_id, scheme)
+);
+
+create table amp_cookie (
+    domain text not null,
+    key text not null,
+    -- A line of a Netscape cookie file.
+    line text not null,
+    primary key (domain, key)
+);
+
+create sequence amp_url_id as bigint start 1;
+
+-- Half of each heap page is left free, so that storing a fetch's outcome touches no index.
+create table amp_url (
+    id bigint not null,
+    host_id integer not null,
+    depth integer not null,
+    priority integer not null default 0,
+    attempts integer not null default 0,
+    -- Fetches that came to an end, however many attempts each took.
+    rounds integer not null default 0,
+    -- Failed attempts since it was last queued afresh, and claims lost with their worker.
+    tries smallint not null default 0,
+    strikes smallint not null default 0,
+    -- Redirects, or sitemap indexes, in a row that led here.
+    hops smallint not null default 0,
+    -- How many pages in a row on the way here were alike, and the last one's mark: see policy/traps.py.
+    streak smallint not null default 0,
+    found_on_id bigint,
+    found_on_host integer,
+    -- The attempt whose body is the current page.
+    version integer,
+    fetched_at timestamptz,
+    due_at timestamptz,
+    deadline timestamptz,
+    score bigint,
+    mark bigint,
+    redirect_id bigint,
+    redirect_host integer,
+    status smallint,
+    -- A seed, or where a seed's redirects led.
+    seed boolean not null default false,
+    -- The user gave no scheme, and https is our guess.
+    guessed boolean not null default false,
+    in_sitemap boolean not null default false,
+    -- To be fetched next on its host.
+    urgent boolean not null default false,
+    -- A page needs it to display. If nothing else admits it, its role is 'asset'.
+    needed boolean not null default false,
+    -- To be fetched as it is, since the URL that stood in for it did not work.
+    insist boolean not null default false,
+    role text not null,
+    state text not null,
+    reason text,
+    detail text,
+    url text not null,
+    parser text,
+    meta jsonb,
+    primary key (host_id, id),
+    constraint url_explains_its_state check (state = any ( case when reason is null then '{queued,fetched}'::text[] else '{fetched,failed,skipped}'::text[] end)),
+    constraint url_has_a_role check (role = any ('{page,sitemap,probe,asset}'::text[])),
+    -- A hash index, because a URL can outgrow a B-tree entry.
+    constraint url_is_unique exclude using hash (url with =)
+) with (fillfactor = 50);
+create index amp_url_reason on amp_url (reason, host_id) where reason is not null;
+create index amp_url_redirect on amp_url (redirect_id) where redirect_id is not null;
+
+-- URLs that are due, best first. An entry whose URL has moved on is dropped when it is reached.
+create table amp_queue (
+    url_id bigint not null,
+    score bigint not null,
+    host_id integer not null,
+    -- The priority, negated, so that the whole key ascends.
+    rank integer not null,
+    primary key (host_id, rank, score, url_id)
+) with (autovacuum_vacuum_scale_factor = 0.01, autovacuum_vacuum_threshold = 10000, vacuum_truncate = false);
+
+-- URLs that are due later.
+create table amp_timer (
+    url_id bigint not null,
+    due_at timestamptz not null,
+    host_id integer not null,
+    primary key (host_id, due_at, url_id)
+) with (autovacuum_vacuum_scale_factor = 0.01, autovacuum_vacuum_threshold = 1000, vacuum_truncate = false);
+
+-- When each fetched URL is next queued, while revisit_after is set.
+create table amp_revisit (
+    url_id bigint not null,
+    due_at timestamptz,
+    host_id integer not null,
+    -- The share of revisit_after that it waits.
+    factor real not null default 1,
+    lastmod text,
+    primary key (host_id, url_id)
+);
+create index amp_revisit_due on amp_revisit (due_at) where due_at is not null;
+
+-- Every attempt. One whose `version` is its own number brought a new body.
+create table amp_fetch (
+    url_id bigint not null,
+    fetched_at timestamptz not null,
+    host_id integer not null,
+    attempt integer not null,
+    duration_ms integer not null,
+    size integer,
+    -- Its URL's version afterwards, and whether it had one only before.
+    version integer,
+    status smallint,
+    gone boolean not null default false,
+    -- Null if `render` was never.
+    rendered boolean,
+    content_hash bytea,
+    content_type text,
+    reason text,
+    detail text,
+    -- The status line and header fields as they came, read as Latin-1.
+    head text,
+    primary key (host_id, url_id, attempt)
+);
+
+-- The zstd format reserves the ids below this.
+create sequence amp_dictionary_id as integer start 32768;
+
+create table amp_dictionary (
+    -- Also the dictionary id in the frames that use it.
+    id integer not null,
+    host_id integer not null,
+    -- If `compact` trained it: how many bodies the host had then. Downloaders use only the others.
+    compacted_bodies bigint,
+    data bytea not null,
+    primary key (id)
+);
+create index amp_dictionary_host on amp_dictionary (host_id, id);
+
+create table amp_body (
+    size integer not null,
+    dictionary_id integer,
+    compact boolean not null default false,
+    -- SHA-256 of the decoded bytes.
+    hash bytea not null,
+    -- One standard zstd frame, or a reference to one in a pack: see store/packs.py.
+    frame bytea not null,
+    primary key (hash)
+) with (toast_tuple_target = 8160);
+alter table amp_body alter frame set storage external;
+create index amp_body_pack on amp_body (substring(frame from 9 for 8)) where octet_length(frame) = 24 and substring(frame from 1 for 4) = '\x5a2a4d18'::bytea;
+
+-- One writer's packs in a body_store. While it is open, a pack that nothing names may yet be named.
+create table amp_shelf (
+    id integer not null generated always as identity,
+    store text not null,
+    name text not null default gen_random_uuid(),
+    worker_id integer,
+    open_until timestamptz,
+    primary key (id)
+);
+
+-- The parse queue. A row is a batch of fetches, which keeps dead rows few.
+create table amp_job (
+    id bigint not null generated always as identity,
+    worker_id integer,
+    strikes integer not null default 0,
+    bytes bigint not null,
+    host_ids integer[] not null,
+    url_ids bigint[] not null,
+    attempts integer[] not null,
+    primary key (id)
+) with (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000, vacuum_truncate = false);
+
+-- What the parser read in one version of a page.
+create table amp_document (
+    url_id bigint not null,
+    host_id integer not null,
+    attempt integer not null,
+    -- Of its title, text and items.
+    digest bigint,
+    noindex boolean not null,
+    -- The same bytes would be parsed again: the parser did not get through them, or has since been told more.
+    stale boolean not null,
+    change text,
+    title text,
+    description text,
+    lang text,
+    canonical text,
+    text text,
+    primary key (host_id, url_id, attempt),
+    constraint document_change_is_named check (change = any (array['new'::text, 'changed'::text]))
+);
+
+-- The links of current pages, up to 64 to a row. The GIN index answers "what links here" for a
+-- fraction of the cost of a row per link; short rows keep its recheck cheap and out of TOAST.
+create table amp_link (
+    url_id bigint not null,
+    host_id integer not null,
+    part integer not null,
+    target_ids bigint[] not null,
+    target_hosts integer[] not null,
+    -- The first letter of each link's kind, in upper case if it is nofollow.
+    kinds text not null,
+    -- A line for each link.
+    anchors text not null,
+    primary key (host_id, url_id, part)
+) with (toast_tuple_target = 8160);
+create index amp_link_target on amp_link using gin (target_ids) with (gin_pending_list_limit='512');
+
+-- Records extracted from one version of a page.
+create table amp_item (
+    url_id bigint not null,
+    host_id integer not null,
+    attempt integer not null,
+    position integer not null,
+    extractor text not null,
+    data jsonb not null,
+    primary key (host_id, url_id, attempt, extractor, "position")
+);
+
+-- The order in which changes were committed. A row is a batch.
+create table amp_feed (
+    id bigint not null generated always as identity,
+    host_ids integer[] not null,
+    url_ids bigint[] not null,
+    attempts integer[] not null,
+    primary key (id)
+);
+
+-- The evidence on a host's query parameters: pairs of pages whose URLs differ in that one alone.
+create table amp_parameter (
+    host_id integer not null,
+    same integer not null,
+    different integer not null,
+    name text not null,
+    -- A few of its values in the pairs that were the same.
+    samples text[] not null,
+    example text[] not null,
+    ignored boolean generated always as (different = 0 and same >= 8 and cardinality(samples) >= 4) stored,
+    primary key (host_id, name)
+);
+create index amp_parameter_ignored on amp_parameter (host_id) where ignored;
+
+-- The first page seen for a URL less one of its parameters.
+create table amp_variant (
+    url_id bigint not null,
+    digest bigint not null,
+    seen_at timestamptz not null default now(),
+    host_id integer not null,
+    rest uuid not null,
+    name text not null,
+    primary key (host_id, name, rest)
+);
+
+-- What `rank` last worked out.
+create table amp_rank (
+    url_id bigint not null,
+    rank double precision not null,
+    host_id integer not null,
+    click_depth integer,
+    paydirt_distance integer,
+    primary key (host_id, url_id)
+);
+
+-- The full-text index of current pages. Only a search fills it.
+create table amp_search (
+    url_id bigint not null,
+    digest bigint,
+    host_id integer not null,
+    language text not null,
+    words tsvector not null,
+    primary key (host_id, url_id)
+);
+create index amp_search_words on amp_search using gin (words);
+
+create table amp_language_used (
+    language text not null,
+    primary key (language)
+);
+
+-- How the crawl stood when amp_search last caught up with it.
+create table amp_index_state (
+    indexed_as text
+);
+
+-- The functions, views, types and triggers that routines/ made. An upgrade replaces these and no others.
+create table amp_routine (
+    kind text not null,
+    -- As DROP takes it.
+    identity text not null,
+    -- The name that a view has lost to the user's table, or the function to which this one forwards.
+    stands_for text,
+    constraint routine_has_a_kind check (kind = any (array['function'::text, 'view'::text, 'type'::text, 'trigger'::text]))
+);
