@@ -101,6 +101,8 @@ create table amp_host (
     gave_up_at timestamptz,
     gave_up_reason text,
     gave_up_detail text,
+    -- The user spelt its seed with http://, so a login may travel to it unencrypted.
+    seeded_over_http boolean not null default false,
     primary key (id),
     constraint amp_host_name_key unique (name),
     constraint host_has_a_scope check (scope = any (array['none'::text, 'folders'::text, 'whole'::text]))

@@ -1,8 +1,10 @@
 import itertools
 import os
+import ssl
 
 import psycopg
 import pytest
+import trustme
 from hypothesis import HealthCheck, settings
 from psycopg.conninfo import make_conninfo
 
@@ -122,3 +124,13 @@ def serve():
     yield serve
     for server in servers:
         server.close()
+
+
+@pytest.fixture
+def tls():
+    """A server context for 127.0.0.1, signed by the CA in ca.pem."""
+    authority = trustme.CA()
+    authority.cert_pem.write_to_path("ca.pem")
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    return context

@@ -16,6 +16,7 @@ class Request:
     target: str
     head: bytes
     connection: int
+    encrypted: bool = False
 
     def header(self, name):
         fields = (line.partition(":") for line in self.head.decode("latin-1").split("\r\n")[1:])
@@ -162,8 +163,11 @@ class Site(Server):
             with self._lock:
                 self._at_once -= 1
 
+    def _speaks_tls(self, connection):
+        return bool(self._tls)
+
     def serve(self, connection, number):
-        if self._tls:
+        if encrypted := self._speaks_tls(connection):
             connection = self._tls.wrap_socket(connection, server_side=True)
         elif connection.recv(1, socket.MSG_PEEK) == b"\x16":  # A TLS handshake, on a plain port.
             connection.sendall(raw("400 Bad Request"))
@@ -171,7 +175,7 @@ class Site(Server):
         with connection, connection.makefile("rb") as file:
             while head := read_head(file):
                 target = head.split(b"\r\n")[0].split(b" ", 1)[1].rsplit(b" ", 1)[0].decode("latin-1")
-                response = self.answer(Request(time.monotonic(), target, head, number))
+                response = self.answer(Request(time.monotonic(), target, head, number, encrypted))
                 if isinstance(response, Stream):
                     connection.sendall(response.first)
                     while True:
@@ -180,3 +184,10 @@ class Site(Server):
                 connection.sendall(response)
                 if b"Content-Length" not in response[:500] or b"Connection: close" in response[:500]:
                     return
+
+
+class TwoSchemeSite(Site):
+    """One host that answers both http and https, as real ones do on ports 80 and 443."""
+
+    def _speaks_tls(self, connection):
+        return connection.recv(1, socket.MSG_PEEK) == b"\x16"

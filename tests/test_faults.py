@@ -11,7 +11,9 @@ import pytest
 
 import chaos
 from ampelopsis.config.settings import Settings
-from ampelopsis.db.frontier import Delivery, Findings, Frontier, Offer, Parsed, Report, Result, Want
+from ampelopsis.db import records
+from ampelopsis.db.frontier import Registration
+from ampelopsis.db.records import FetchBatch, FetchResult, Holdings, HostReport, Offer, Parse, ParseBatch, Want
 from ampelopsis.errors import DatabaseLostError
 from harness import children, column, finished, outcomes, until
 from mockweb import Stream, links, ok, raw, tree
@@ -59,20 +61,20 @@ SABOTAGED = """
 import os, signal, time
 from ampelopsis.cli import main
 from ampelopsis.policy import outcomes
-from ampelopsis.web.html import Reader
+from ampelopsis import readers
 
 def sabotage(url, faults):
     faults.get(url.rpartition("/")[2], lambda: None)()
 
-def read(self, url, *rest, read=Reader.read):
+def read(media_type, url, *rest, read=readers.read):
     sabotage(url, {"raise": lambda: 1 / 0, "sleep": lambda: time.sleep(999), "die": lambda: os.kill(os.getpid(), 11)})
-    return read(self, url, *rest)
+    return read(media_type, url, *rest)
 
 def judge(settings, claim, response, judge=outcomes.judge):
     sabotage(claim.url, {"poison": lambda: os._exit(9)})
     return judge(settings, claim, response)
 
-Reader.read, outcomes.judge = read, judge
+readers.read, outcomes.judge = read, judge
 main()
 """
 
@@ -114,23 +116,33 @@ def test_bombs_end_as_reasons_in_little_memory(serve, cli, watcher):
 
 @pytest.fixture
 def join(open_crawl):
-    return lambda stage: Frontier(open_crawl().connect(), stage, Settings(), follow=False)
+    """Registers a worker that the test drives by hand."""
+
+    def join(stage):
+        session = open_crawl().connect()
+        worker = Registration(session, stage, Settings(), follow=False)
+        worker.session = session
+        return worker
+
+    return join
 
 
-def send_exchange(worker, results=(), reports=(), wants=()):
-    epoch = worker.session.value("rules")
-    held = {"held_hosts": [], "held": [], "suspect": None, "page_limit": None, "holding": 0, "capacity": 10}
-    held |= {"wants_dictionary_id": False, "found": None}
-    worker.send_exchange(epoch, Delivery(results=list(results)), reports=list(reports), wants=list(wants), **held)
+def exchange(worker, results=(), reports=(), wants=()):
+    replies, holds = [], Holdings(0, 10, reports=list(reports), wants=list(wants))
+    worker.send_exchange(
+        worker.session.value("rules"), FetchBatch(results=list(results)), ParseBatch(), holds, replies.append
+    )
+    worker.wait()
+    return replies[0]
 
 
-def exchange(worker, **parts):
-    send_exchange(worker, **parts)
-    return worker.session.finish().json()
+def claim(worker, want):
+    [claimed] = exchange(worker, wants=[want]).claims[want.host_id].urls
+    return claimed
 
 
 def offering(urls):
-    found = Findings()
+    found = ParseBatch()
     for url in urls:
         found.offers.add(Offer(url, found.offers.site(url.split("/")[2]), 1))
     return found
@@ -140,11 +152,11 @@ def test_a_worker_that_was_buried_cannot_write(open_crawl, join):
     crawl = open_crawl()
     crawl.seed("http://a.invalid/")
     stale = join("download")
-    [host] = exchange(stale)["hosts"]
-    [(url_id, *_)] = exchange(stale, wants=[Want(host["id"], 5, None)])["claims"][str(host["id"])]["urls"]
+    [host] = exchange(stale).hosts
+    url_id = claim(stale, Want(host.id, 5, None))["id"]
     crawl.sql("select amp_remove_worker(%s, 1)", [stale.id])
     with pytest.raises(DatabaseLostError):
-        exchange(stale, results=[Result(host["id"], url_id, "failed", "dns")])
+        exchange(stale, results=[FetchResult(host.id, url_id, "failed", "dns")])
     assert column(crawl, "select state from urls") == ["queued"]
     assert crawl.verify().problems == []
 
@@ -154,15 +166,15 @@ def test_a_parser_enqueues_while_a_downloader_parks_the_host(open_crawl, join, p
     crawl = open_crawl()
     crawl.seed("http://a.invalid/")
     downloader, parser = join("download"), join("parse")
-    [host] = exchange(downloader)["hosts"]
-    want, epoch = Want(host["id"], 1, None), crawl.connect().value("rules")
-    [(url_id, *_)] = exchange(downloader, wants=[want])["claims"][str(host["id"])]["urls"]
+    [host] = exchange(downloader).hosts
+    want, epoch = Want(host.id, 1, None), crawl.connect().value("rules")
+    url_id = claim(downloader, want)["id"]
 
     def park():
-        report = Report(host["id"], epoch, False, 0.0, 0.0, 0.0, 0.0, None, None, None, False)
+        report = HostReport(host.id, epoch)
         exchange(
             downloader,
-            results=[Result(host["id"], url_id, "failed", "dns")],
+            results=[FetchResult(host.id, url_id, "failed", "dns")],
             reports=[report],
             wants=[want._replace(urls=0)],
         )
@@ -177,7 +189,7 @@ def test_a_parser_enqueues_while_a_downloader_parks_the_host(open_crawl, join, p
         until(lambda: column(crawl, "select count(*) from pg_locks where not granted")[0])
     racer.join()
     assert crawl.verify().problems == []
-    assert exchange(downloader, wants=[want])["claims"][str(host["id"])]["urls"][0][1] == "http://a.invalid/new"
+    assert claim(downloader, want)["url"] == "http://a.invalid/new"
 
 
 def test_overlapping_link_batches_do_not_deadlock(open_crawl, join, dsn):
@@ -189,7 +201,7 @@ def test_overlapping_link_batches_do_not_deadlock(open_crawl, join, dsn):
         for batch in range(30):
             urls = [f"http://{n % 10 + batch}.invalid/{batch}/{n}" for n in range(100)][::step]
             found = offering(urls)
-            found.documents.append(Parsed(batch % 5 + 1, 0, 1, 0, False))
+            found.parses.append(Parse(batch % 5 + 1, 0, 1, 0))
             parser.finish_jobs(epoch, found)
         parser.session.connection.execute("select pg_stat_force_next_flush()")
 
@@ -204,3 +216,16 @@ def test_overlapping_link_batches_do_not_deadlock(open_crawl, join, dsn):
             "select deadlocks from pg_stat_database where datname = current_database()"
         ).fetchone() == (0,)
     assert crawl.verify().problems == []
+
+
+def test_each_record_has_the_fields_of_its_sql_type(watcher):
+    types = {
+        each.__doc__.partition(":")[0]: each
+        for each in vars(records).values()
+        if (each.__doc__ or "").startswith("amp_") and isinstance(each, type)
+    }
+    query = "select attname::text from pg_attribute where attrelid = %s::regclass and attnum > 0"
+    assert len(types) > 10
+    assert {name: set(column(watcher, query, name)) for name in types} == {
+        name: set(each._fields) for name, each in types.items()
+    }

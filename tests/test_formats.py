@@ -17,7 +17,7 @@ from protego import Protego
 from ampelopsis.policy.traps import repetition, without_noise
 from ampelopsis.readers import sitemaps
 from ampelopsis.readers.html.markup import Scanner
-from ampelopsis.readers.html.reader import Reader
+from ampelopsis.readers.html.reader import read
 from ampelopsis.web import http, robots
 from ampelopsis.web.urls import domain_of, host_of, is_public, normalize
 from harness import program
@@ -212,7 +212,7 @@ def test_links_agree_with_chromium(serve, tmp_path):
     dom = subprocess.run(command, capture_output=True, text=True, timeout=120).stdout
     theirs = json.loads(html.unescape(re.search(r"<body>(.*)</body>", dom, re.DOTALL)[1]))
     for n, (page, hrefs) in enumerate(zip(UNTIDY, theirs, strict=True)):
-        ours = Reader().read(f"{site.url}/d/{n}", {"content-type": content_type}, page, 100).links
+        ours = read(f"{site.url}/d/{n}", {"content-type": content_type}, page, 100).links
         assert {link.url for link in ours} == {href.partition("#")[0] for href in hrefs}
 
 

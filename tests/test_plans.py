@@ -4,6 +4,8 @@ import psycopg
 import pytest
 
 from ampelopsis import Crawl
+from ampelopsis.config.settings import Settings
+from ampelopsis.db.frontier import Registration
 from harness import column, until
 from mockweb import tree
 
@@ -87,11 +89,11 @@ def test_look_ups_read_a_few_rows(backlog, serve, crawled):
 def test_a_downloader_waits_for_parsers_that_fall_behind(serve, cli, watcher):
     site = serve(tree(0))
     cli("seed", input="".join(f"{site.url}/{n}\n" for n in range(4000)))
-    stalled = watcher.connect().value("join", "parse", "a parser that reads nothing", None, 600.0, False)
+    stalled = Registration(watcher.connect(), "parse", Settings(lease_seconds=600), follow=False)
     downloader = cli.start("download", "--set", "max_conn_per_host=8")
     until(lambda: watcher.status().unparsed > 2000)
     until(lambda: column(watcher, "select sum(cardinality(claimed_urls)) from amp_worker") == [0])
     assert watcher.status().queued > 1000
-    watcher.connect().rows("leave", stalled)
+    stalled.leave()
     until(lambda: watcher.status().queued == 0)
     downloader.terminate()

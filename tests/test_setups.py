@@ -2,30 +2,20 @@
 
 import select
 import socket
-import ssl
 from pathlib import Path
 
 import h2.config
 import h2.connection
 import h2.events
 import pytest
-import trustme
 
 from ampelopsis import UsageError
 from ampelopsis.config.settings import Settings
-from ampelopsis.workers.download.curl.multi import Client, Transport
+from ampelopsis.workers.download.curl.client import Client
+from ampelopsis.workers.download.curl.multi import Multi
+from ampelopsis.workers.download.curl.transfer import TransferRequest
 from harness import column, outcomes, until
 from mockweb import Server, Stream, links, ok, read_head, redirect, reply
-
-
-@pytest.fixture
-def tls():
-    """A server context for 127.0.0.1, signed by the CA in ca.pem."""
-    authority = trustme.CA()
-    authority.cert_pem.write_to_path("ca.pem")
-    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    authority.issue_cert("127.0.0.1").configure_cert(context)
-    return context
 
 
 def test_a_private_ca(serve, crawled, tls):
@@ -145,28 +135,32 @@ def test_socks5_proxy_resolves_the_names(serve, crawled):
     assert b"vine.invalid" in proxy.asked[0]
 
 
+def get(multi, client, url):
+    responses = []
+    multi.start(client, TransferRequest(url, lambda *_: 1000, None, responses.append))
+    return until(lambda: multi.wait(0.1) or responses)[0]
+
+
 def test_the_guard_looks_at_the_address_that_a_name_resolves_to(serve):
     site = serve({"/": ok()}, "127.0.0.1")
     # The client is told of a name that gives nothing away, and libcurl resolves localhost by itself.
-    client, transport = Client(Settings(), "innocent.invalid", trusted=False), Transport([])
-    transport.start(client, f"http://localhost:{site.port}/", None, lambda *_: 1000, None)
-    [(_, response)] = until(lambda: transport.wait(0.1)[0])
+    client, multi = Client(Settings(), "innocent.invalid", trusted=False), Multi([])
+    response = get(multi, client, f"http://localhost:{site.port}/")
     assert (response.error.reason, site.log) == ("private_address", [])
 
 
 @pytest.mark.parametrize("turns", range(4))
 def test_a_request_on_a_used_handle_can_be_dropped_at_any_point(serve, turns):
     site = serve({"/": ok(), "/stall": Stream(b"HTTP/1.1 200 OK\r\n", b"")})
-    client, transport = Client(Settings(), site.host, trusted=True), Transport([])
+    client, multi = Client(Settings(), site.host, trusted=True), Multi([])
 
     def fetch():
-        transport.start(client, site.url + "/", None, lambda *_: 1000, None)
-        [(_, response)] = until(lambda: transport.wait(0.1)[0])
+        response = get(multi, client, site.url + "/")
         return response.status, response.raw, response.error
 
     assert fetch() == (200, b"<p>ok", None)
-    transport.start(client, site.url + "/stall", None, lambda *_: 1000, None)
+    multi.start(client, TransferRequest(site.url + "/stall", lambda *_: 1000, None, pytest.fail))
     for _ in range(turns):
-        transport.wait(0.02)
-    transport.abort()
+        multi.wait(0.02)
+    multi.abort()
     assert fetch() == (200, b"<p>ok", None)

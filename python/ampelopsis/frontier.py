@@ -15,7 +15,8 @@ from ampelopsis.policy import options
 from ampelopsis.policy.outcomes import Response
 from ampelopsis.web import http
 from ampelopsis.workers import worker
-from ampelopsis.workers.download.fetchers.external import Desk, Handout, Request
+from ampelopsis.workers.download.downloader import Downloader
+from ampelopsis.workers.download.fetchers.external import ExternalFetcher, Request, RequestQueue
 
 # These describe the body as it travelled, and the caller gives it decoded.
 _TRANSIT = ("content-encoding", "transfer-encoding", "content-length")
@@ -37,7 +38,7 @@ class Frontier:
         except BaseException:
             self.crawl.close()
             raise
-        self._desk = Desk(on_ready)
+        self._queue = RequestQueue(on_ready)
         self._stop = worker.StopFlag(None)
         self._error: BaseException | None = None
         self._seeded_at = time.monotonic()
@@ -45,11 +46,12 @@ class Frontier:
         self._thread.start()
 
     def _work(self) -> None:
+        make = partial(Downloader, partial(ExternalFetcher, self._queue))
         try:
-            worker.run(partial(Handout, self._desk), "download", self.crawl.config, worker.Mode(), self._stop)
+            worker.run(make, "download", self.crawl.config, worker.Mode(until_stopped=True), self._stop)
         except BaseException as error:
             self._error = error
-            self._desk.announce()
+            self._queue.announce()
 
     def __enter__(self) -> Self:
         return self
@@ -67,7 +69,7 @@ class Frontier:
 
     def _raise_error(self) -> None:
         if error := self._error:
-            self._error, self._desk.over_at = None, float("inf")
+            self._error, self._queue.idle_at = None, float("inf")
             raise error
 
     def seed(self, *urls: str | Iterable[str], **options: Any) -> int:
@@ -80,17 +82,15 @@ class Frontier:
     def finished(self) -> bool:
         """Whether nothing is left to hand out, here or in any other worker, nor is out and unreported."""
         self._raise_error()
-        return self._desk.over_at > self._seeded_at and not self._desk.ready
+        return self._queue.idle_at > self._seeded_at and not self._queue.ready
 
     def next_requests(self, limit: int = 1, timeout: float = 1.0) -> list[Request]:
         """Up to `limit` requests that may start now. It waits at most `timeout` seconds for the first."""
-        desk = self._desk
-        with desk.changed:
-            before, desk.demand = desk.demand, max(limit - len(desk.ready), 0)
-            if desk.worker and desk.demand > before:
-                desk.worker.mailbox.post(desk.worker.wanted)
-            desk.changed.wait_for(lambda: self.finished or desk.ready, timeout)
-            return [desk.take() for _ in range(min(limit, len(desk.ready)))]
+        queue = self._queue
+        with queue.changed:
+            queue.ask_for(limit)
+            queue.changed.wait_for(lambda: self.finished or queue.ready, timeout)
+            return [queue.take() for _ in range(min(limit, len(queue.ready)))]
 
     def __iter__(self) -> Iterator[Request]:
         """One request at a time until the crawl is finished. Report each before taking the next."""
@@ -119,7 +119,8 @@ class Frontier:
             f"{name}: {' '.join(value.splitlines())}" for name, value in headers.items() if name.lower() not in _TRANSIT
         ]
         head = "".join(f"{line}\r\n" for line in (f"HTTP/1.1 {status}", *lines, ""))
-        request._answer(Response(0, 0, 0, status, head, {"content-type": "text/html"} | http.fields(head), body), given)
+        fields = {"content-type": "text/html"} | http.fields(head)
+        request._answer(Response(0, 0, status=status, head=head, headers=fields, raw=body, links=given))
 
     def request_failed(
         self, request: Request, reason: str = "connect", detail: str | None = None, *, retry: bool = True
@@ -127,4 +128,4 @@ class Frontier:
         """Reports that no response came. With `retry`, it is queued again as max_retries allows."""
         if reason not in FAILED_REASONS:
             raise UsageError(f"{reason!r} is not a reason for a failure. Choose from: {', '.join(FAILED_REASONS)}.")
-        request._answer(Response(0, 0, error=Verdict(reason, detail), may_pass=retry), None)
+        request._answer(Response(0, 0, error=Verdict(reason, detail), may_pass=retry))

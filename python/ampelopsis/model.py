@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from datetime import date, datetime, timedelta
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypedDict
 
 FAILED_REASONS = (
     *("http_error", "dns", "connect", "tls", "timeout", "truncated", "too_large", "redirect_loop", "bad_response"),
@@ -83,20 +83,28 @@ class Change(NamedTuple):
     changed_at: datetime
 
 
+class StoredCopy(TypedDict):
+    """What the crawl already has of a URL: the body's hash in hex, its head, and whether a browser made it."""
+
+    hash: str
+    head: str
+    rendered: bool | None
+
+
 class Claim(NamedTuple):
-    """A URL that a downloader has taken off the queue."""
+    """A URL that a downloader has taken off the queue. The fields are columns of amp_url, but for the last three."""
 
     id: int
     url: str
     depth: int
-    role: Role
-    seed: bool
-    guessed: bool
-    tries: int
-    strikes: int
-    hops: int
-    streak: int
-    mark: int | None
+    role: Role = "page"
+    seed: bool = False
+    guessed: bool = False
+    tries: int = 0
+    strikes: int = 0
+    hops: int = 0
+    streak: int = 0
+    mark: int | None = None
     attempts: int = 0
     priority: int = 0
     meta: Any = None
@@ -104,11 +112,10 @@ class Claim(NamedTuple):
     urgent: bool = False
     needed: bool = False
     insist: bool = False
-    # It was claimed to be steered, not to be fetched.
+    # It was claimed to be given its place in the order, not to be fetched.
     unscored: bool = False
     expired: bool | None = None
-    # Of the copy that we have: its hash in hex, its head, and whether it was rendered.
-    known: list[Any] | None = None
+    stored_copy: StoredCopy | None = None
 
 
 class Verdict(NamedTuple):

@@ -44,6 +44,3 @@ from (select * from (
       order by attempt desc limit 5) v
 cross join lateral (select * from amp_body where hash = v.content_hash offset 0) b
 order by v.attempt desc;
-
--- name: import
-select to_json(amp_import_responses($1, $2, $3, $4, $5));

@@ -1,43 +1,56 @@
--- name: join
-select amp_register_worker($1, $2, $3, $4, $5);
+-- name: register_worker
+select amp_register_worker(stage => $stage, name => $name, instance => $instance, lease_seconds => $lease_seconds,
+                           pooled => $pooled);
 
--- name: tend
-select amp_send_heartbeat($1, $2);
+-- name: send_heartbeat
+select amp_send_heartbeat($worker, $follow);
 
--- name: leave
-select amp_unregister_worker($1);
+-- name: unregister_worker
+select amp_unregister_worker($worker);
 
 -- name: begin_seeding
-select amp_mark_seeding(true, $1);
+select amp_mark_seeding(true, $pooled);
 
 -- name: end_seeding
-select amp_mark_seeding(false, $1), amp_notify_stage('download'), amp_notify_stage('parse');
+select amp_mark_seeding(false, $pooled), amp_notify_stage('download'), amp_notify_stage('parse');
 
--- name: seed
-select amp_add_seeds($1, $2, $3, $4);
+-- name: add_seeds
+select amp_add_seeds(sites => $sites, offers => $offers, folders => $folders, seeder => $seeder);
 
 -- name: exchange
-select amp_exchange($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19);
-
--- name: exchange_findings
--- Results, then what they say, then the claims, which may be among their links.
-select amp_exchange($1, $2, '{}', '{}', '{}', '{}', '{}', '{}', '{}', '{}', '{}', $12, $13, $14, $15, $16, $17, $18, $19)
-from (select amp_finish_jobs($1, null, $20, $21, $22, $23, $24, $25, $26, $27)
-      from (select amp_exchange($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, '{}', $16, $17, 0, false)
-            offset 0) stored
-      offset 0) parsed;
+select amp_exchange(
+    worker => $worker, known_epoch => $known_epoch,
+    bodies => $bodies, results => $results, sites => $sites, offers => $offers, fall_backs => $fall_backs,
+    robots => $robots, cookies => $cookies, dictionaries => $dictionaries,
+    parses => $parses, documents => $documents, link_sites => $link_sites, link_offers => $link_offers,
+    parts => $parts, target_hosts => $target_hosts, target_ids => $target_ids, items => $items, variants => $variants,
+    reports => $reports, held_hosts => $held_hosts, held_urls => $held_urls, suspect => $suspect, wants => $wants,
+    page_limit => $page_limit, leases => $leases, capacity => $capacity, wants_dictionary_id => $wants_dictionary_id);
 
 -- name: claim_jobs
-select * from amp_claim_jobs($1, $2, $3, $4);
+select * from amp_claim_jobs(worker => $worker, after => $after, max_pages => $max_pages, max_bytes => $max_bytes);
 
 -- name: finish_jobs
-select amp_finish_jobs($1, $2, $3, $4, $5, $6, $7, $8, $9, $10);
+select amp_finish_jobs(
+    worker => $worker, known_epoch => $known_epoch,
+    parses => $parses, documents => $documents, link_sites => $link_sites, link_offers => $link_offers,
+    parts => $parts, target_hosts => $target_hosts, target_ids => $target_ids, items => $items, variants => $variants);
 
 -- name: inbox
 select id, url, options from amp_inbox where problem is null order by id limit 5000;
 
 -- name: admit_inbox
-select amp_admit_inbox($1, $2, $3, $4, $5);
+select amp_admit_inbox(worker => $worker, receipts => $receipts, sites => $sites, offers => $offers, folders => $folders);
 
--- name: host_is_trusted
-select exists (select from amp_host where name = $1 and trusted);
+-- name: import_responses
+select to_json(amp_import_responses(
+    bodies => $bodies, sites => $sites, offers => $offers, results => $results, patient => $patient));
+
+-- name: host_access
+select trusted, seeded_over_http from amp_host where name = $name;
+
+-- name: type_parts
+-- For an array of records: the record type, and the names and types of its fields.
+select t.typelem::bigint, array_agg(a.attname::text order by a.attnum), array_agg(a.atttypid::bigint order by a.attnum)
+from pg_type t join pg_type e on e.oid = t.typelem join pg_attribute a on a.attrelid = e.typrelid
+where t.oid = $oid::bigint::oid and a.attnum > 0 and not a.attisdropped group by 1;

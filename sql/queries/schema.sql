@@ -37,9 +37,3 @@ where n.nspname = $schema and c.relname = any ($names);
 select c.oid::regclass::text from pg_class c join pg_namespace n on n.oid = c.relnamespace
 where n.nspname = current_schema() and c.relname like 'amp\_%' and c.relkind = 'r' and pg_has_role(c.relowner, 'usage')
   and pg_relation_size(c.oid) / 8192 > 2 * c.relpages;
-
--- name: type_parts
--- For an array of records: the record type and the types of its fields.
-select t.typelem::bigint, array(select a.atttypid::bigint from pg_type e join pg_attribute a on a.attrelid = e.typrelid
-                                where e.oid = t.typelem and a.attnum > 0 order by a.attnum)
-from pg_type t where t.oid = $oid::bigint::oid;

@@ -1,7 +1,7 @@
 -- Two things follow from amp_url by themselves, once per statement, whoever writes it:
 --   * the counters, of each host and of the crawl, agree with it;
 --   * a URL written in the state 'queued' is in amp_queue or amp_timer, and its host knows.
--- So to queue a URL, or to give a claim back, is to update its row. The writer holds the host's lock.
+-- So to give a claim back is to update its row. The writer holds the host's lock.
 
 drop type if exists amp_delta cascade;
 create type amp_delta as (
@@ -77,3 +77,26 @@ referencing old table as old_rows new table as new_rows for each statement execu
 
 create or replace trigger books_after_delete after delete on amp_url
 referencing old table as old_rows for each statement execute function amp_track_urls();
+
+-- The one way back into the queue for URLs that have left it. The caller holds their hosts' locks.
+--   afresh   forgets their failed attempts, their strikes and their deadline
+--   rejudge  has the order and the URL policy look at them again
+--   insist   fetches them as they are, and not the URL that stood in for them
+--   urgent   puts them first on their host
+create or replace function amp_requeue(
+    host_ids integer[], url_ids bigint[],
+    afresh boolean = false, rejudge boolean = false, insist boolean = false, urgent boolean = false
+) returns void language plpgsql as $$
+#variable_conflict use_variable
+begin
+    if url_ids is null then
+        return;
+    end if;
+    update amp_url u
+    set state = 'queued', reason = null, detail = null, insist = u.insist or insist, urgent = u.urgent or urgent,
+        tries = case when afresh then 0 else u.tries end, strikes = case when afresh then 0 else u.strikes end,
+        deadline = case when not afresh then u.deadline end, score = case when not rejudge then u.score end,
+        -- A duplicate points at its stand-in as a redirect does.
+        redirect_id = case when not rejudge and u.reason is distinct from 'duplicate' then u.redirect_id end
+    from unnest(host_ids, url_ids) k (host_id, id), amp_url_tid(k.host_id, k.id) place where u.ctid = place;
+end $$;

@@ -77,6 +77,7 @@ declare
     rules jsonb := (select c.rules from amp_crawl c where one);
     probing boolean := coalesce((rules -> '' -> 'check_external')::boolean, false);
     h amp_host;
+    returning_ids bigint[];
 begin
     perform amp_pin_hosts(host_ids);
     for h in
@@ -84,19 +85,26 @@ begin
         returning *
     loop
         continue when not exists (select from amp_url where host_id = h.id);
-        update amp_url u
-        set (state, reason, role) = (
-                select case when inside or probe then 'queued' else 'skipped' end,
-                       case when not (inside or probe) then 'off_scope' end,
-                       case when u.role = 'sitemap' then 'sitemap' when probe and not inside then 'probe' else 'page' end
-                from (values (amp_in_scope(h.scope, h.id, u.role, u.url), probing and u.role <> 'sitemap'))
-                     v (inside, probe)),
-            detail = null, due_at = null, tries = 0
-        where u.host_id = h.id and case
-            when amp_in_scope(h.scope, h.id, u.role, u.url) then u.reason = 'off_scope' or u.role = 'probe'
-            when probing and u.role = 'page' then u.state = 'queued' or u.reason = 'off_scope' and not u.in_sitemap
-            else u.state = 'queued' and not (probing and u.role = 'probe')
-        end;
+        with moved as (
+            select u.id, inside or probe as is_wanted,
+                   case when u.role = 'sitemap' then 'sitemap' when probe and not inside then 'probe' else 'page' end as role
+            from amp_url u, amp_in_scope(h.scope, h.id, u.role, u.url) inside,
+                 lateral (values (probing and u.role <> 'sitemap')) v (probe)
+            where u.host_id = h.id and case
+                when inside then u.reason = 'off_scope' or u.role = 'probe'
+                when probing and u.role = 'page' then u.state = 'queued' or u.reason = 'off_scope' and not u.in_sitemap
+                else u.state = 'queued' and not (probing and u.role = 'probe')
+            end
+        ), updated as (
+            update amp_url u
+            set role = m.role, due_at = null, tries = 0, detail = null,
+                state = case when m.is_wanted then u.state else 'skipped' end,
+                reason = case when m.is_wanted then u.reason else 'off_scope' end
+            from moved m, amp_url_tid(h.id, m.id) place where u.ctid = place
+            returning u.id, m.is_wanted and u.state <> 'queued' as comes_back
+        )
+        select array_agg(id) into returning_ids from updated where comes_back;
+        perform amp_requeue(array_fill(h.id, array[cardinality(returning_ids)]), returning_ids) where returning_ids is not null;
     end loop;
 end $$;
 
@@ -109,6 +117,7 @@ declare
     rules jsonb := (select c.rules from amp_crawl c where one);
     widened integer[];
     named integer[];
+    unencrypted integer[];
 begin
     with added as (
         insert into amp_folder
@@ -129,20 +138,29 @@ begin
     )
     select array(select id from changed) into named;
 
+    with changed as (
+        update amp_host h set seeded_over_http = true
+        where h.id = any (array(select distinct s.host_id from unnest(host_ids, urls) s (host_id, url) where s.url like 'http:%'))
+          and not h.seeded_over_http and (origin is null or source.seeded_over_http)
+        returning h.id, h.worker_id
+    )
+    select array(select id from changed where worker_id is not null) into unencrypted;
+
     if origin is null then
         widened := widened || array(
             select sibling.id from unnest(named) n (id), amp_host_at(n.id) h,
                  lateral (select id from amp_host where domain = h.domain and scope = 'none' offset 0) sibling
             where amp_rule(rules, h.name, h.seed_name, 'match_domain')::boolean);
-        update amp_url set state = 'queued', reason = null, detail = null
+        perform amp_requeue(array_agg(host_id), array_agg(id)) from amp_url
         where reason = 'private_address' and host_id = any (named);
     end if;
     perform amp_update_scope(widened || named);
 
-    -- Workers hold a leased host's trust, and which section speaks for a host, in memory.
-    if exists (select from unnest(named) n (id), amp_host_at(n.id) h, amp_crawl c
-               where c.one and case when origin is null then h.worker_id is not null
-                                    else c.origins ?| amp_sections(h.seed_name, null) end) then
+    -- Workers hold in memory what a leased host may be sent, and which section speaks for a host.
+    if origin is null and cardinality(unencrypted) > 0 or exists (
+        select from unnest(named) n (id), amp_host_at(n.id) h, amp_crawl c
+        where c.one and case when origin is null then h.worker_id is not null
+                             else c.origins ?| amp_sections(h.seed_name, null) end) then
         update amp_crawl set epoch = epoch + 1 where one;
     end if;
 end $$;

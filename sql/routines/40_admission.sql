@@ -51,11 +51,12 @@ begin
         exit when url_ids is null;
         perform amp_lock_hosts('{}', host_ids);
         update amp_url u
-        set depth = n.depth, found_on_host = n.source_host, found_on_id = n.source_id,
-            state = case when u.reason = 'too_deep' then 'queued' else u.state end, reason = nullif(u.reason, 'too_deep')
+        set depth = n.depth, found_on_host = n.source_host, found_on_id = n.source_id
         from unnest(host_ids, url_ids, depths, source_hosts, sources) n (host_id, id, depth, source_host, source_id),
              amp_url_tid(n.host_id, n.id) place
         where u.ctid = place and n.depth < u.depth;
+        perform amp_requeue(array_agg(u.host_id), array_agg(u.id))
+        from unnest(host_ids, url_ids) n (host_id, id), amp_url_at(n.host_id, n.id) u where u.reason = 'too_deep';
     end loop;
 end $$;
 
@@ -106,9 +107,7 @@ begin
         where k.options::jsonb - 'lastmod' <> '{}'
     ), updated as (
         update amp_url u
-        set state = case when g.again then 'queued' else u.state end,
-            reason = case when not g.again then u.reason end, detail = case when not g.again then u.detail end,
-            priority = coalesce(g.priority, u.priority), parser = coalesce(g.parser, u.parser),
+        set priority = coalesce(g.priority, u.priority), parser = coalesce(g.parser, u.parser),
             meta = coalesce(case when g.modest then u.meta end, g.meta, u.meta),
             urgent = (g.again or u.state = 'queued') and coalesce(g.urgent, u.urgent),
             deadline = case when g.again then g.deadline when u.state = 'queued' then coalesce(g.deadline, u.deadline) end,
@@ -126,7 +125,9 @@ begin
         select 0, array[host_id], array[id], array[version] from updated where gains_parser and version is not null
         returning 1
     )
-    select count(*) filter (where again) as requeued, (select count(*) from job) as jobs into counts from updated;
+    select array_agg(host_id) as host_ids, array_agg(id) as url_ids, count(*) as requeued, (select count(*) from job) as jobs
+    into counts from updated where again;
+    perform amp_requeue(counts.host_ids, counts.url_ids) where counts.requeued > 0;
     perform amp_add_counts(unparsed => counts.jobs) where counts.jobs > 0;
 
     if (select revisiting from amp_crawl where one) then
@@ -195,13 +196,9 @@ begin
             set depth = least(u.depth, o.depth), seed = u.seed or o.seed, in_sitemap = u.in_sitemap or o.in_sitemap,
                 found_on_host = case when o.depth < u.depth then o.found_on_host else u.found_on_host end,
                 found_on_id = case when o.depth < u.depth then o.found_on_id else u.found_on_id end,
-                state = case when o.reopen then 'queued' else u.state end,
-                reason = case when not o.reopen then u.reason end, detail = case when not o.reopen then u.detail end,
                 role = case when o.reopen and u.role <> 'sitemap' and (u.reason is distinct from 'mime_type' or not o.needed)
                                  or u.role = 'asset' and o.given_role = 'page' then o.given_role else u.role end,
-                needed = u.needed or o.needed, deadline = case when not o.reopen then u.deadline end,
-                score = case when not o.reopen then u.score end,
-                redirect_id = case when not o.reopen then u.redirect_id end
+                needed = u.needed or o.needed
             from offer o, amp_url_tid(o.host_id, o.id) place where u.ctid = place
             returning u.host_id, u.id, u.attempts, u.version,
                       u.needed and u.role = 'page' and (select role from amp_url_at(u.host_id, u.id)) = 'asset' as promoted
@@ -214,6 +211,10 @@ begin
         select array_agg(host_id), array_agg(id), (select count(*) from job) into nearer_hosts, nearer, jobs
         from updated where attempts > 0;
         perform amp_add_counts(unparsed => jobs) where jobs > 0;
+        if true = any (reopened) then
+            perform amp_requeue(array_agg(host_ids[(offers[b.n]).site]), array_agg(url_ids[b.n]), afresh => true, rejudge => true)
+            from unnest(better, reopened) b (n, reopen) where b.reopen;
+        end if;
         if nearer is not null then
             perform amp_lower_depths(nearer_hosts, nearer);
         end if;
@@ -252,7 +253,7 @@ language plpgsql as $$
 declare
     host_ids integer[];
     admitted record;
-    barren integer[];
+    fruitless integer[];
 begin
     perform pg_advisory_xact_lock(amp_lock_space(), 0);
     host_ids := amp_lock_hosts(sites, '{}');
@@ -273,12 +274,12 @@ begin
     admitted := amp_admit_offers(host_ids, offers);
 
     -- Seeding a site again that gave nothing the first time means "try again".
-    barren := array(select h.id from unnest(host_ids) s (id), amp_host_at(s.id) h where h.queued = 0 and h.pages = 0);
-    if cardinality(barren) > 0 then
-        delete from amp_robots where host_id = any (barren);
-        perform amp_clear_host_failures(barren);
-        update amp_url set state = 'queued', reason = null, detail = null, tries = 0, strikes = 0
-        where host_id = any (barren) and seed and (state = 'failed' or reason = 'robots');
+    fruitless := array(select h.id from unnest(host_ids) s (id), amp_host_at(s.id) h where h.queued = 0 and h.pages = 0);
+    if cardinality(fruitless) > 0 then
+        delete from amp_robots where host_id = any (fruitless);
+        perform amp_clear_host_failures(fruitless);
+        perform amp_requeue(array_agg(host_id), array_agg(id), afresh => true) from amp_url
+        where host_id = any (fruitless) and seed and (state = 'failed' or reason = 'robots');
     end if;
     update amp_crawl set seeded_at = now() where one and seeded_at is null;
     perform amp_mark_seeding(true, true) from amp_crawl where one and seeding_until is not null;

@@ -21,12 +21,12 @@ begin
     perform amp_notify_stage('download');
 end $$;
 
-drop type if exists amp_receipt cascade;
-create type amp_receipt as (id bigint, problem text);
+drop type if exists amp_inbox_receipt cascade;
+create type amp_inbox_receipt as (id bigint, problem text);
 
 -- Does nothing if another worker was quicker with any of these rows.
 create or replace function amp_admit_inbox(
-    worker integer, receipts amp_receipt[], sites amp_site[], offers amp_offer[], folders amp_offer[]
+    worker integer, receipts amp_inbox_receipt[], sites amp_site[], offers amp_offer[], folders amp_offer[]
 ) returns void language plpgsql as $$
 begin
     perform pg_advisory_xact_lock(amp_lock_space(), 0);

@@ -1,4 +1,4 @@
--- Workers come, renew their lease, and go; those that cannot are buried by the others.
+-- Workers come, renew their lease, and go; those that cannot are reaped by the others.
 
 -- Opens every hand-over: renews the lease, or refuses a worker that has lost it. Returns the epoch.
 create or replace function amp_renew_lease(worker integer) returns integer language plpgsql as $$
@@ -60,7 +60,7 @@ begin
     perform amp_notify_stage('download'), amp_notify_stage('parse');
 end $$;
 
--- Buries one worker whose connection is gone or whose lease has run out, if there is one.
+-- Reaps one worker whose connection is gone or whose lease has run out, if there is one.
 create or replace function amp_reap_worker(me integer) returns boolean language plpgsql as $$
 declare
     w record;
@@ -154,12 +154,12 @@ end $$;
 create or replace function amp_send_heartbeat(worker integer, follow boolean) returns json language plpgsql as $$
 declare
     epoch integer := amp_renew_lease(worker);
-    buried boolean := amp_reap_worker(worker);
+    reaped boolean := amp_reap_worker(worker);
 begin
     perform amp_skip_flush();
     if follow and (select revisiting from amp_crawl where one) then
         perform amp_revisit_due();
     end if;
-    return json_build_object('epoch', epoch, 'buried', buried, 'outlook', amp_outlook(),
+    return json_build_object('epoch', epoch, 'reaped', reaped, 'outlook', amp_outlook(),
                              'inbox', exists (select from amp_inbox where problem is null and id > 0));
 end $$;

@@ -40,15 +40,12 @@ declare
     requeued record;
 begin
     perform pg_advisory_xact_lock(amp_lock_space(), 0);
-    with updated as (
-        update amp_url u set state = 'queued', reason = null, detail = null, tries = 0, strikes = 0
-        from amp_host h, amp_crawl c
-        where h.id = host_id and (host_ids is null or host_id = any (host_ids))
-          and (amp_is_done(state, reason, version) or reason = 'robots') and amp_is_wanted(c.rules, h.scope, h.id, role, url)
-          and (fetched_at is null or fetched_at <= coalesce(before, 'infinity'))
-        returning host_id
-    )
-    select count(*) as urls, array_agg(distinct host_id) as hosts into requeued from updated;
+    select count(*) as urls, array_agg(distinct host_id) as hosts, array_agg(host_id) as host_ids, array_agg(u.id) as url_ids
+    into requeued from amp_url u join amp_host h on h.id = host_id, amp_crawl c
+    where (host_ids is null or host_id = any (host_ids))
+      and (amp_is_done(state, reason, version) or reason = 'robots') and amp_is_wanted(c.rules, h.scope, h.id, role, url)
+      and (fetched_at is null or fetched_at <= coalesce(before, 'infinity'));
+    perform amp_requeue(requeued.host_ids, requeued.url_ids, afresh => true);
     delete from amp_robots where host_id = any (requeued.hosts);
     perform amp_clear_host_failures(requeued.hosts);
     return requeued.urls;
@@ -83,10 +80,11 @@ begin
         update amp_revisit r set due_at = null from unnest(due.host_ids, due.url_ids) k (host_id, id)
         where r.host_id = k.host_id and r.url_id = k.id and r.due_at <= now() returning r.host_id, r.url_id
     )
-    update amp_url u set state = 'queued', reason = null, detail = null
-    from rung, amp_url_tid(rung.host_id, rung.url_id) place, amp_host_at(rung.host_id) h
-    where u.ctid = place and amp_is_done(u.state, u.reason, u.version)
+    select array_agg(u.host_id) as host_ids, array_agg(u.id) as url_ids into due
+    from rung, amp_url_at(rung.host_id, rung.url_id) u, amp_host_at(rung.host_id) h
+    where amp_is_done(u.state, u.reason, u.version)
       and amp_is_wanted((select rules from amp_crawl where one), h.scope, h.id, u.role, u.url);
+    perform amp_requeue(due.host_ids, due.url_ids);
 end $$;
 
 -- Drops the bodies, text and items of versions that keep_history does not keep. That they were

@@ -45,7 +45,7 @@ begin
     where w.different > 0 and (select ignored from amp_parameter p where p.host_id = w.host_id and p.name = w.name);
 
     if refuted is not null then
-        update amp_url set state = 'queued', reason = null, detail = null, redirect_id = null
+        perform amp_requeue(array_agg(host_id), array_agg(id)) from amp_url
         where reason = 'duplicate' and host_id = any (refuted) and redirect_id is not null;
     end if;
     return (select json_agg(json_build_array(p.host_id, p.name))
@@ -57,7 +57,7 @@ end $$;
 -- A URL without its ignored parameters failed or redirected, so one that has them is fetched after all.
 create or replace function amp_requeue_variant(host integer, url_id bigint) returns void language plpgsql as $$
 begin
-    update amp_url set state = 'queued', reason = null, detail = null, redirect_id = null, insist = true
-    where host_id = host and id = (select min(id) from (
-        select id from amp_url where redirect_id = url_id and reason = 'duplicate' and host_id = host offset 0) variant);
+    perform amp_requeue(array[host], array[min(id)], insist => true)
+    from (select id from amp_url where redirect_id = url_id and reason = 'duplicate' and host_id = host offset 0) variant
+    having count(*) > 0;
 end $$;

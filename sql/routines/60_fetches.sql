@@ -30,22 +30,22 @@ declare
     sizes record;
 begin
     with stored as (
-        insert into amp_body (hash, size, dictionary_id, frame) select * from unnest(bodies)
+        insert into amp_body (hash, size, dictionary_id, frame) select hash, size, dictionary_id, frame from unnest(bodies)
         on conflict do nothing returning size, amp_stored_size(frame) as stored
     )
     select coalesce(sum(size), 0) as raw, coalesce(sum(stored), 0) as stored into sizes from stored;
     perform amp_add_counts(body_bytes => sizes.raw, stored_bytes => sizes.stored);
 end $$;
 
--- `trusted` is false if the rules changed meanwhile; verdicts reached with no request are then void.
-create or replace function amp_store_results(results amp_result[], target_hosts integer[], target_ids bigint[], trusted boolean)
+-- `same_rules` is false if the rules changed meanwhile; verdicts reached with no request are then void.
+create or replace function amp_store_results(results amp_result[], target_hosts integer[], target_ids bigint[], same_rules boolean)
 returns void language plpgsql as $$
 declare
     stored record;
 begin
     with result as (
         select r.*, r.duration_ms is not null as requested, now() - amp_seconds(r.age) as fetched_at,
-               (trusted or r.state <> 'skipped' and r.duration_ms is not null)
+               (same_rules or r.state <> 'skipped' and r.duration_ms is not null)
                -- Its body may have come to be wanted while it was claimed.
                and not case when r.reason = 'mime_type' and r.role <> 'sitemap' or r.role = 'probe'
                             then (select case when r.role = 'probe' then u.role <> 'probe' else u.needed or u.parser is not null end
@@ -130,12 +130,11 @@ begin
         u := (select t from amp_url_at(u.redirect_host, u.redirect_id) t);
     end loop;
     if rewritten.id is not null then
-        update amp_url set state = 'queued', reason = null, detail = null, redirect_id = null, score = null, insist = true
-        where u.id = start.id and host_id = rewritten.host_id and id = rewritten.id and not insist;
+        perform amp_requeue(array[rewritten.host_id], array[rewritten.id], rejudge => true, insist => true)
+        where u.id = start.id and not rewritten.insist;
         return;
     elsif u.id = start.id and u.state = 'fetched' then
-        update amp_url set state = 'queued'
-        where host_id = start.redirect_host and id = start.redirect_id and attempts < 2;
+        perform amp_requeue(array[host_id], array[id]) from amp_url_at(start.redirect_host, start.redirect_id) where attempts < 2;
         if found then
             return;
         end if;
@@ -161,18 +160,22 @@ end $$;
 create or replace function amp_requeue_as_page(host integer, url_id bigint) returns void language plpgsql as $$
 begin
     update amp_url u
-    set (state, reason) = (select case when inside then 'queued' else 'skipped' end, case when not inside then 'off_scope' end
-                           from amp_host_at(host) h, amp_in_scope(h.scope, host, 'page', u.url) inside),
-        role = 'page', detail = null, depth = case when seed then 0 else 1 end, hops = 0
+    set state = 'skipped', reason = 'off_scope', role = 'page', detail = null, depth = case when seed then 0 else 1 end, hops = 0
     where host_id = host and id = url_id and url !~* '\.(xml|gz|txt)(\?|$)'
       and not exists (select from amp_fetch f where f.host_id = host and f.url_id = u.id and f.content_hash is not null);
+    if found then
+        perform amp_requeue(array[host], array[url_id]) from amp_host_at(host) h, amp_url_at(host, url_id) u
+        where amp_in_scope(h.scope, host, 'page', u.url);
+    end if;
 end $$;
 
 -- A bare host name that does not answer over https becomes its http URL.
 create or replace function amp_fall_back_to_http(host integer, url_id bigint) returns void language plpgsql as $$
 begin
-    update amp_url u
-    set url = 'http' || substr(u.url, 6), guessed = false, state = 'queued', reason = null, detail = null
+    update amp_url u set url = 'http' || substr(u.url, 6), guessed = false
     where host_id = host and id = url_id and guessed
       and not exists (select from amp_url twin where twin.url = 'http' || substr(u.url, 6));
+    if found then
+        perform amp_requeue(array[host], array[url_id]);
+    end if;
 end $$;

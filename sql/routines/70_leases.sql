@@ -1,6 +1,6 @@
--- A downloader's one call: store results, report on leased hosts, claim URLs, lease more hosts.
+-- Leasing hosts to downloaders, and claiming their URLs.
 
-drop type if exists amp_report, amp_want, amp_robots_file, amp_cookie_change, amp_new_dictionary cascade;
+drop type if exists amp_report, amp_want cascade;
 create type amp_report as (
     host_id integer,
     epoch integer,               -- when the host was leased
@@ -15,9 +15,6 @@ create type amp_report as (
     needs_browser boolean
 );
 create type amp_want as (host_id integer, urls integer, page_limit bigint);
-create type amp_robots_file as (host_id integer, scheme text, failures integer, body text, reason text, detail text);
-create type amp_cookie_change as (domain text, key text, line text);
-create type amp_new_dictionary as (id integer, host_id integer, data bytea);
 
 create or replace function amp_cookies(host text) returns json language sql stable
 return (select json_agg(line) from amp_cookie
@@ -72,21 +69,25 @@ end $$;
 
 -- The hash of a URL's current body and the last head that came with it, unless it needs parsing again.
 create or replace function amp_stored_copy(host integer, id bigint, version integer) returns json language sql stable strict
-return (select json_build_array(encode(f.content_hash, 'hex'), f.head, f.rendered) from amp_fetch f
+return (select json_build_object('hash', encode(f.content_hash, 'hex'), 'head', f.head, 'rendered', f.rendered) from amp_fetch f
         where f.host_id = $1 and f.url_id = $2 and f.attempt >= $3 and f.content_hash is not null
           and (select not stale from amp_document d where d.host_id = $1 and d.url_id = $2 and d.attempt = $3)
         order by f.attempt desc limit 1);
 
--- The fields of Claim in model.py. Most URLs need only the first few.
+-- The fields of Claim in model.py. Most URLs have the default in all but the first few.
 create or replace function amp_claim_of(u amp_url, unscored boolean, due_at timestamptz) returns json
 language sql stable
 return case
-    when u.attempts = 0 and u.priority = 0 and u.meta is null and u.parser is null and u.deadline is null
-         and not (u.urgent or u.needed or u.insist or unscored)
-    then json_build_array(u.id, u.url, u.depth, u.role, u.seed, u.guessed, u.tries, u.strikes, u.hops, u.streak, u.mark)
-    else json_build_array(u.id, u.url, u.depth, u.role, u.seed, u.guessed, u.tries, u.strikes, u.hops, u.streak, u.mark,
-                          u.attempts, u.priority, u.meta, u.parser, u.urgent, u.needed, u.insist, unscored,
-                          u.deadline <= due_at, amp_stored_copy(u.host_id, u.id, u.version))
+    when u.attempts + u.strikes + u.hops + u.streak = 0 and u.priority = 0 and u.role = 'page' and u.mark is null
+         and u.meta is null and u.parser is null and u.deadline is null
+         and not (u.seed or u.guessed or u.urgent or u.needed or u.insist or unscored)
+    then json_build_object('id', u.id, 'url', u.url, 'depth', u.depth)
+    else json_build_object(
+        'id', u.id, 'url', u.url, 'depth', u.depth, 'role', u.role, 'seed', u.seed, 'guessed', u.guessed, 'tries', u.tries,
+        'strikes', u.strikes, 'hops', u.hops, 'streak', u.streak, 'mark', u.mark, 'attempts', u.attempts,
+        'priority', u.priority, 'meta', u.meta, 'parser', u.parser, 'urgent', u.urgent, 'needed', u.needed,
+        'insist', u.insist, 'unscored', unscored, 'expired', u.deadline <= due_at,
+        'stored_copy', amp_stored_copy(u.host_id, u.id, u.version))
 end;
 
 -- Returns {host id: {urls, drained, cookies, ignored}}. Each claim counts against the page limit until it
@@ -201,12 +202,14 @@ begin
         returning *
     )
     select json_agg(json_build_object(
-        'id', h.id, 'name', h.name, 'seed_name', h.seed_name, 'trusted', h.trusted, 'reached', h.fetched > 0,
+        'id', h.id, 'name', h.name, 'seed_name', h.seed_name, 'trusted', h.trusted,
+        'seeded_over_http', h.seeded_over_http, 'reached', h.fetched > 0,
         'wait', extract(epoch from h.next_fetch_at - clock_timestamp()), 'work_in', extract(epoch from h.work_at - now()),
         'backoff', h.backoff, 'trouble', h.trouble,
         'gave_up', case when h.gave_up_at > now() - interval '1 hour' then array[h.gave_up_reason, h.gave_up_detail] end,
-        'robots', (select json_object_agg(scheme, json_build_array(
-                              extract(epoch from now() - fetched_at), failures, body, reason, detail))
+        'robots', (select json_object_agg(scheme, json_build_object(
+                       'age', extract(epoch from now() - fetched_at), 'failures', failures, 'text', body,
+                       'reason', reason, 'detail', detail))
                    from amp_robots where host_id = h.id),
         'state', (select state from amp_state where host_id = h.id),
         'dictionary', (select json_build_array(id, encode(data, 'base64')) from amp_dictionary
@@ -235,99 +238,4 @@ begin
     if r.release then
         perform amp_notify_stage('download');
     end if;
-end $$;
-
-create or replace function amp_exchange(
-    worker integer, known_epoch integer,
-    bodies amp_new_body[], results amp_result[], sites amp_site[], offers amp_offer[], fall_backs bigint[],
-    reports amp_report[], robots amp_robots_file[], cookies amp_cookie_change[], dictionaries amp_new_dictionary[],
-    held_hosts integer[], held bigint[], suspect bigint,
-    wants amp_want[], page_limit bigint, holding integer, capacity integer, wants_dictionary_id boolean
-) returns json language plpgsql as $$
-declare
-    epoch integer := amp_renew_lease(worker);
-    host_ids integer[];
-    target_hosts integer[];
-    target_ids bigint[];
-    r record;
-    report amp_report;
-    claimed record;
-    leased record;
-    backlog record;
-begin
-    select t.unparsed, (select count(*) from amp_worker where id > 0 and stage = 'parse') as parsers
-    into backlog from amp_totals t;
-    if epoch <> known_epoch or backlog.parsers > 0 and backlog.unparsed > 2000 * backlog.parsers then
-        wants := '{}';
-    end if;
-    wants := array(select w from unnest(wants) w, amp_host_at(w.host_id) h
-                   where h.work_at <= now() and (w.urls > 0 or h.head[1] = -2147483648));
-
-    if cardinality(dictionaries) > 0 then
-        with stored as (
-            insert into amp_dictionary (id, host_id, data) select * from unnest(dictionaries)
-            returning octet_length(data) as size
-        )
-        select coalesce(sum(size), 0) as size into r from stored;
-        perform amp_add_counts(stored_bytes => r.size);
-    end if;
-    if cardinality(bodies) > 0 then
-        perform amp_store_bodies(bodies);
-    end if;
-
-    host_ids := amp_lock_hosts(sites, array(select host_id from unnest(reports) union all select host_id from unnest(wants)));
-    if cardinality(offers) > 0 then
-        for r in select * from unnest(offers) where seed loop
-            perform amp_whitelist_seeds(array[host_ids[r.site]], array[r.url], r.found_on_host);
-        end loop;
-        target_ids := (amp_admit_offers(host_ids, offers)).url_ids;
-        target_hosts := array(select host_ids[site] from unnest(offers));
-    end if;
-    if cardinality(results) > 0 then
-        perform amp_store_results(results, target_hosts, target_ids, epoch = known_epoch);
-        for r in select host_id, url_id, reason from unnest(results)
-                 where redirect is not null or reason = 'redirect_loop' or reason = 'mime_type' and role = 'sitemap' loop
-            if r.reason = 'mime_type' then
-                perform amp_requeue_as_page(r.host_id, r.url_id);
-            else
-                perform amp_check_redirect(r.host_id, r.url_id), amp_lower_depths(array[r.host_id], array[r.url_id]);
-            end if;
-        end loop;
-        if exists (select from amp_parameter where host_id > 0 and ignored) then
-            perform amp_requeue_variant(host_id, url_id) from unnest(results) where state = 'failed' or status between 300 and 303;
-        end if;
-        if cardinality(fall_backs) > 0 then
-            perform amp_fall_back_to_http(host_id, url_id) from unnest(results) where url_id = any (fall_backs);
-        end if;
-    end if;
-
-    if cardinality(robots) > 0 then
-        insert into amp_robots (host_id, scheme, failures, body, reason, detail) select * from unnest(robots)
-        on conflict (host_id, scheme) do update
-        set fetched_at = now(), failures = excluded.failures, body = excluded.body, reason = excluded.reason,
-            detail = excluded.detail;
-    end if;
-    if cardinality(cookies) > 0 then
-        for r in select * from unnest(cookies) order by domain, key loop
-            delete from amp_cookie where domain = r.domain and key = r.key;
-            insert into amp_cookie select r.domain, r.key, r.line where r.line is not null on conflict do nothing;
-        end loop;
-    end if;
-    foreach report in array reports loop
-        perform amp_store_report(worker, report, epoch);
-    end loop;
-
-    claimed := amp_claim_urls(worker, wants, page_limit, held_hosts, held);
-    leased := amp_lease_hosts(worker, holding, case when epoch = known_epoch then capacity else 0 end);
-    update amp_worker
-    set claimed_hosts = claimed.held_hosts, claimed_urls = claimed.held, suspect_url = suspect,
-        expires_at = clock_timestamp() + lease
-    where id = worker;
-    if cardinality(results) = 0 and suspect is null and leased.hosts is null then
-        perform amp_skip_flush();
-    end if;
-    return json_build_object('epoch', epoch, 'claims', claimed.claims, 'share', leased.share, 'hosts', leased.hosts,
-                             'idle_rivals', leased.idle_rivals,
-                             'dictionary_id', case when wants_dictionary_id then nextval('amp_dictionary_id') end,
-                             'throttled', backlog.parsers > 0 and backlog.unparsed > 2000 * backlog.parsers);
 end $$;

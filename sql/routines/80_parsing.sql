@@ -1,12 +1,11 @@
 -- A parser's two calls: claim stored bodies, and store what they say.
 
-drop type if exists amp_parsed, amp_link_part, amp_new_item cascade;
-create type amp_parsed as (
+drop type if exists amp_parse, amp_link_part, amp_new_item cascade;
+-- That a stored body was parsed, and what went wrong. If it is a page, a row for amp_document comes with it.
+create type amp_parse as (
     host_id integer, url_id bigint, attempt integer,
     depth integer,               -- as the parser saw it
-    is_page boolean, reason text, detail text,
-    noindex boolean, title text, description text, lang text, canonical text, text text,
-    digest bigint
+    reason text, detail text
 );
 create type amp_new_item as (host_id integer, url_id bigint, attempt integer, position integer, extractor text, data text);
 create type amp_link_part as (
@@ -59,61 +58,65 @@ begin
     left join lateral (select * from amp_body where hash = f.content_hash offset 0) b on true;
 end $$;
 
--- A target id below zero stands for the offer in that place. Returns the offers' ids, or, with
--- nothing stored and the jobs given back, a newer epoch: the parser then reads the rules again.
-create or replace function amp_finish_jobs(
-    worker integer, known_epoch integer, documents amp_parsed[], sites amp_site[], offers amp_offer[],
+-- Puts what was read again in place of what was read before. Whether that version was a change stays as it was.
+create or replace function amp_replace_documents(documents amp_document[]) returns void language plpgsql as $$
+declare
+    d amp_document;
+begin
+    foreach d in array documents loop
+        delete from amp_document where host_id = d.host_id and url_id = d.url_id and attempt = d.attempt
+        returning change into d.change;
+        insert into amp_document select d.*;
+        delete from amp_item where host_id = d.host_id and url_id = d.url_id and attempt = d.attempt;
+    end loop;
+end $$;
+
+-- Stores what a parser read. A target id below zero stands for the offer in that place.
+-- It names no column of amp_document that it can do without, so that a new one needs no change here.
+-- Returns the fields of ParseReceipt in db/records.py.
+create or replace function amp_store_parses(
+    parses amp_parse[], documents amp_document[], sites amp_site[], offers amp_offer[],
     parts amp_link_part[], target_hosts integer[], target_ids bigint[], items amp_new_item[], variants amp_new_variant[]
 ) returns json language plpgsql as $$
 declare
-    epoch integer := amp_renew_lease(worker);
     host_ids integer[];
     url_ids bigint[];
-    finished bigint;
+    later record;
     seen record;
     stored record;
+    replaced boolean;
     telling json;
 begin
-    if epoch <> known_epoch then
-        update amp_job set worker_id = null where id = any ((select claimed_jobs from amp_worker where id = worker)::bigint[]);
-        update amp_worker set claimed_jobs = '{}' where id = worker;
-        return json_build_object('epoch', epoch);
-    end if;
-    with job as (
-        delete from amp_job where id = any ((select claimed_jobs from amp_worker where id = worker)::bigint[])
-        returning cardinality(amp_job.url_ids) as pages
-    ), released as (update amp_worker set claimed_jobs = '{}' where id = worker)
-    select coalesce(sum(pages), 0) into finished from job;
-
     -- What needs no lock comes first, so that parsers on one host overlap.
+    for later in
+        select d.ordinality as n, amp_change_of(d.host_id, d.url_id, d.attempt, d.digest) as change
+        from unnest(documents) with ordinality d where d.attempt > 1
+    loop
+        documents[later.n].change := later.change;
+    end loop;
     with document as (
-        insert into amp_document (host_id, url_id, attempt, noindex, stale, title, description, lang, canonical, text, digest, change)
-        select d.host_id, d.url_id, d.attempt, d.noindex, d.reason is not null, d.title, d.description, d.lang, d.canonical,
-               d.text, d.digest, case when d.attempt = 1 then 'new' else amp_change_of(d.host_id, d.url_id, d.attempt, d.digest) end
-        from unnest(documents) d where d.is_page
-        on conflict (host_id, url_id, attempt) do update
-        set (noindex, stale, title, description, lang, canonical, text, digest) = (
-            excluded.noindex, excluded.stale, excluded.title, excluded.description, excluded.lang, excluded.canonical,
-            excluded.text, excluded.digest)
-        returning host_id, url_id, attempt, change, xmax <> 0 as replaced
+        insert into amp_document select * from unnest(documents) on conflict do nothing
+        returning host_id, url_id, attempt, change
     )
-    select array_agg(host_id) filter (where news) as host_ids, array_agg(url_id) filter (where news) as url_ids,
-           array_agg(attempt) filter (where news) as attempts, bool_or(replaced) as replaced,
-           array_agg(host_id) filter (where news and change = 'changed') as changed_hosts,
-           array_agg(url_id) filter (where news and change = 'changed') as changed
-    into stored from (select *, change is not null and not replaced as news from document) d;
-
-    if stored.replaced then
-        delete from amp_item where ctid = any (array(
-            select i.ctid from unnest(documents) d, lateral (
-                select ctid from amp_item where host_id = d.host_id and url_id = d.url_id and attempt = d.attempt offset 0) i));
+    select array_agg(host_id) filter (where change is not null) as host_ids,
+           array_agg(url_id) filter (where change is not null) as url_ids,
+           array_agg(attempt) filter (where change is not null) as attempts,
+           array_agg(host_id) filter (where change = 'changed') as changed_hosts,
+           array_agg(url_id) filter (where change = 'changed') as changed,
+           array_agg(url_id) as new_ids, array_agg(attempt) as new_attempts, count(*) as number
+    into stored from document;
+    replaced := stored.number < cardinality(documents);
+    if replaced then
+        perform amp_replace_documents(array(
+            select d from unnest(documents) d
+            where (d.url_id, d.attempt) not in (select * from unnest(stored.new_ids, stored.new_attempts))));
     end if;
     if cardinality(items) > 0 then
         insert into amp_item (host_id, url_id, attempt, position, extractor, data)
         select host_id, url_id, attempt, position, extractor, data::jsonb from unnest(items);
     end if;
 
-    host_ids := amp_lock_hosts(sites, array(select distinct host_id from unnest(documents)));
+    host_ids := amp_lock_hosts(sites, array(select distinct host_id from unnest(parses)));
     if cardinality(offers) > 0 then
         url_ids := (amp_admit_offers(host_ids, offers)).url_ids;
         select array_agg(case when t.id < 0 then host_ids[t.host_id] else t.host_id end),
@@ -126,9 +129,9 @@ begin
            array_agg(u.host_id) filter (where u.version = d.attempt) as current_hosts,
            array_agg(u.id) filter (where u.version = d.attempt) as current,
            bool_or(d.attempt > 1) as refetched, bool_or(d.reason is not null or u.reason is not null) as flawed
-    into seen from unnest(documents) d, amp_url_at(d.host_id, d.url_id) u;
+    into seen from unnest(parses) d, amp_url_at(d.host_id, d.url_id) u;
 
-    if seen.refetched or stored.replaced then
+    if seen.refetched or replaced then
         delete from amp_link where ctid = any (array(
             select l.ctid from unnest(seen.current_hosts, seen.current) d (host_id, url_id),
                  lateral (select ctid from amp_link where host_id = d.host_id and url_id = d.url_id offset 0) l));
@@ -139,7 +142,7 @@ begin
 
     if seen.flawed then
         update amp_url u set state = 'fetched', reason = d.reason, detail = d.detail
-        from unnest(documents) d, amp_url_tid(d.host_id, d.url_id) place
+        from unnest(parses) d, amp_url_tid(d.host_id, d.url_id) place
         where u.ctid = place and (d.reason is not null or u.reason is not null) and d.attempt = coalesce(u.version, u.attempts)
           and (u.state = 'fetched' or u.reason = 'crashed' and u.attempts = d.attempt);
     end if;
@@ -152,11 +155,35 @@ begin
     if stored.changed is not null and (select revisiting from amp_crawl where one) then
         perform amp_plan_revisits(stored.changed_hosts, stored.changed, 0.4);
     end if;
-    perform amp_add_counts(unparsed => -finished);
     if stored.url_ids is not null then
         perform amp_publish_changes(stored.host_ids, stored.url_ids, stored.attempts);
     end if;
-    return json_build_object('epoch', epoch, 'host_ids', host_ids, 'url_ids', url_ids, 'telling', telling);
+    return json_build_object('host_ids', host_ids, 'url_ids', url_ids, 'telling', telling);
+end $$;
+
+-- Stores what a parser read in the jobs that it holds. If the rules have changed meanwhile, it stores
+-- nothing and gives the jobs back: the parser then reads the rules again.
+create or replace function amp_finish_jobs(
+    worker integer, known_epoch integer,
+    parses amp_parse[], documents amp_document[], link_sites amp_site[], link_offers amp_offer[], parts amp_link_part[],
+    target_hosts integer[], target_ids bigint[], items amp_new_item[], variants amp_new_variant[]
+) returns json language plpgsql as $$
+declare
+    epoch integer := amp_renew_lease(worker);
+    jobs bigint[] := (select claimed_jobs from amp_worker where id = worker);
+    finished bigint;
+    parsed json;
+begin
+    update amp_worker set claimed_jobs = '{}' where id = worker;
+    if epoch <> known_epoch then
+        update amp_job set worker_id = null where id = any (jobs);
+    else
+        with job as (delete from amp_job where id = any (jobs) returning cardinality(url_ids) as pages)
+        select coalesce(sum(pages), 0) into finished from job;
+        perform amp_add_counts(unparsed => -finished);
+        parsed := amp_store_parses(parses, documents, link_sites, link_offers, parts, target_hosts, target_ids, items, variants);
+    end if;
+    return json_build_object('epoch', epoch, 'parsed', parsed);
 end $$;
 
 -- Queues stored pages to be parsed again: sitemaps, current versions and, with `history`, all others.

@@ -17,8 +17,7 @@ begin
         when jsonb_path_exists(rules, '$.*.url_policy ? (@ != null)') then 'steered'
         when coalesce(rules -> '' ->> 'download_preference', 'breadth') = 'breadth' then 'breadth'
         when rules -> '' ->> 'download_preference' = 'depth' then 'depth' else 'steered' end;
-    update amp_url set state = 'queued', reason = null, detail = null, score = null, redirect_id = null
-    where reason = any (reasons);
+    perform amp_requeue(array_agg(host_id), array_agg(id), rejudge => true) from amp_url where reason = any (reasons);
     if changed && '{download_preference,url_policy}' then
         update amp_url set score = null where state = 'queued';
     end if;
@@ -61,13 +60,11 @@ declare
     retried record;
 begin
     perform pg_advisory_xact_lock(amp_lock_space(), 0);
-    with updated as (
-        update amp_url set state = 'queued', reason = null, detail = null, tries = 0, strikes = 0, deadline = null
-        where reason is not null and reason <> 'off_scope' and coalesce(reason = any (reasons), state = 'failed')
-          and (host_ids is null or host_id = any (host_ids)) and (statuses is null or status = any (statuses))
-        returning host_id
-    )
-    select count(*) as urls, array_agg(distinct host_id) as hosts into retried from updated;
+    select count(*) as urls, array_agg(distinct host_id) as hosts, array_agg(host_id) as host_ids, array_agg(id) as url_ids
+    into retried from amp_url
+    where reason is not null and reason <> 'off_scope' and coalesce(reason = any (reasons), state = 'failed')
+      and (host_ids is null or host_id = any (host_ids)) and (statuses is null or status = any (statuses));
+    perform amp_requeue(retried.host_ids, retried.url_ids, afresh => true);
     if 'robots' = any (reasons) then
         delete from amp_robots where host_id = any (retried.hosts);
     end if;
@@ -118,7 +115,7 @@ begin
         delete from amp_state where host_id = any (host_ids);
         delete from amp_parameter where host_id = any (host_ids);
         delete from amp_cookie where domain in (select (amp_sections(name, null))[2] from amp_host where id = any (host_ids));
-        update amp_host set seed_name = null, trusted = false where id = any (host_ids);
+        update amp_host set seed_name = null, trusted = false, seeded_over_http = false where id = any (host_ids);
         perform amp_update_scope(host_ids);
     end if;
     perform amp_clear_host_failures(host_ids);

@@ -58,3 +58,8 @@ from pair join page a on a.id = pair.id join page b on b.id = pair.other_id
 where (select amp_resemblance(x.text, y.text) >= 0.85 from amp_document x, amp_document y
        where (x.host_id, x.url_id, x.attempt) = (a.host_id, a.id, a.version)
          and (y.host_id, y.url_id, y.attempt) = (b.host_id, b.id, b.version));
+
+comment on view duplicates is 'Every page that repeats another. It compares all pages each time that it is read.';
+comment on column duplicates.url is 'The copy.';
+comment on column duplicates.original_url is 'The page that it names as canonical, or else the one nearer to a seed.';
+comment on column duplicates.kind is 'The first that fits of exact (the same bytes), canonical, and near (nearly the same text).';

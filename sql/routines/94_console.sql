@@ -43,14 +43,9 @@ $$;
 
 -- Queues one fetched or failed URL again. Unlike seeding it, this leaves the scope as it is.
 create or replace function amp_fetch_again(address text) returns boolean language plpgsql as $$
-declare
-    host integer;
 begin
     perform pg_advisory_xact_lock(amp_lock_space(), 0);
-    update amp_url set state = 'queued', reason = null, detail = null, tries = 0, strikes = 0, deadline = null, urgent = true
-    where url = address and amp_is_done(state, reason, version) returning host_id into host;
-    if host is not null then
-        perform amp_clear_host_failures(array[host]);
-    end if;
-    return host is not null;
+    perform amp_requeue(array[host_id], array[id], afresh => true, urgent => true), amp_clear_host_failures(array[host_id])
+    from amp_url where url = address and amp_is_done(state, reason, version);
+    return found;
 end $$;

@@ -8,8 +8,8 @@ from ampelopsis.analysis.pages import current_response
 from ampelopsis.config import Config, hooks
 from ampelopsis.config.settings import Settings
 from ampelopsis.db import lookup, pages, rules
-from ampelopsis.db.frontier import Stored
 from ampelopsis.db.lookup import Connect
+from ampelopsis.db.records import StoredFetch
 from ampelopsis.db.session import Session
 from ampelopsis.model import Link
 from ampelopsis.store.bodies import Unpacker
@@ -53,26 +53,14 @@ def survey(session: Session, settings: Settings) -> Extraction:
 
 def try_parse(connect: Connect, config: Config, unpacker: Unpacker, typed: str) -> Trial:
     """Parses one stored page as a parser with these settings would, and stores nothing."""
-    from ampelopsis.workers.parse.page_parser import PageReader
+    from ampelopsis.workers.parse.page_parser import PageParser
 
     url, session = lookup.url(connect, typed), connect()
     response = current_response(session, config, url)
-    # No job stands behind it, so the fields that only storing needs are blank.
-    stored = Stored(
-        **response._asdict(),
-        job_id=0,
-        host_id=0,
-        url_id=0,
-        attempt=0,
-        hops=0,
-        streak=0,
-        mark=None,
-        content_hash=b"",
-        is_current=True,
-    )
+    stored = StoredFetch(**response._asdict())
     hooks.forget()
-    reader = PageReader(rules.rulebook(session, config, foresee=True), config)
-    reading = reader.read(stored, unpacker.body_of(response.url, response.dictionary_id, response.frame))
+    parser = PageParser(rules.rulebook(session, config, foresee=True), config)
+    reading = parser.parse(stored, unpacker.body_of(response.url, response.dictionary_id, response.frame))
     items = [(extractor, json.loads(data)) for extractor, data in reading.items]
     error = reading.flaw.detail if reading.flaw else None
     return Trial(response.url, reading.document.title, reading.document.links, items, error)

@@ -37,7 +37,7 @@ class Rulebook:
     def for_requests(self, host: str, seed_name: str | None) -> Settings:
         """As `for_host`, but a login in [root] goes only to the hosts that the user seeded."""
         settings = self.for_host(host, seed_name)
-        if seed_name or not any(getattr(settings, name) for name in LOGINS):
+        if seed_name or not settings.has_login:
             return settings
         return replace(settings, **{name: self.own(host, None, name) or SPECS[name].default for name in LOGINS})
 

@@ -1,7 +1,7 @@
 """Every setting, declared once. The example ini and doc/settings.md are checked against this."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal, TypeVar
 
 from ampelopsis import __version__
@@ -211,6 +211,13 @@ class Settings:
     def is_embedded(self) -> bool:
         named = self.dsn or self.dbuser or self.dbpass or self.dbport
         return not named and (self.dbhost, self.dbname) == (Settings.dbhost, Settings.dbname)
+
+    @property
+    def has_login(self) -> bool:
+        return any(getattr(self, name) for name in LOGINS)
+
+    def without_login(self) -> "Settings":
+        return replace(self, **{name: SPECS[name].default for name in LOGINS})
 
     @property
     def proxy_url(self) -> str | None:

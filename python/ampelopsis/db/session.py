@@ -239,3 +239,8 @@ class Reply:
         transformer = Transformer(self._connection)
         transformer.set_pgresult(self._result)
         return transformer.load_rows(0, self._result.ntuples, tuple)
+
+    def records(self, record: Callable[..., T]) -> list[T]:
+        """Each row as a `record`, whose fields have the names of the columns."""
+        names = [(self._result.fname(n) or b"").decode() for n in range(self._result.nfields)]
+        return [record(**dict(zip(names, row, strict=True))) for row in self.rows()]

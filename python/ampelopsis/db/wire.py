@@ -6,6 +6,7 @@ a time, and a column of equal values once, is several times faster.
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import repeat
+from operator import attrgetter
 from struct import Struct, pack
 from typing import Any
 
@@ -39,11 +40,14 @@ def _fields(oid: int, column: Sequence[Any]) -> Iterable[bytes]:
     return [null if data is None else _PAIR(oid, len(data)) + (data or b"") for data in column]
 
 
-def records(record_oid: int, field_oids: Sequence[int]) -> Encoder:
-    def encode(rows: Sequence[tuple[Any, ...]]) -> bytes:
+def records(record_oid: int, field_names: Sequence[str], field_oids: Sequence[int]) -> Encoder:
+    """For an array of a composite type. Each field is the attribute of that name."""
+    fields_of = attrgetter(*field_names)
+
+    def encode(rows: Sequence[object]) -> bytes:
         parts = [_array_header(record_oid, len(rows))]
         if rows:
-            columns = map(_fields, field_oids, zip(*rows, strict=True))
+            columns = map(_fields, field_oids, zip(*map(fields_of, rows), strict=True))
             for data in map(b"".join, zip(*columns, strict=True)):
                 parts += (_PAIR(len(data) + 4, len(field_oids)), data)
         return b"".join(parts)

@@ -5,7 +5,7 @@ from http.client import responses
 from typing import NamedTuple
 
 from ampelopsis.config.settings import Settings
-from ampelopsis.model import Claim, Role, Verdict
+from ampelopsis.model import Claim, Link, Role, Verdict
 from ampelopsis.policy.scope import wants_type
 from ampelopsis.policy.traps import without_noise
 from ampelopsis.readers import sitemaps
@@ -19,8 +19,9 @@ _HOST_TROUBLE = {"dns": 1.0, "connect": 1.0, "tls": 1.0, "timeout": 1.0, "trunca
 
 @dataclass(slots=True)
 class Response:
-    """What a transport brings back. With `error`, the rest is as far as it got."""
+    """What a fetcher brings back. With `error`, the rest is as far as it got."""
 
+    # On the monotonic clock: before connecting, when the request left, and at the end.
     started: float
     sent: float
     finished: float = 0.0
@@ -31,20 +32,25 @@ class Response:
     error: Verdict | None = None
     # Whether the error may be gone next time.
     may_pass: bool = True
-    # Whether `raw` is a browser's DOM; None if nobody asked whether it needs one.
-    rendered: bool | None = None
+    # From a fetcher that finds links itself: they stand in for the page's, or the first is a redirect's target.
+    links: list[Link] | None = None
 
 
 class Outcome(NamedTuple):
+    """What a response comes to: a body to store, a redirect to follow, a verdict, or with none of them no change."""
+
     role: Role
     verdict: Verdict | None = None
     body: bytes | None = None
     media_type: str | None = None
     location: str | None = None
     may_pass: bool = False
+    # How much it counts towards giving the host up.
     trouble: float = 0.0
     overloaded: bool = False
     retry_after: float | None = None
+    # Whether `body` is a browser's DOM; None if nobody asked whether it needs one.
+    rendered: bool | None = None
 
 
 def _may_be_sitemap(claim: Claim, media_type: str) -> bool:
@@ -52,7 +58,7 @@ def _may_be_sitemap(claim: Claim, media_type: str) -> bool:
 
 
 def _wants(settings: Settings, claim: Claim, media_type: str) -> bool:
-    return media_type in http.HTML or claim.needed or claim.parser is not None or wants_type(settings, media_type)
+    return claim.needed or claim.parser is not None or wants_type(settings, media_type)
 
 
 def body_limit(settings: Settings, claim: Claim, status: int, headers: dict[str, str]) -> int | None:
@@ -81,22 +87,33 @@ def decoded(response: Response, limit: int) -> bytes | Verdict:
     return http.decode_body(response.raw, coding, limit) if coding else response.raw
 
 
+def failure(role: Role, error: Verdict, may_pass: bool) -> Outcome:
+    """For a request that brought no usable response."""
+    weight = _HOST_TROUBLE.get(error.reason, 0.0)
+    return Outcome(role, error, may_pass=may_pass, trouble=weight, overloaded=error.reason == "timeout")
+
+
+def challenge(status: int, headers: dict[str, str], body: bytes | Verdict) -> Verdict | None:
+    """The verdict on a response that is a bot challenge."""
+    vendor = http.challenger(status, headers, body if isinstance(body, bytes) else b"")
+    return Verdict("blocked", f"a bot challenge from {vendor}, with HTTP {status}") if vendor else None
+
+
 def judge(settings: Settings, claim: Claim, response: Response) -> Outcome:
+    """Decides, once, what a response means."""
     role, status, headers, error = claim.role, response.status, response.headers, response.error
     limit = body_limit(settings, claim, status, headers) if status else None
     # What goes wrong in a body that nobody wants is no failure.
     if error and (not status or limit is not None):
-        weight = _HOST_TROUBLE.get(error.reason, 0.0)
-        return Outcome(role, error, may_pass=response.may_pass, trouble=weight, overloaded=error.reason == "timeout")
+        return failure(role, error, response.may_pass)
     assert status
-    if status == 304 and claim.known:
+    if status == 304 and claim.stored_copy:
         return Outcome(role)
     if status in http.REDIRECTS or (status == 300 and "location" in headers):
         return _redirect(settings, claim, response)
 
     body = decoded(response, limit or 100_000)
-    if vendor := http.challenger(status, headers, body if isinstance(body, bytes) else b""):
-        verdict = Verdict("blocked", f"a bot challenge from {vendor}, with HTTP {status}")
+    if verdict := challenge(status, headers, body):
         return _error_status(settings, role, status, headers)._replace(verdict=verdict, may_pass=False, trouble=1.0)
     if not 200 <= status < 300:
         return _error_status(settings, role, status, headers)
@@ -118,14 +135,13 @@ def judge(settings: Settings, claim: Claim, response: Response) -> Outcome:
     )
 
 
-def to_render(settings: Settings, claim: Claim, response: Response) -> bytes | None:
-    """The body, if this is a page that goes to the browser."""
+def needs_browser(settings: Settings, outcome: Outcome) -> bool:
+    """Whether this is a page that `render` sends through the browser."""
     from ampelopsis.readers.html.shells import is_shell
 
-    outcome = judge(settings, claim, response)
     if outcome.role != "page" or outcome.body is None or outcome.media_type not in http.HTML:
-        return None
-    return outcome.body if settings.render == "always" or is_shell(outcome.body) else None
+        return False
+    return settings.render == "always" or is_shell(outcome.body)
 
 
 def _redirect(settings: Settings, claim: Claim, response: Response) -> Outcome:

@@ -6,8 +6,8 @@ from datetime import datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from ampelopsis.model import MAX_LINKS, Link
-from ampelopsis.web.http import HTML
+from ampelopsis import readers
+from ampelopsis.model import Link
 
 if TYPE_CHECKING:
     from lxml.etree import _Element
@@ -71,8 +71,5 @@ class Page:
     def links(self) -> list[Link]:
         """Those that the crawl follows when it has no parser of yours. They are yours to change."""
         if self._links is None:
-            from ampelopsis.readers.html.reader import Reader
-
-            is_html = self.content_type in HTML
-            self._links = Reader().read(self.url, self.headers, self.body, MAX_LINKS).links if is_html else []
+            self._links = readers.read(self.content_type, self.url, self.headers, self.body).links
         return list(map(replace, self._links))

@@ -12,8 +12,8 @@ from typing import NamedTuple
 import zstandard
 
 from ampelopsis.db import bodies, packs
-from ampelopsis.db.frontier import Body
 from ampelopsis.db.packs import ShelfRow
+from ampelopsis.db.records import Body
 from ampelopsis.db.session import Session
 from ampelopsis.errors import AmpelopsisError
 from ampelopsis.store.packs import PackReader

@@ -1,6 +1,7 @@
-"""robots.txt, by RFC 9309, with Crawl-delay and Sitemap."""
+"""robots.txt, by RFC 9309, with Crawl-delay and Sitemap; and the X-Robots-Tag header."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +15,7 @@ MAX_CRAWL_DELAY = 86400.0
 _LINE = re.compile(r"\s*(user[- ]?agent|allow|disallow|crawl-delay|site-?map)\s*[:\s]\s*(.*?)\s*", re.IGNORECASE)
 _TO_UNIFY = re.compile(r"%[0-9A-Fa-f]{2}|[^A-Za-z0-9._~/:?@!&()+,;=\[\]-]")
 _UNRESERVED = re.compile(r"[A-Za-z0-9._~-]")
+_VALUED_DIRECTIVES = ("unavailable_after", "max-snippet", "max-image-preview", "max-video-preview")
 
 
 def _unify_one(match: re.Match[str]) -> str:
@@ -66,6 +68,20 @@ class Robots:
                 if rule.matches(path):
                     return None if rule.allow else rule.source
         return None
+
+
+def header_directives(headers: Mapping[str, str]) -> list[str]:
+    """What X-Robots-Tag tells all crawlers, or this one."""
+    found: list[str] = []
+    for line in headers.get("x-robots-tag", "").lower().split("\n"):
+        applies = True
+        for part in line.split(","):
+            agent, colon, rest = (piece.strip() for piece in part.partition(":"))
+            if colon and agent not in _VALUED_DIRECTIVES and " " not in agent:
+                applies, part = agent == TOKEN, rest
+            if applies:
+                found += part.split()
+    return found
 
 
 def to_text(body: bytes) -> str:

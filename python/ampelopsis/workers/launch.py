@@ -18,11 +18,11 @@ from ampelopsis.errors import DatabaseLostError, UsageError
 from ampelopsis.model import Status
 from ampelopsis.store import packs
 from ampelopsis.text.figures import counted
+from ampelopsis.workers.stages import STAGES
 from ampelopsis.workers.worker import Mode
 
 log = logging.getLogger(__name__)
 
-STAGES = ("download", "drive", "parse")
 # How often a long run applies keep_history.
 PRUNE_SECONDS = 3600
 

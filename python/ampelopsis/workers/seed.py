@@ -1,11 +1,12 @@
-"""The seed stage."""
+"""The seed stage: it offers the user's own URLs to the crawl."""
 
 import json
 from collections.abc import Iterable, Iterator
 
 from ampelopsis.config.rulebook import Rulebook
 from ampelopsis.db import frontier
-from ampelopsis.db.frontier import Offer, Offers
+from ampelopsis.db.frontier import Registration
+from ampelopsis.db.records import InboxReceipt, Offer, Offers
 from ampelopsis.db.session import Session
 from ampelopsis.policy import scope
 from ampelopsis.web import seeds
@@ -17,21 +18,21 @@ BATCH = 25_000
 
 def run(session: Session, rules: Rulebook, given: Iterable[Seed]) -> int:
     """Returns how many URLs are new to the crawl, or were queued again by their options."""
-    return frontier.seed(session, _batches(rules, given), rules.root.instance)
+    return frontier.add_seeds(session, _batches(rules, given), rules.root.instance)
 
 
-def admit_inbox(session: Session, rules: Rulebook, worker: int) -> None:
+def admit_inbox(registration: Registration, rules: Rulebook) -> None:
     """Seeds some of what enqueue() was given. A URL given twice waits its turn, since its options may differ."""
     batch, receipts, taken = Offers(), [], set()
-    for row_id, text, options in session.rows("inbox"):
+    for row_id, text, options in registration.inbox():
         found = seeds.seed(text)
         if isinstance(found, BadSeed):
-            receipts.append((row_id, found.problem))
+            receipts.append(InboxReceipt(row_id, found.problem))
         elif found.url not in taken or not options:
             taken.add(found.url)
-            receipts.append((row_id, ""))
+            receipts.append(InboxReceipt(row_id, None))
             _offer(batch, rules, found._replace(options=json.dumps(options) if options else None))
-    session.call("admit_inbox", worker, [(row_id, problem or None) for row_id, problem in receipts], *batch.as_seeds())
+    registration.admit_inbox(receipts, batch)
 
 
 def _batches(rules: Rulebook, given: Iterable[Seed]) -> Iterator[Offers]:
@@ -54,4 +55,4 @@ def _offer(batch: Offers, rules: Rulebook, seed: Seed) -> None:
     host = host_of(url)
     refusal = scope.refusal(rules.for_host(host), url, 0, "page", True)
     reason = refusal.reason if refusal else None
-    batch.add(Offer(url, batch.site(host), 0, reason, "page", None, None, True, guessed, options=options))
+    batch.add(Offer(url, batch.site(host), 0, reason, seed=True, guessed=guessed, options=options))

@@ -19,10 +19,8 @@ from typing import NoReturn
 
 from ampelopsis.config import Config
 from ampelopsis.errors import AmpelopsisError
-from ampelopsis.workers import worker
-from ampelopsis.workers.download.downloader import Downloader
-from ampelopsis.workers.parse.parser import Parser
-from ampelopsis.workers.worker import Mode, StopFlag, Worker
+from ampelopsis.workers import stages, worker
+from ampelopsis.workers.worker import Mode, StopFlag
 
 log = logging.getLogger(__name__)
 
@@ -35,14 +33,6 @@ def parser_count() -> int:
     """One for each core that the downloader and the database leave, and two at least."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return min(max(cores - 2, min(cores, 2)), 8)
-
-
-def _worker(stage: str) -> type[Worker]:
-    if stage == "drive":
-        from ampelopsis.workers.download.fetchers.browser import Driver
-
-        return Driver
-    return {"download": Downloader, "parse": Parser}[stage]
 
 
 class _ToParent(logging.Handler):
@@ -68,7 +58,7 @@ def child_main(pipe: Connection, parent: int, stage: str, config: Config, mode: 
         logger.handlers, logger.propagate = [_ToParent(pipe)], False
         logger.setLevel(logging.INFO)
         try:
-            worker.run(_worker(stage), stage, config, mode, stop)
+            worker.run(stages.worker_for(stage), stage, config, mode, stop)
             pipe.send(None)
         except AmpelopsisError as error:
             pipe.send(error)
@@ -86,6 +76,7 @@ class _Child:
         self.done = False
         self.pipe, theirs = Pipe(duplex=False)
         self._process = None
+        stages.worker_for(stage)  # What it imports here, each fork finds ready.
         arguments = os.getpid(), stage, config, mode
         # Forking saves importing everything again, but is safe only on Linux and with no other thread.
         if sys.platform == "linux" and threading.active_count() == 1:
@@ -119,10 +110,10 @@ class Supervisor:
         self._children: dict[Connection, _Child] = {}
         self._said: dict[object, float] = {}
 
-    def run(self, stages: list[str], tick: Callable[[], None], interval: float) -> None:
+    def run(self, names: list[str], tick: Callable[[], None], interval: float) -> None:
         """Until every worker is done. Any exception, KeyboardInterrupt too, first stops them all."""
         try:
-            for stage in stages:
+            for stage in names:
                 self.start(stage)
             next_tick = time.monotonic() + interval
             while self._children:

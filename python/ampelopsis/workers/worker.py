@@ -9,19 +9,19 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import ClassVar
 
 from ampelopsis.config import Config
 from ampelopsis.db import rules
 from ampelopsis.db.database import RECONNECT_SECONDS, Database
-from ampelopsis.db.frontier import Frontier, Heartbeat
+from ampelopsis.db.frontier import Registration
+from ampelopsis.db.records import Heartbeat
 from ampelopsis.db.session import Session
 from ampelopsis.errors import AmpelopsisError, DatabaseLostError
 from ampelopsis.workers import seed
 
 log = logging.getLogger(__name__)
 
-# A worker renews its lease, buries the dead and looks for work this often, whatever it is told.
+# A worker renews its lease, reaps dead workers and looks for work this often, whatever it is told.
 BEAT = 0.3
 # With nothing to do for this long, it asks whether the crawl is over.
 LULL = 0.015
@@ -29,8 +29,14 @@ LULL = 0.015
 
 @dataclass(frozen=True)
 class Mode:
+    """When a worker ends. By default that is when the crawl is complete, or must wait."""
+
+    # Never, and it also queues the pages that are due for a revisit.
     follow: bool = False
+    # When nothing is ready for it.
     single_action: bool = False
+    # Only when it is told to stop.
+    until_stopped: bool = False
 
 
 class StopFlag:
@@ -62,14 +68,12 @@ class StopFlag:
 class Worker(ABC):
     """One connection's worth of a stage. After a lost connection a new one starts from nothing."""
 
-    stage: ClassVar[str]
-
-    def __init__(self, session: Session, config: Config, mode: Mode, stop: StopFlag) -> None:
+    def __init__(self, stage: str, session: Session, config: Config, mode: Mode, stop: StopFlag) -> None:
         self.session = session
         self.config = config
         self.mode = mode
         self.stop = stop
-        self.frontier = Frontier(session, self.stage, config.local, mode.follow)
+        self.registration = Registration(session, stage, config.local, mode.follow)
         self.rules = rules.rulebook(session, config)
         self._told: set[str] = set()
         self._tell_disagreements()
@@ -84,7 +88,8 @@ class Worker(ABC):
     def rules_changed(self) -> None:
         """Forgets what the old rules decided."""
 
-    def follow(self, epoch: int) -> None:
+    def follow_rules(self, epoch: int) -> None:
+        """Reads the rules again if the crawl's epoch has moved."""
         if epoch > self.rules.epoch:
             self.rules = rules.rulebook(self.session, self.config)
             self._tell_disagreements()
@@ -95,18 +100,21 @@ class Worker(ABC):
         for sentence in sorted(self._told - before):
             log.warning("%s", sentence)
 
-    def hear(self, beat: Heartbeat) -> None:
+    def on_heartbeat(self, beat: Heartbeat) -> None:
+        """Acts on what the database says of the crawl."""
         self.stop.check_parent()
-        self.follow(beat.epoch)
+        self.follow_rules(beat.epoch)
         if beat.inbox:
-            seed.admit_inbox(self.session, self.rules, self.frontier.id)
-        self.next_beat = 0.0 if beat.buried or beat.inbox else time.monotonic() + BEAT
-        self.over = beat.outlook in ("complete", "waiting") and not self.mode.follow
+            seed.admit_inbox(self.registration, self.rules)
+        self.next_beat = 0.0 if beat.reaped or beat.inbox else time.monotonic() + BEAT
+        self.over = beat.outlook in ("complete", "waiting") and not (self.mode.follow or self.mode.until_stopped)
 
 
-def run(
-    make: Callable[[Session, Config, Mode, StopFlag], Worker], stage: str, config: Config, mode: Mode, stop: StopFlag
-) -> None:
+MakeWorker = Callable[[Session, Config, Mode, StopFlag], Worker]
+
+
+def run(make: MakeWorker, stage: str, config: Config, mode: Mode, stop: StopFlag) -> None:
+    """Runs a worker to its end, and makes a new one whenever the connection is lost."""
     database = Database(config.local)
     lost_at: float | None = None
     try:
@@ -124,10 +132,10 @@ def run(
                     # Its claims are not to blame, and must get no strike.
                     if not isinstance(error, DatabaseLostError):
                         with suppress(AmpelopsisError):
-                            worker.frontier.leave()
+                            worker.registration.leave()
                     raise
                 with suppress(DatabaseLostError):  # Then the others give its claims back.
-                    worker.frontier.leave()
+                    worker.registration.leave()
                 return
             except DatabaseLostError as error:
                 if lost_at is None:

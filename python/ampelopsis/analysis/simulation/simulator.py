@@ -101,7 +101,7 @@ class Simulator:
         priority = self._graph.priorities.get(url, 0) if link.priority is None else link.priority
         known = self._urls.get(url)
         if known is None:
-            claim = Claim(len(self._urls), url, depth, "page", seed, False, 0, 0, hops, 0, None, 0, priority, link.meta)
+            claim = Claim(len(self._urls), url, depth, seed=seed, hops=hops, priority=priority, meta=link.meta)
             known = self._urls[url] = _Url(claim)
             self._result.skipped[url] = "off_scope"
         elif depth >= known.claim.depth and link.priority is None and url not in self._result.skipped:

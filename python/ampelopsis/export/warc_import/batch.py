@@ -4,11 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ampelopsis.db.frontier import Body, Offer, Offers, Result
+from ampelopsis.db import frontier
+from ampelopsis.db.records import Body, FetchResult, Offer, Offers
 from ampelopsis.db.session import Session
 from ampelopsis.store.uploads import Offload
 from ampelopsis.web.urls import host_of
-from ampelopsis.workers.download.result_batch import Outbox
+from ampelopsis.workers.download.result_batch import JobGrouper
 
 BATCH_RESPONSES = 1000
 BATCH_BYTES = 8_000_000
@@ -18,7 +19,7 @@ class Entry(NamedTuple):
     """One imported response: its URL, its result, its body and the URL that it redirects to."""
 
     offer: Offer
-    result: Result
+    result: FetchResult
     body: Body | None
     redirect: Offer | None
 
@@ -58,7 +59,7 @@ class Batch:
 
     def _store(self, entries: list[Entry], patient: bool) -> list[Entry]:
         """Stores the entries, and returns those that must wait until their URL's earlier version is parsed."""
-        offers, jobs = Offers(), Outbox()
+        offers, jobs = Offers(), JobGrouper()
 
         def place(offer: Offer) -> int:
             return offers.add(offer._replace(site=offers.site(host_of(offer.url))))
@@ -72,9 +73,7 @@ class Batch:
             for offer, result, body, redirect in entries
         ]
         bodies = list({entry.body.hash: entry.body for entry in entries if entry.body}.values())
-        fates = self._session.call(
-            "import", self._stash(bodies), offers.sites(), offers.offers, results, patient
-        ).json()
+        fates = frontier.import_responses(self._session, self._stash(bodies), offers, results, patient)
         waiting = []
         for entry, fate in zip(entries, fates, strict=True):
             if fate == "unparsed":

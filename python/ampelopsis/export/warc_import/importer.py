@@ -8,7 +8,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from ampelopsis.config.rulebook import Rulebook
-from ampelopsis.db.frontier import Body, Offer, Result
+from ampelopsis.db.records import Body, FetchResult, Offer
 from ampelopsis.db.session import Session
 from ampelopsis.export import warc
 from ampelopsis.export.warc_import import http_message, warc_records
@@ -131,12 +131,6 @@ class Importer:
             depth=int(depth) if depth.isdecimal() and len(depth) < 9 else int(not seed),
             role="sitemap" if role == "sitemap" else "asset" if role == "asset" else "page",
             seed=not role,
-            guessed=False,
-            tries=0,
-            strikes=0,
-            hops=0,
-            streak=0,
-            mark=None,
         )
         outcome = outcomes.judge(self._settings(host_of(url)), claim, response)
         verdict, content, body, target = outcome.verdict, outcome.body, None, None
@@ -147,7 +141,7 @@ class Importer:
             refusal = scope.refusal(self._settings(host_of(to)), to, claim.depth, claim.role)
             reason = refusal.reason if refusal else None
             target = Offer(url=to, site=0, depth=claim.depth, reason=reason, role=claim.role, hops=1)
-        result = Result(
+        result = FetchResult(
             host_id=0,
             url_id=0,
             state=verdict.state if verdict else "fetched",

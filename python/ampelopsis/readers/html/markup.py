@@ -7,12 +7,12 @@ some depth, and take many times the size of the page. Its stream of events does 
 import re
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import Any, cast
 
 from lxml import etree
 
 from ampelopsis.model import Link
+from ampelopsis.readers.document import Document
 from ampelopsis.web.robots import TOKEN
 
 MAX_ANCHOR = 500
@@ -30,21 +30,6 @@ _KEPT = sys.maxsize  # Where the unshown text starts in a shadow root, which is 
 _OTHERS = frozenset(("a", "area", "base", "frame", "html", "img", "link", "meta", "svg"))
 _REFRESH = re.compile(r"""\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.+))""", re.IGNORECASE | re.DOTALL)
 _PAGING = {"next", "prev", "previous"}
-
-
-@dataclass(slots=True)
-class Document:
-    title: str | None = None
-    description: str | None = None
-    lang: str | None = None
-    canonical: str | None = None
-    text: str = ""
-    noindex: bool = False
-    links: list[Link] = field(default_factory=list)
-    too_many_links: bool = False
-    # What references on the page resolve by.
-    base: str = ""
-    encoding: str = "utf-8"
 
 
 def _collapsed(text: str) -> str:

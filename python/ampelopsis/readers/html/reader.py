@@ -7,30 +7,15 @@ from collections.abc import Mapping
 from w3lib.encoding import html_to_unicode
 
 from ampelopsis.model import Link
-from ampelopsis.readers.html.markup import Document, Scanner
+from ampelopsis.readers.document import Document
+from ampelopsis.readers.html.markup import Scanner
 from ampelopsis.web.http import header_url
-from ampelopsis.web.robots import TOKEN
 from ampelopsis.web.urls import folder_of, normalize
 
 MAX_LINK_BYTES = 16_000_000
 
 _LINK_HEADER = re.compile(r"""<([^<>]*)>[^<\n]*?;\s*rel\s*=\s*(?:"([^"]*)"|([^\s;,]+))""", re.IGNORECASE)
 _IMAGE = re.compile(rb"""<img\s[^<>]{0,1000}?\bsrc\s*=\s*["']?([^"'\s<>?;]*)""", re.IGNORECASE)
-_VALUED_DIRECTIVES = ("unavailable_after", "max-snippet", "max-image-preview", "max-video-preview")
-
-
-def header_directives(headers: Mapping[str, str]) -> list[str]:
-    """What X-Robots-Tag tells all crawlers, or this one."""
-    found: list[str] = []
-    for line in headers.get("x-robots-tag", "").lower().split("\n"):
-        applies = True
-        for part in line.split(","):
-            agent, colon, rest = (piece.strip() for piece in part.partition(":"))
-            if colon and agent not in _VALUED_DIRECTIVES and " " not in agent:
-                applies, part = agent == TOKEN, rest
-            if applies:
-                found += part.split()
-    return found
 
 
 def image_paths(body: bytes) -> list[str]:
@@ -38,7 +23,7 @@ def image_paths(body: bytes) -> list[str]:
     return [path.decode("latin-1") for path in _IMAGE.findall(body)]
 
 
-class Reader:
+class HtmlReader:
     """Reads one page after another. It remembers how references resolved, since pages share most."""
 
     def __init__(self) -> None:
@@ -51,6 +36,7 @@ class Reader:
         events = self._events
         events.reset(2 * max_links)
         encoding, markup = html_to_unicode(headers.get("content-type"), body, url=url)
+        events.document.text = ""
         if markup and not markup.isspace():
             is_clean = encoding == "utf-8" and "\ufffd" not in markup and not body.startswith(BOM_UTF8)
             events.document.text = self._scanner.scan(body if is_clean else markup.encode())
@@ -63,13 +49,12 @@ class Reader:
         document = events.document
         lang = document.lang or events.fallback or headers.get("content-language", "")
         document.lang = lang.partition(",")[0].strip()[:100] or None
-        directives = events.directives + header_directives(headers) if "x-robots-tag" in headers else events.directives
-        document.noindex = "noindex" in directives or "none" in directives
-        self._resolve(url, encoding, max_links, "nofollow" in directives or "none" in directives)
+        self._resolve(url, encoding, max_links)
+        document.obey(events.directives)
         events.reset(0)
         return document
 
-    def _resolve(self, url: str, encoding: str, max_links: int, nofollow: bool) -> None:
+    def _resolve(self, url: str, encoding: str, max_links: int) -> None:
         events, document = self._events, self._events.document
         base = (events.base and normalize(events.base, url, encoding)) or url
         document.base, document.encoding = base, encoding
@@ -93,15 +78,25 @@ class Reader:
             key = target if link.kind == "link" else (link.kind, target)
             if first := distinct.get(key):
                 first.anchor = first.anchor or link.anchor
-                first.nofollow &= link.nofollow or nofollow
+                first.nofollow &= link.nofollow
                 continue
             room -= len(target)
             if len(distinct) >= max_links or room < 0:
                 document.too_many_links = True
                 break
             link.url = target
-            link.nofollow |= nofollow
             distinct[key] = link
             if link.kind == "canonical":
                 document.canonical = document.canonical or target
         document.links = list(distinct.values())
+
+
+_idle: list[HtmlReader] = []
+
+
+def read(url: str, headers: Mapping[str, str], body: bytes, max_links: int) -> Document:
+    """Reads a page with an idle HtmlReader. One that is interrupted is not used again."""
+    reader = _idle.pop() if _idle else HtmlReader()
+    document = reader.read(url, headers, body, max_links)
+    _idle.append(reader)
+    return document

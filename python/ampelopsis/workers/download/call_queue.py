@@ -6,7 +6,9 @@ from collections.abc import Callable
 from contextlib import suppress
 
 
-class Mailbox:
+class CallQueue:
+    """Any thread may `post` a call. The loop sees `fd` become readable, and runs them with `deliver`."""
+
     def __init__(self) -> None:
         self._calls: deque[Callable[[], None]] = deque()
         self._reader, self._writer = socket.socketpair()
@@ -14,7 +16,7 @@ class Mailbox:
         self.fd = self._reader.fileno()
 
     def post(self, call: Callable[[], None]) -> None:
-        """Once the mailbox is closed, the call is dropped."""
+        """Once the queue is closed, the call is dropped."""
         self._calls.append(call)
         with suppress(OSError):
             self._writer.send(b"!")

@@ -3,8 +3,8 @@
 import heapq
 from math import inf
 
-from ampelopsis.workers.download.host_lease import Lease
-from ampelopsis.workers.download.result_batch import Outbox
+from ampelopsis.workers.download.host_lease import HostLease
+from ampelopsis.workers.download.result_batch import ResultBatch
 
 # Results are delivered when there are this many, when they are this old, or when a host runs dry.
 FLUSH_RESULTS = 200
@@ -12,11 +12,11 @@ FLUSH_BYTES = 6_000_000
 FLUSH_SECONDS = 0.05
 
 
-class Timetable:
-    """Each reason for an exchange can only bring it forward."""
+class ExchangeTimer:
+    """Keeps the time of the next exchange. Each reason for one can only bring it forward."""
 
-    def __init__(self, leases: dict[int, Lease], outbox: Outbox, now: float) -> None:
-        self._leases, self._outbox = leases, outbox
+    def __init__(self, leases: dict[int, HostLease], results: ResultBatch, now: float) -> None:
+        self._leases, self._results = leases, results
         self.last = now
         self._planned = 0.0
         # When retries, and hosts leased ahead of time, fall due. These outlast an earlier exchange.
@@ -31,6 +31,7 @@ class Timetable:
         return self._planned < inf
 
     def by(self, when: float) -> None:
+        """Plans an exchange no later than this."""
         self._planned = min(self._planned, when)
 
     def at_once(self) -> None:
@@ -41,12 +42,12 @@ class Timetable:
         self.by(self.last + min(FLUSH_SECONDS, (len(self._leases) - 1) / 1000))
 
     def recheck(self, when: float) -> None:
+        """Plans an exchange for this time, whatever comes before."""
         heapq.heappush(self._rechecks, when)
 
-    def plan_for(self, lease: Lease, now: float) -> None:
-        """For a lease that has news, or no URL left."""
-        outbox = self._outbox
-        pressing = len(outbox.delivery.results) >= FLUSH_RESULTS or outbox.bytes >= FLUSH_BYTES
+    def plan_for(self, lease: HostLease, now: float) -> None:
+        """Plans an exchange for a lease that has news, or no URL left."""
+        pressing = len(self._results.batch.results) >= FLUSH_RESULTS or self._results.bytes >= FLUSH_BYTES
         if not pressing and lease.runway(now) < FLUSH_SECONDS / 5:
             # More may be queued; or nothing is, and only this host's last results can lead to more.
             pressing = not lease.retiring and (not lease.drained or (lease.changed and not lease.requests))
@@ -56,7 +57,7 @@ class Timetable:
             self.by(now + FLUSH_SECONDS)
 
     def hinted(self, now: float) -> None:
-        """A notification says that there is new work."""
+        """Plans an exchange because a notification says that there is new work."""
         if self._planned > now:
             if not self._leases or any(lease.runway(now) < FLUSH_SECONDS for lease in self._leases.values()):
                 self.soon()

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 
 from ampelopsis.config.rulebook import Rulebook
-from ampelopsis.db.frontier import Findings, LinkPart, Offer, Stored
+from ampelopsis.db.records import LinkPart, Offer, ParseBatch, StoredFetch
 from ampelopsis.model import Link, Role
 from ampelopsis.policy import scope
 from ampelopsis.policy.options import to_jsonb
 from ampelopsis.policy.traps import PLAIN, Chain, Step, without_noise
 from ampelopsis.readers.sitemaps import Sitemap
 from ampelopsis.web.urls import host_of
-from ampelopsis.workers.parse.page_parser import Reading
+from ampelopsis.workers.parse.page_parser import ParsedPage
 
 LINKS_PER_PART = 64
 # Bytes, roughly, in each of the two generations of the cache.
@@ -21,7 +21,7 @@ Target = tuple[int, int, int]
 """A URL's host id, its id, and the depth at which it was offered."""
 
 
-class Linker:
+class LinkOfferer:
     """Remembers URLs that the database has taken, so that most links cost no offer. It lasts one epoch."""
 
     def __init__(self, rules: Rulebook) -> None:
@@ -31,20 +31,21 @@ class Linker:
         self._older: dict[str, Target] = {}
         self._recent_bytes = 0
         self._pending: dict[str, Target] = {}
-        self.found = Findings()
+        self.batch = ParseBatch()
 
     def stored(self, host_ids: list[int], url_ids: list[int]) -> None:
-        """The findings are in the database, and their offers have these ids."""
+        """The batch is in the database, and their offers have these ids."""
         if self._recent_bytes > CACHE_BYTES:
             self._older, self._recent, self._recent_bytes = self._recent, {}, 0
         for url, (site, place, depth) in self._pending.items():
             self._recent[url] = host_ids[site - 1], url_ids[-place - 1], depth
         self._recent_bytes += sum(map(len, self._pending)) + 200 * len(self._pending)
-        self._pending, self.found = {}, Findings()
+        self._pending, self.batch = {}, ParseBatch()
 
-    def page(self, page: Stored, reading: Reading) -> None:
-        settings, text, options = reading.settings, reading.document.text, reading.options
-        links: Sequence[Link] = reading.document.links
+    def add_page(self, page: StoredFetch, parsed: ParsedPage) -> None:
+        """Adds a page's links to the batch, and offers the targets that the database may not have."""
+        settings, text, options = parsed.settings, parsed.document.text or "", parsed.options
+        links: Sequence[Link] = parsed.document.links
         depth = page.depth + 1
         recent, pending = self._recent, self._pending
         chain = None
@@ -64,25 +65,25 @@ class Linker:
                 target = pending.get(url) or self._recall(url)
             if target is None or target[2] > depth:
                 if settings.cut_traps and chain is None:
-                    chain = Chain(page.url, Step(page.streak, page.mark), page.content_hash, reading.body, text, links)
+                    chain = Chain(page.url, Step(page.streak, page.mark), page.content_hash, parsed.body, text, links)
                 step = chain.step(url) if chain else PLAIN
                 target = self._offer(page, url, step, "nofollow" if link.nofollow and settings.obey_nofollow else None)
             targets.append(target)
 
-        found = self.found
-        before = len(found.target_ids)
-        found.target_hosts += [target[0] for target in targets]
-        found.target_ids += [target[1] for target in targets]
+        batch = self.batch
+        before = len(batch.target_ids)
+        batch.target_hosts += [target[0] for target in targets]
+        batch.target_ids += [target[1] for target in targets]
         for part, start in enumerate(range(0, len(links), LINKS_PER_PART)):
             some = links[start : start + LINKS_PER_PART]
             kinds = "".join([_KINDS[link.kind][link.nofollow] for link in some])
             anchors = "\n".join([link.anchor for link in some])
             first = before + start + 1
-            found.parts.append(LinkPart(page.host_id, page.url_id, part, first, first + len(some) - 1, kinds, anchors))
+            batch.parts.append(LinkPart(page.host_id, page.url_id, part, first, first + len(some) - 1, kinds, anchors))
 
-    def _asset(self, page: Stored, url: str) -> Target:
+    def _asset(self, page: StoredFetch, url: str) -> Target:
         """It is remembered apart from a link to the same URL, which may have been refused."""
-        key, offers = f"asset {url}", self.found.offers
+        key, offers = f"asset {url}", self.batch.offers
         if target := self._recent.get(key) or self._pending.get(key) or self._recall(key):
             return target
         site, depth = offers.site(host_of(url)), page.depth + 1
@@ -98,7 +99,7 @@ class Linker:
             self._recent_bytes += len(url) + 200
         return target
 
-    def _without_noise(self, page: Stored, links: Sequence[Link], options: dict[str, str]) -> Sequence[Link]:
+    def _without_noise(self, page: StoredFetch, links: Sequence[Link], options: dict[str, str]) -> Sequence[Link]:
         """A link leads to the clean URL. The one as written is recorded as its duplicate."""
         noisy = [
             (link, clean) for link in links if (clean := without_noise(link.url)) != link.url and link.kind != "asset"
@@ -113,10 +114,10 @@ class Linker:
         return list({(link.kind, link.url): link for link in reversed(links)}.values())[::-1]
 
     def _offer(
-        self, page: Stored, url: str, step: Step, route_reason: str | None, options: str | None = None
+        self, page: StoredFetch, url: str, step: Step, route_reason: str | None, options: str | None = None
     ) -> Target:
         """`route_reason` refuses this way to the URL; another link to it may still count."""
-        host, depth, offers = host_of(url), page.depth + 1, self.found.offers
+        host, depth, offers = host_of(url), page.depth + 1, self.batch.offers
         settings = self._rules.for_host(host)
         route_reason = route_reason or ("trap" if step.cut else None)
         # Whether an off-site URL is a probe is the database's call, and the downloader judges it again.
@@ -132,21 +133,18 @@ class Linker:
             self._role,
             page.host_id,
             page.url_id,
-            False,
-            False,
-            False,
-            0,
-            *step[:2],
-            False,
-            options,
+            streak=step.streak,
+            mark=step.mark,
+            options=options,
         )
         target = site, -offers.add(offer), depth
         if not route_reason:
             self._pending[url] = target
         return target
 
-    def sitemap(self, source: Stored, sitemap: Sitemap) -> None:
-        offers = self.found.offers
+    def add_sitemap(self, source: StoredFetch, sitemap: Sitemap) -> None:
+        """Offers the pages and the further sitemaps that a sitemap lists."""
+        offers = self.batch.offers
         origin = source.host_id, source.url_id
         for url in sitemap.pages:
             settings = self._rules.for_host(host := host_of(url))

@@ -6,15 +6,16 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from ampelopsis import readers
 from ampelopsis.config import Config, hooks
 from ampelopsis.config.rulebook import Rulebook
 from ampelopsis.config.settings import Settings
-from ampelopsis.db.frontier import Stored
+from ampelopsis.db.records import StoredFetch
 from ampelopsis.errors import AmpelopsisError
 from ampelopsis.model import Link, Verdict
 from ampelopsis.policy import options
-from ampelopsis.readers.html.markup import MAX_ANCHOR, Document
-from ampelopsis.readers.html.reader import Reader, header_directives
+from ampelopsis.readers.document import Document
+from ampelopsis.readers.html.markup import MAX_ANCHOR
 from ampelopsis.readers.page import Page
 from ampelopsis.web import http
 from ampelopsis.web.urls import host_of, normalize
@@ -26,7 +27,9 @@ MAX_ITEM_BYTES = 50_000_000
 
 
 @dataclass(slots=True)
-class Reading:
+class ParsedPage:
+    """A document, with the records and links that extractors and the user's parser add to it."""
+
     settings: Settings
     document: Document
     body: bytes
@@ -44,11 +47,12 @@ class Reading:
             raise ValueError(f"its records are over the limit of {MAX_ITEM_BYTES:,} bytes")
 
 
-class PageReader:
+class PageParser:
+    """Runs a body through its reader, the extractors and the user's parser."""
+
     def __init__(self, rules: Rulebook, config: Config) -> None:
         self._rules = rules
         self._parsers = config.functions(rules, "parser")
-        self._html: Reader | None = None
 
     @cached_property
     def _extractors(self) -> "list[Extractor]":
@@ -56,20 +60,12 @@ class PageReader:
 
         return [Extractor(name, section) for name, section in sorted((self._rules.root.extract or {}).items())]
 
-    def read(self, stored: Stored, body: bytes, links: list[Link] | None = None) -> Reading:
+    def parse(self, stored: StoredFetch, body: bytes, links: list[Link] | None = None) -> ParsedPage:
         """`links` stand in for those on the page."""
         settings = self._rules.for_host(host_of(stored.url))
         headers = http.fields(stored.head)
-        is_html = stored.content_type in http.HTML
-        if is_html:
-            # One that was interrupted is not used again.
-            reader, self._html = self._html or Reader(), None
-            document = reader.read(stored.url, headers, body, settings.max_links)
-            self._html = reader
-        else:
-            noindex = not {"noindex", "none"}.isdisjoint(header_directives(headers))
-            document = Document(noindex=noindex, base=stored.url)
-        reading = Reading(settings, document, body)
+        document = readers.read(stored.content_type, stored.url, headers, body, settings.max_links)
+        parsed = ParsedPage(settings, document, body)
         if stored.role == "asset":
             document.links = []
         if links is not None:
@@ -80,22 +76,33 @@ class PageReader:
                 else dataclasses.replace(link, anchor=on_page[link.url].anchor)
                 for link in links
             )
-            document.links = list(_sorted_out(reading, "page_crawled", given))
+            document.links = list(_split_results(parsed, "page_crawled", given))
         if settings.parser or stored.parser or settings.extract or settings.assets:
             fields = {name: value.replace("\n", ", ") for name, value in headers.items()}
             page = Page(
-                *(stored.url, host_of(stored.url), stored.status, stored.content_type, fields, stored.depth),
-                *(stored.fetched_at, document.title, document.description, document.lang),
-                *(document.text if is_html else None, stored.meta, body, document.links),
+                url=stored.url,
+                host=host_of(stored.url),
+                status=stored.status,
+                content_type=stored.content_type,
+                headers=fields,
+                depth=stored.depth,
+                fetched_at=stored.fetched_at,
+                title=document.title,
+                description=document.description,
+                lang=document.lang,
+                text=document.text,
+                meta=stored.meta,
+                body=body,
+                _links=document.links,
             )
-            self._read_more(reading, page, stored)
-        if document.too_many_links and not reading.flaw:
-            reading.flaw = Verdict("too_many_links", f"only its first {len(document.links):,} links are kept")
-        return reading
+            self._run_extractors(parsed, page, stored)
+        if document.too_many_links and not parsed.flaw:
+            parsed.flaw = Verdict("too_many_links", f"only its first {len(document.links):,} links are kept")
+        return parsed
 
-    def _read_more(self, reading: Reading, page: Page, stored: Stored) -> None:
+    def _run_extractors(self, parsed: ParsedPage, page: Page, stored: StoredFetch) -> None:
         """What comes before an error is kept. The user's code goes last, since it may change the page."""
-        settings, document = reading.settings, reading.document
+        settings, document = parsed.settings, parsed.document
         is_page, is_html = stored.role != "asset", page.content_type in http.HTML
         links, needed = list(document.links), []
         try:
@@ -106,26 +113,26 @@ class PageReader:
                 needed = [Link(url, kind="asset") for url in dict.fromkeys(urls) if url and url != page.url]
             for extractor in self._extractors if is_html and is_page else ():
                 for record in extractor.records(page):
-                    reading.add_item(extractor.name, record)
+                    parsed.add_item(extractor.name, record)
             if stored.parser and not settings.parser:
                 raise ValueError(f"its parser is {stored.parser}, and the setting parser names no file")
             if settings.parser and (is_page or stored.parser):
                 links = []
                 function = self._parsers[settings.parser]
                 function = hooks.beside(function, stored.parser) if stored.parser else function
-                for link in _sorted_out(reading, getattr(function, "__name__", "parser"), function(page)):
+                for link in _split_results(parsed, getattr(function, "__name__", "parser"), function(page)):
                     links.append(link)
         except AmpelopsisError:
             raise
         except (Exception, SystemExit) as error:
-            reading.flaw = Verdict("parse_error", hooks.trace(error))
+            parsed.flaw = Verdict("parse_error", hooks.trace(error))
         document.too_many_links |= len(links) + len(needed) > settings.max_links
         document.links = (links + needed)[: settings.max_links]
 
 
-def _sorted_out(reading: Reading, name: str, results: Any) -> Iterator[Link]:
+def _split_results(parsed: ParsedPage, name: str, results: Any) -> Iterator[Link]:
     """Keeps the records among a parser's results, and yields its distinct links."""
-    document = reading.document
+    document = parsed.document
     on_page = {(link.url, link.kind) for link in document.links}
     seen: set[tuple[str, str]] = set()
     is_many = isinstance(results, Iterable) and not isinstance(results, str | Mapping)
@@ -136,14 +143,14 @@ def _sorted_out(reading: Reading, name: str, results: Any) -> Iterator[Link]:
                 continue
             kind = result.kind if (url, result.kind) in on_page else "parser"
             if encoded := options.of(result):
-                reading.options[url] = encoded
+                parsed.options[url] = encoded
             if (url, kind) not in seen:
                 seen.add((url, kind))
                 anchor = " ".join(result.anchor.split())[:MAX_ANCHOR]
                 yield Link(url, anchor=anchor, kind=kind, nofollow=bool(result.nofollow))
-            if len(seen) > reading.settings.max_links:
+            if len(seen) > parsed.settings.max_links:
                 return
         elif isinstance(result, Mapping) or dataclasses.is_dataclass(result):
-            reading.add_item(name, result)
+            parsed.add_item(name, result)
         elif result is not None:
             raise TypeError(f"{name} must yield links and dicts, not {type(result).__name__}")

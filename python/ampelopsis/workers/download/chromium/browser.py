@@ -16,7 +16,7 @@ from ampelopsis.config.settings import Settings
 from ampelopsis.errors import UsageError
 from ampelopsis.model import Verdict
 from ampelopsis.workers.download.chromium import guard
-from ampelopsis.workers.download.chromium.tab import Job, Tab
+from ampelopsis.workers.download.chromium.tab import RenderJob, Tab
 from ampelopsis.workers.download.curl import cookies
 
 # Past render_timeout, how long a page has to give its DOM, or a tab to close.
@@ -61,7 +61,7 @@ class Browser:
 
         self._loop.call_soon_threadsafe(start)
 
-    def render(self, key: object, job: Job, done: Callable[[bytes | Verdict | Exception], None]) -> None:
+    def render(self, key: object, job: RenderJob, done: Callable[[bytes | Verdict | Exception], None]) -> None:
         """Pages with one `key` share a context. `done` is called on the browser's thread."""
 
         async def work() -> None:
@@ -126,7 +126,7 @@ class Browser:
             self._browser = browser
             return browser
 
-    async def _context(self, browser: playwright.Browser, key: object, job: Job) -> playwright.BrowserContext:
+    async def _context(self, browser: playwright.Browser, key: object, job: RenderJob) -> playwright.BrowserContext:
         async with self._starting:
             if key not in self._contexts:
                 settings, login = job.settings, None
@@ -146,14 +146,14 @@ class Browser:
                 self._contexts[key].on("page", lambda page: page.on("popup", lambda popup: popup.close()))
             return self._contexts[key]
 
-    async def _render(self, key: object, job: Job, is_first_try: bool = True) -> bytes | Verdict:
+    async def _render(self, key: object, job: RenderJob, is_first_try: bool = True) -> bytes | Verdict:
         browser, page = await self._running(), None
         try:
             async with asyncio.timeout(job.settings.render_timeout + GRACE):
                 context = await self._context(browser, key, job)
                 for cookie in map(cookies.for_browser, job.cookies):
                     with suppress(playwright.Error):  # Chromium is stricter than curl.
-                        await context.add_cookies([cookie])
+                        await context.add_cookies([cookie | {"secure": True} if job.https_only else cookie])
                 page = await context.new_page()
                 source = await Tab(page, job, self._may_be_private).render()
                 job.cookies = list(map(cookies.from_browser, await context.cookies(job.url)))

@@ -11,7 +11,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from ampelopsis.web.urls import is_public
-from ampelopsis.workers.download.curl.multi import CONNECT_SECONDS
+from ampelopsis.workers.download.curl.client import CONNECT_SECONDS
 
 MayBePrivate = Callable[[str], Awaitable[bool]]
 _GRANTED, _REFUSED = (bytes([5, code, 0, 1, 0, 0, 0, 0, 0, 0]) for code in (0, 2))

@@ -13,7 +13,7 @@ from ampelopsis.readers.html.shells import MAX_TEXT
 from ampelopsis.web import http
 from ampelopsis.web.urls import host_of, normalize, target_of
 from ampelopsis.workers.download.chromium.guard import MayBePrivate
-from ampelopsis.workers.download.curl.multi import private_by_name
+from ampelopsis.workers.download.curl.client import private_by_name
 
 _HEAVY = ("image", "font", "media")
 # These describe how the body travelled, or curl has acted on them.
@@ -47,7 +47,9 @@ _SERIALISE = """([url, onward]) => {
 
 
 @dataclass
-class Job:
+class RenderJob:
+    """A fetched page for the browser to run."""
+
     url: str
     status: int
     headers: dict[str, str]
@@ -55,6 +57,8 @@ class Job:
     settings: Settings
     # Lines of a Netscape cookie file: the host's before, and the browser's afterwards.
     cookies: list[str]
+    # The cookies and headers hold a login that must not travel over plain HTTP.
+    https_only: bool
     # What the tab met: the site was too busy for a script or its data, and for how long; the page reloaded itself.
     lack: Verdict | None = None
     retry_after: float | None = None
@@ -62,7 +66,7 @@ class Job:
 
 
 class Tab:
-    def __init__(self, page: Page, job: Job, may_be_private: MayBePrivate) -> None:
+    def __init__(self, page: Page, job: RenderJob, may_be_private: MayBePrivate) -> None:
         self._page, self._job, self._may_be_private = page, job, may_be_private
         self._served = False
         self._onward: str | None = None
@@ -154,6 +158,7 @@ class Tab:
         request, settings = route.request, self._job.settings
         url = normalize(request.url)
         unwanted = request.resource_type in _HEAVY and not settings.render_media
+        unwanted |= self._job.https_only and request.url.startswith("http:")
         if url is None or unwanted or (private_by_name(host_of(url)) and not await self._may_be_private(host_of(url))):
             await route.abort()
         elif settings.extra_header and self._is_own(url):

@@ -1,27 +1,18 @@
-"""A downloader whose pages somebody else fetches. It reads them itself, so their links are stored with them."""
+"""The fetcher behind `Frontier`: it hands each request to the user's own program, on another thread."""
 
-import json
 import threading
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
 from functools import partial
-from hashlib import sha256
 from time import monotonic
 from typing import Any
 
-from ampelopsis.config import Config
-from ampelopsis.db.frontier import Findings, Heartbeat, Stored, Want
-from ampelopsis.db.session import Session
-from ampelopsis.model import Claim, Link, Verdict
-from ampelopsis.policy import options
+from ampelopsis.config.settings import Settings
 from ampelopsis.policy.outcomes import Response
 from ampelopsis.web import http
-from ampelopsis.workers.download.downloader import Downloader
-from ampelopsis.workers.download.host_lease import Lease
-from ampelopsis.workers.parse.parse_batch import Keeper
-from ampelopsis.workers.worker import Mode, StopFlag
+from ampelopsis.workers.download.fetchers import Loop, PageRequest
+from ampelopsis.workers.download.fetchers.curl import CurlFetcher
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,21 +23,28 @@ class Request:
     depth: int
     priority: int
     meta: Any
-    _answer: Callable[[Response, list[Link] | None], None] = field(repr=False)
+    _answer: Callable[[Response], None] = field(repr=False)
 
 
-class Desk:
-    """Where the caller's thread and the worker's meet."""
+class RequestQueue:
+    """The requests that wait for the caller. Both threads use it, under `changed`, and it outlasts a reconnection."""
 
     def __init__(self, on_ready: Callable[[], None] | None) -> None:
         self.changed = threading.Condition()
         # Each with what to call when the caller takes it.
         self.ready: deque[tuple[Request, Callable[[], None]]] = deque()
+        # How many more requests the caller has asked for.
         self.demand = 0
-        # When the question was asked to which the database answered that no work is left.
-        self.over_at = 0.0
-        self.worker: Handout | None = None
+        # The last time at which the crawl is known to have had no work left.
+        self.idle_at = 0.0
+        self.loop: Loop | None = None
         self._on_ready = on_ready
+
+    def ask_for(self, limit: int) -> None:
+        """Has the downloader bring the ready requests up to `limit`."""
+        before, self.demand = self.demand, max(limit - len(self.ready), 0)
+        if self.loop and self.demand > before:
+            self.loop.calls.post(self.loop.demand_grew)
 
     def take(self) -> Request:
         request, taken = self.ready.popleft()
@@ -54,116 +52,67 @@ class Desk:
         return request
 
     def announce(self) -> None:
+        """Wakes the caller."""
         with self.changed:
             self.changed.notify_all()
         if self._on_ready:
             self._on_ready()
 
 
-class Handout(Downloader):
-    def __init__(self, desk: Desk, session: Session, config: Config, mode: Mode, stop: StopFlag) -> None:
-        super().__init__(session, config, mode, stop)
-        self._desk = desk
-        self._outbox.makes_jobs = False
-        self._unread: list[tuple[Stored, bytes, list[Link] | None]] = []
-        self._held_back: dict[Lease, None] = {}
-        Keeper(self.rules, config)  # Refuses now if the crawl's parser is missing.
-        with desk.changed:
-            desk.ready.clear()  # Their claims went with the last connection.
-            desk.worker = self
+class ExternalFetcher(CurlFetcher):
+    """Sitemaps are not the caller's to fetch, so curl still gets those."""
 
-    def hear(self, beat: Heartbeat) -> None:
-        super().hear(beat)
-        self.over = False
-        if beat.outlook != "working":
-            self._desk.over_at = self._sent_at
-            self._desk.announce()
+    brings_links = True
 
-    def wanted(self) -> None:
-        self._lineup.ready |= self._held_back
-        self._held_back.clear()
-        if sum(len(lease.waiting) for lease in self._leases.values()) < self._desk.demand:
-            self._timetable.soon()
+    def __init__(self, queue: RequestQueue, loop: Loop) -> None:
+        super().__init__(loop)
+        self._queue = queue
+        with queue.changed:
+            queue.ready.clear()  # Their claims went with the last connection.
+            queue.loop = loop
 
-    def _lease(self, host: dict[str, Any], now: float) -> Lease:
-        lease = super()._lease(host, now)
-        lease.settings = replace(lease.settings, mime_whitelist=["*"])
-        return lease
+    def has_room(self) -> bool:
+        return self._queue.demand > 0 and super().has_room()
 
-    def _want(self, lease: Lease, now: float) -> Want:
+    def demand(self) -> int:
         """No more than the caller asks for, so that one request at a time follows the order exactly."""
-        want = super()._want(lease, now)
-        return want._replace(urls=max(min(want.urls, self._desk.demand - len(lease.waiting)), 0))
+        return self._queue.demand
 
-    def _advance(self, lease: Lease, now: float) -> None:
-        if self._desk.demand:
-            super()._advance(lease, now)
-        else:
-            self._held_back[lease] = None
-            if lease.changed:
-                self._timetable.by(now + 0.02)
+    def adjust(self, settings: Settings) -> Settings:
+        return replace(settings, mime_whitelist=["*"])
 
-    def _fetch(self, lease: Lease, claim: Claim, now: float) -> None:
+    def crawl_is_idle(self, as_of: float) -> None:
+        self._queue.idle_at = as_of
+        self._queue.announce()
+
+    def fetch(self, request: PageRequest) -> None:
+        claim, queue, post = request.claim, self._queue, self.loop.calls.post
         if claim.role == "sitemap":
-            super()._fetch(lease, claim, now)
+            super().fetch(request)
             return
-        sent, taken_at = self._begin(lease, now), now
+        taken_at, is_answered = monotonic(), False
 
         def taken() -> None:
             """The caller may be busy for a long while first, and the delay counts from here."""
             nonlocal taken_at
             taken_at = monotonic()
-            if sent:
-                self.mailbox.post(partial(sent, taken_at))
+            if request.transfer.on_sent:
+                post(partial(request.transfer.on_sent, taken_at))
 
-        def answer(response: Response, links: list[Link] | None) -> None:
+        def answer(response: Response) -> None:
+            nonlocal is_answered
+            if is_answered:
+                return
+            is_answered = True
             response.started = response.sent = taken_at
             response.finished = monotonic()
-            self.mailbox.post(lambda: self._page_ended(lease, claim, response, links))
+            if response.links is not None and response.status not in http.REDIRECTS:
+                request.claim = request.claim._replace(seed=False)  # Or one that is a sitemap would be read as one.
+            if not response.raw:  # With no body to compare, a page is never known to be unchanged.
+                request.claim = request.claim._replace(stored_copy=None)
+            post(partial(request.transfer.on_response, response))
 
-        with self._desk.changed:
-            self._desk.demand = max(self._desk.demand - 1, 0)
-            self._desk.ready.append((Request(claim.url, claim.depth, claim.priority, claim.meta or {}, answer), taken))
-        self._desk.announce()
-
-    def _page_ended(self, lease: Lease, claim: Claim, response: Response, links: list[Link] | None = None) -> None:
-        if claim.id not in lease.active:
-            return
-        unsent = lease.unsent
-        self._request_ended(lease, response)
-        if claim.role != "sitemap":
-            lease.unsent = unsent  # This one was taken, so a request that was not is another.
-        onward = None
-        if links and response.status in http.REDIRECTS:
-            onward = options.to_jsonb(json.loads(options.of(links[0]) or "{}") | {"modest": not links[0].refresh})
-        elif links is not None and response.status not in http.REDIRECTS:
-            claim = claim._replace(seed=False)  # Or else one that is a sitemap would be read as one.
-        # With no body to compare, a page is never known to be unchanged.
-        result, body = lease.answered(claim if response.raw else claim._replace(known=None), response, onward)
-        if result.content_hash and body is not None and not result.unchanged:
-            stored = Stored(
-                *(0, lease.id, claim.id, claim.attempts + 1, claim.url, claim.depth, result.role or "page", claim.hops),
-                *(claim.streak, claim.mark, result.content_type or "", result.head or ""),
-                content_hash=sha256(body or claim.url.encode()).digest(),
-                dictionary_id=None,
-                frame=b"",
-                status=result.status or 200,
-                fetched_at=datetime.now(UTC),
-                is_current=True,
-                parser=claim.parser,
-                meta=claim.meta,
-            )
-            self._unread.append((stored, body, links))
-
-    def _findings(self) -> Findings | None:
-        if not self._unread:
-            return None
-        keeper = Keeper(self.rules, self.config)
-        for stored, body, links in self._unread:
-            try:
-                reading = keeper.read(stored, body, links)
-            except ValueError as error:
-                reading = Verdict("parse_error", str(error))
-            keeper.keep(stored, reading)
-        self._unread.clear()
-        return keeper.found
+        with queue.changed:
+            queue.demand = max(queue.demand - 1, 0)
+            queue.ready.append((Request(claim.url, claim.depth, claim.priority, claim.meta or {}, answer), taken))
+        queue.announce()

@@ -1,7 +1,7 @@
 """Getting an origin's robots.txt, and what follows if that fails."""
 
-from ampelopsis.config.settings import LOGINS, Settings
-from ampelopsis.db.frontier import RobotsFile
+from ampelopsis.config.settings import Settings
+from ampelopsis.db.records import RobotsFile
 from ampelopsis.model import Claim, Verdict
 from ampelopsis.policy import outcomes
 from ampelopsis.policy.outcomes import Response
@@ -21,8 +21,11 @@ def body_limit(status: int, headers: dict[str, str]) -> int | None:
     return _CODED_LIMIT if "content-encoding" in headers else robots.MAX_SIZE
 
 
-class Gate:
-    """Until `expires` it has `rules`, or a `verdict` for every URL of its origin. Then it needs a request."""
+class OriginRobots:
+    """The robots.txt of one scheme and host.
+
+    Until `expires` it has `rules`, or a `verdict` for every URL of its origin. Then it needs a request.
+    """
 
     def __init__(self, host_id: int, scheme: str, host: str, settings: Settings) -> None:
         self._host_id, self._scheme, self._settings = host_id, scheme, settings
@@ -40,13 +43,15 @@ class Gate:
     def restore(
         self, now: float, age: float, failures: int, text: str | None, reason: str | None, detail: str | None
     ) -> None:
+        """Takes over what the database has from an earlier lease."""
         self._failures = failures
         if text is not None:
-            self.settle(text, now - age)
+            self.adopt(text, now - age)
         elif reason:
             self.verdict, self.expires = Verdict(reason, detail), now - age + KEEP_FAILURE
 
-    def settle(self, text: str, now: float) -> None:
+    def adopt(self, text: str, now: float) -> None:
+        """Makes this text the origin's rules."""
         self._text, self.rules, self.verdict = text, robots.parse(text), None
         self._failures, self.expires = 0, now + KEEP_RULES
 
@@ -65,25 +70,22 @@ class Gate:
         if 200 <= status < 300 and (not error or error.reason == "too_large"):
             body = outcomes.decoded(response, _CODED_LIMIT)
             if isinstance(body, bytes):
-                self.settle(robots.to_text(body), now)
+                self.adopt(robots.to_text(body), now)
                 return None
             error = body
         elif 300 <= status < 500 and status != 429:
-            self.settle("", now)
+            self.adopt("", now)
             return None
         elif status >= 429:
-            error = outcomes.http_error(status)
             body = outcomes.decoded(response, 100_000)
-            if vendor := http.challenger(status, response.headers, body if isinstance(body, bytes) else b""):
-                error = Verdict("blocked", f"a bot challenge from {vendor}, with HTTP {status}")
+            error = outcomes.challenge(status, response.headers, body) or outcomes.http_error(status)
         assert error
 
         if self._text is not None:
-            self.settle(self._text, now)  # RFC 9309 lets an old copy serve while the file is unreachable.
+            self.adopt(self._text, now)  # RFC 9309 lets an old copy serve while the file is unreachable.
             return None
         # A login must not be sent in the clear because somebody broke the https connection.
-        has_login = any(getattr(self._settings, name) for name in LOGINS)
-        if claim.guessed and not (status or hops or has_login or error.reason == "dns"):
+        if claim.guessed and not (status or hops or self._settings.has_login or error.reason == "dns"):
             self.no_https = error
             return None
         self._failures += 1

@@ -1,0 +1,31 @@
+"""What every reader gives."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from ampelopsis.model import Link
+
+
+@dataclass
+class Document:
+    """What a body says. A field that has the name of a column of amp_document is stored there."""
+
+    title: str | None = None
+    description: str | None = None
+    lang: str | None = None
+    canonical: str | None = None
+    # A line for each block. None if no reader knows the media type.
+    text: str | None = None
+    noindex: bool = False
+    links: list[Link] = field(default_factory=list)
+    too_many_links: bool = False
+    # What references in the body resolve by.
+    base: str = ""
+    encoding: str = "utf-8"
+
+    def obey(self, directives: Collection[str]) -> None:
+        """Applies robots directives, from a meta tag or a header."""
+        self.noindex |= "noindex" in directives or "none" in directives
+        if "nofollow" in directives or "none" in directives:
+            for link in self.links:
+                link.nofollow = True

@@ -1,0 +1,86 @@
+"""From stored bodies to the one batch that stores what they say."""
+
+from collections import Counter
+from itertools import chain
+from types import SimpleNamespace
+
+from ampelopsis.config import Config
+from ampelopsis.config.rulebook import Rulebook
+from ampelopsis.db.records import NewItem, NewVariant, Parse, ParseBatch, ParseReceipt, StoredFetch
+from ampelopsis.model import Link, Verdict
+from ampelopsis.policy import parameters
+from ampelopsis.readers import sitemaps
+from ampelopsis.readers.document import Document
+from ampelopsis.workers.parse.link_offers import LinkOfferer
+from ampelopsis.workers.parse.page_parser import PageParser, ParsedPage
+
+
+class BatchBuilder:
+    """Parses bodies and gathers the results. It remembers what the database has, so it lasts one epoch."""
+
+    def __init__(self, rules: Rulebook, config: Config) -> None:
+        self._parser = PageParser(rules, config)
+        self._links = LinkOfferer(rules)
+        # For each host, the query parameters that are known to tell pages apart.
+        self._telling: dict[int, set[str]] = {}
+
+    @property
+    def batch(self) -> ParseBatch:
+        return self._links.batch
+
+    def stored(self, receipt: ParseReceipt) -> None:
+        """Starts a new batch, once the database has taken the last."""
+        self._links.stored(receipt.host_ids, receipt.url_ids)
+        if len(self._telling) > 100_000:
+            self._telling = {}
+        for host_id, name in receipt.telling or ():
+            self._telling.setdefault(host_id, set()).add(name)
+
+    def parse(self, page: StoredFetch, body: bytes, links: list[Link] | None = None) -> ParsedPage | Verdict | None:
+        """Returns what a page says, or a sitemap's flaw. Give that to `add`."""
+        if page.role != "sitemap":
+            return self._parser.parse(page, body, links)
+        sitemap = sitemaps.read(body, page.url)
+        self._links.add_sitemap(page, sitemap)
+        if sitemap.too_many:
+            return Verdict("too_many_links", f"only its first {sitemaps.MAX_URLS:,} URLs are kept")
+        return None
+
+    def add(self, page: StoredFetch, parsed: ParsedPage | Verdict | None) -> None:
+        """Adds a parsed page to the batch, or the reason why a body could not be parsed."""
+        flaw = parsed.flaw if isinstance(parsed, ParsedPage) else parsed
+        self.batch.parses.append(Parse(page.host_id, page.url_id, page.attempt, page.depth, *(flaw or ())))
+        if isinstance(parsed, ParsedPage):
+            self._add_page(page, parsed)
+        elif page.role != "sitemap":
+            self._add_document(page, Document(), digest=None, stale=True)
+
+    def _add_page(self, page: StoredFetch, parsed: ParsedPage) -> None:
+        settings, document = parsed.settings, parsed.document
+        positions: Counter[str] = Counter()
+        for extractor, data in parsed.items:
+            positions[extractor] += 1
+            self.batch.items.append(
+                NewItem(page.host_id, page.url_id, page.attempt, positions[extractor], extractor, data)
+            )
+        # A body of which nothing can be read has changed whenever its bytes have.
+        content = document.text or "" if document.text or document.title or parsed.items else page.content_hash.hex()
+        digest = parameters.digest(document.title or "", content, *chain(*parsed.items))
+        if page.is_current:
+            self._links.add_page(page, parsed)
+            if "?" in page.url and settings.learn_params and page.role == "page" and document.text and not parsed.flaw:
+                self._add_variants(page, parsed, digest)
+        if not settings.store_text or (document.noindex and settings.obey_nofollow):
+            document.text = None
+        self._add_document(page, document, digest, stale=parsed.flaw is not None)
+
+    def _add_variants(self, page: StoredFetch, parsed: ParsedPage, digest: int) -> None:
+        telling = self._telling.get(page.host_id, ())
+        for each in parameters.variants(page.url, digest, parsed.body, parsed.document.links, telling):
+            self.batch.variants.append(NewVariant(page.host_id, page.url_id, page.url, digest=digest, **each._asdict()))
+
+    def _add_document(self, page: StoredFetch, document: Document, digest: int | None, stale: bool) -> None:
+        # Whether a later attempt is a change is for the database to say.
+        row = SimpleNamespace(**vars(document), host_id=page.host_id, url_id=page.url_id, attempt=page.attempt)
+        row.digest, row.stale, row.change, row.links = digest, stale, "new" if page.attempt == 1 else None, None
+        self.batch.documents.append(row)

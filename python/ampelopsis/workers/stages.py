@@ -1,0 +1,20 @@
+"""The kinds of worker that can be started by name. Each is imported on use, since most commands start none."""
+
+from functools import partial
+from pkgutil import resolve_name
+
+from ampelopsis.workers.worker import MakeWorker
+
+# The stages that are a downloader, and the fetcher that each is given.
+FETCHERS = {
+    "download": "ampelopsis.workers.download.fetchers.curl:CurlFetcher",
+    "drive": "ampelopsis.workers.download.fetchers.browser:BrowserFetcher",
+}
+STAGES = (*FETCHERS, "parse")
+
+
+def worker_for(stage: str) -> MakeWorker:
+    from ampelopsis.workers.download.downloader import Downloader
+    from ampelopsis.workers.parse.parser import Parser
+
+    return Parser if stage == "parse" else partial(Downloader, resolve_name(FETCHERS[stage]))
