@@ -1,4 +1,7 @@
-"""Running the command as a user does, and waiting for what it does."""
+"""Running the command as a user does, and waiting for what it does.
+
+The benchmark imports this where pytest is not installed.
+"""
 
 import json
 import os
@@ -9,8 +12,7 @@ import sys
 import time
 from contextlib import suppress
 from pathlib import Path
-
-import pytest
+from unittest import SkipTest
 
 ROOT = Path(__file__).resolve().parent.parent
 QUICK = {"delay": 0, "retry_delay": 0.05, "timeout": 10}
@@ -19,7 +21,7 @@ QUICK = {"delay": 0, "retry_delay": 0.05, "timeout": 10}
 def need(condition, what):
     """Skips a test that lacks something, except in CI, which installs everything."""
     if not condition:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+        raise (AssertionError if os.environ.get("CI") else SkipTest)(f"needs {what}")
     return condition
 
 

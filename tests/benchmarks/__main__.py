@@ -1,32 +1,55 @@
-"""./run bench [NAME...] [--runs N]
+"""./run bench [NAME...] [--runs N] [--against COMMIT] [--peers NAMES | --no-peers]
 
 Starts its own nginx and database. With no name it runs all but `million`, which takes the longest.
+Peers and other commits take turns with this checkout in 1k, docs, 10k, chain and wide.
 """
 
 import argparse
+import compileall
 import shutil
 from pathlib import Path
+from tempfile import mkdtemp
 
 from benchmarks.measure import scratch
 from benchmarks.web import DOCS, PACKAGES, Web
-from benchmarks.workloads import WORKLOADS, Bench
+from benchmarks.workloads import PEERS, WORKLOADS, Bench
+from compat.releases import in_history, install
+from harness import ROOT
 
 parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
 parser.add_argument("names", nargs="*", metavar="NAME", help=" ".join(WORKLOADS))
 parser.add_argument("--runs", type=int, default=1, help="take the median of this many runs")
-parser.add_argument("--no-peers", action="store_true", help="run only Ampelopsis")
+parser.add_argument("--against", action="append", default=[], metavar="COMMIT", help="also run this commit of ours")
+choice = parser.add_mutually_exclusive_group()
+choice.add_argument(
+    "--peers",
+    default=",".join(PEERS),
+    metavar="NAMES",
+    help="some of %(default)s; cold is Ampelopsis with no server yet",
+)
+choice.add_argument("--no-peers", action="store_true", help="run only Ampelopsis, and what --against names")
 arguments = parser.parse_args()
 names = arguments.names or [name for name in WORKLOADS if name not in ("million", "1k")]
 if unknown := set(names) - WORKLOADS.keys():
     parser.error(f"no such workload: {', '.join(unknown)}")
+peers = [] if arguments.no_peers else arguments.peers.lower().replace(",", " ").split()
+if unknown := set(peers) - PEERS.keys():
+    parser.error(f"no such peer: {', '.join(unknown)}. Choose from: {', '.join(PEERS)}")
+if unknown := [commit for commit in arguments.against if not in_history(commit)]:
+    parser.error(f"not in this clone's history: {', '.join(unknown)}")
+has_wget2 = shutil.which("wget2") or "wget2" not in peers
 has_docs = all(Path(root).is_dir() for root in DOCS.values()) or not {"docs", "storage"} & set(names)
-if not (has_docs and shutil.which("wget2") and (shutil.which("nginx") or shutil.which("/usr/sbin/nginx"))):
+if not (has_docs and has_wget2 and (shutil.which("nginx") or shutil.which("/usr/sbin/nginx"))):
     parser.error(f"first run: apt-get install {PACKAGES}")
 
+# The other entrants are installed with their bytecode, and PYTHONDONTWRITEBYTECODE would leave this one without.
+compileall.compile_dir(ROOT / "python", quiet=1)
+
 with scratch() as folder:
+    commits = {commit: install(commit, Path(mkdtemp(dir=folder))) for commit in arguments.against}
     web = Web(folder)
     try:
-        bench = Bench(web, arguments.runs, peers=not arguments.no_peers)
+        bench = Bench(web, arguments.runs, peers, commits)
         for name in names:
             print(f"\n== {name}", flush=True)
             WORKLOADS[name](bench)

@@ -45,11 +45,15 @@ print(time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_m
 """
 
 
+def plain_environment():
+    kept = {name: value for name, value in os.environ.items() if not name.upper().startswith("AMPELOPSIS_")}
+    return kept | {"no_proxy": "*"}
+
+
 def measure(command, folder, statuses=(0,)):
     os.sync()
     before = server_cpu(folder)
-    environment = {name: value for name, value in os.environ.items() if not name.upper().startswith("AMPELOPSIS_")}
-    environment["no_proxy"] = "*"
+    environment = plain_environment()
     launch = [sys.executable, "-S", "-c", LAUNCHER, folder / "cost", *command]
     done = subprocess.run(launch, cwd=folder, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True)
     wall, cpu, kilobytes, status = (folder / "cost").read_text().split()
@@ -74,6 +78,28 @@ def database():
         with Crawl(folder / "ampelopsis.ini") as crawl:
             crawl.connect(create=True)
             yield folder, crawl
+
+
+KEEPER = """
+from ampelopsis import Crawl
+with Crawl() as crawl:
+    crawl.connect(create=True)
+    print("ready", flush=True)
+    input()
+    print(crawl.status().pages)
+"""
+
+
+@contextmanager
+def database_of(python):
+    """As `database`, made and kept up by another commit's Python. With the folder comes a count to call at the end."""
+    with scratch() as folder:
+        (folder / "ampelopsis.ini").write_text("[root]\n")
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        with subprocess.Popen([python, "-c", KEEPER], cwd=folder, env=plain_environment(), **pipes) as keeper:
+            if not keeper.stdout.readline():
+                raise SystemExit("The other commit could not make its database.")
+            yield folder, lambda: int(keeper.communicate("\n")[0])
 
 
 def one(crawl, query, *params):

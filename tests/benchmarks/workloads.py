@@ -8,15 +8,17 @@ import threading
 import time
 from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from statistics import median
 
 import psycopg
 
-from benchmarks.measure import COMMAND, Cost, database, measure, one, scratch
+from benchmarks.measure import COMMAND, Cost, database, database_of, measure, one, scratch
 from harness import until
 from postgres import answers, free_port
 
+PEERS = {"cold": "  with no server yet", "scrapy": "Scrapy, tuned", "wget2": "wget2"}
 HEADING = f"{'':24}{'pages':>10}{'wall s':>9}{'pages/s':>9}{'CPU s':>8}{'of it DB':>9}{'peak MB':>9}"
 
 
@@ -41,20 +43,27 @@ def middle(runs):
 
 
 class Bench:
-    def __init__(self, web, runs, peers):
-        self.web, self.runs, self.peers = web, runs, peers
+    def __init__(self, web, runs, peers, commits):
+        """`peers` are keys of PEERS, and `commits` has the Python of each other commit of ours, by its name."""
+        self.web, self.runs, self.peers, self.commits = web, runs, peers, commits
 
     def _run(self, command, folder, statuses=(0,)):
         return Run(measure(command, folder, statuses), *self.web.take_log())
 
-    def crawl(self, workload, folder, delay=0.0):
+    def crawl(self, workload, folder, delay=0.0, command=COMMAND):
         settings = ["--set", f"delay={delay}", "--set", "max_conn_per_host=8"]
-        return self._run([*COMMAND, "crawl", *settings, *self.web.seeds(workload)], folder)
+        return self._run([*command, "crawl", *settings, *self.web.seeds(workload)], folder)
 
     def ours(self, workload, delay=0.0, beside=lambda crawl: nullcontext()):
         with database() as (folder, crawl), beside(crawl):
             run = self.crawl(workload, folder, delay)
             assert crawl.status().pages == len(run.pages), "not every page that was served was stored"
+            return run
+
+    def commit(self, python, workload, delay):
+        with database_of(python) as (folder, stored_pages):
+            run = self.crawl(workload, folder, delay, [python, *COMMAND[1:]])
+            assert stored_pages() == len(run.pages), "not every page that was served was stored"
             return run
 
     def cold(self, workload, delay):
@@ -84,10 +93,8 @@ class Bench:
     def race(self, workload, delay=0.0):
         """The runs take turns, so that a slow spell of the machine falls on all."""
         entrants = {"ampelopsis": self.ours}
-        if self.peers:
-            entrants |= {"  with no server yet": self.cold, "Scrapy, tuned": self.scrapy} | (
-                {} if delay else {"wget2": self.wget2}
-            )
+        entrants |= {f"at {name:.20}": partial(self.commit, python) for name, python in self.commits.items()}
+        entrants |= {PEERS[name]: getattr(self, name) for name in self.peers if not (delay and name == "wget2")}
         rounds = [[run(workload, delay) for run in entrants.values()] for _ in range(self.runs)]
         ours, *others = map(middle, zip(*rounds, strict=True))
         print(HEADING)
