@@ -26,7 +26,7 @@ __all__ = [
     "UsageError",
     "simulate",
 ]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # The scripts import this package before they know whether its dependencies are installed.
 _HOMES = {"Candidate": "policy.order", "Crawl": "crawl", "Frontier": "frontier", "Page": "readers.page"}
