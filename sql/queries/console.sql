@@ -6,7 +6,7 @@ from (values ('enable_seqscan', 'off'), ('enable_hashjoin', 'off'), ('enable_mer
              ('statement_timeout', '20s')) v (name, value);
 
 -- name: console_counters
-select fetched + failed, queued, unparsed from amp_totals;
+select fetched + failed as done, queued, unparsed from amp_totals;
 
 -- name: console_paused
 select paused from amp_crawl where one;
@@ -14,16 +14,16 @@ select paused from amp_crawl where one;
 -- name: console_workers
 select stage, name, started_at, cardinality(claimed_urls) as urls, cardinality(claimed_jobs) as batches,
        expires_at < now() as silent
-from amp_worker w where id > 0 and amp_is_alive(w) order by id limit $1;
+from amp_worker w where id > 0 and amp_is_alive(w) order by id limit $limit;
 
 -- name: console_latest
 -- A sample of the latest attempts: the count of each outcome, and the last few.
-with f as materialized (select host_id, url_id, fetched_at, status, reason, duration_ms from amp_latest_fetches($1))
+with f as materialized (select host_id, url_id, fetched_at, status, reason, duration_ms from amp_latest_fetches($sample))
 select (select coalesce(json_agg(c order by c.number desc, c.status), '[]')
-        from (select status, case when status is null then reason end as reason, count(*) as number from f group by 1, 2) c),
+        from (select status, case when status is null then reason end as reason, count(*) as number from f group by 1, 2) c) as outcomes,
        (select coalesce(json_agg(json_build_object('url', u.url, 'status', l.status, 'reason', l.reason, 'ms', l.duration_ms)
                                  order by l.fetched_at desc), '[]')
-        from (select * from f order by fetched_at desc limit $2) l, amp_url_at(l.host_id, l.url_id) u);
+        from (select * from f order by fetched_at desc limit $limit) l, amp_url_at(l.host_id, l.url_id) u) as latest;
 
 -- name: console_main_hosts
 -- Of the hosts being fetched, the first that were seeded and the first that were met: the busiest.
@@ -38,57 +38,58 @@ with recursive seeded (id) as (
 )
 select h.name, h.paused, h.queued, h.pages, h.failed, h.gave_up_detail, h.worker_id is not null as active,
        amp_delay((select rules from amp_crawl where one), h) as delay
-from candidate c, amp_host_at(c.id) h where h.scope <> 'none' order by h.queued > 0 desc, h.pages desc, h.id limit $1;
+from candidate c, amp_host_at(c.id) h where h.scope <> 'none' order by h.queued > 0 desc, h.pages desc, h.id limit $limit;
 
 -- name: console_hosts
--- The hosts in scope among the $3 from a name on, and the last of those $3, from which to go on.
+-- The hosts in scope among the $window from a name on, and the last of those $window, from which to go on.
 select h.name, h.paused, h.queued, h.pages, h.failed, h.gave_up_detail, h.worker_id is not null as active,
-       amp_delay((select rules from amp_crawl where one), h) as delay, n = $3 as is_last, h.scope <> 'none' as in_scope
-from (select id, scope, row_number() over (order by name) as n from amp_host where name >= $1 order by name limit $3) w,
+       amp_delay((select rules from amp_crawl where one), h) as delay, n = $window as is_last
+from (select id, scope, row_number() over (order by name) as n from amp_host where name >= $start order by name limit $window) w,
      amp_host_at(w.id) h
-where w.scope <> 'none' or n = $3 limit $2;
+where w.scope <> 'none' or n = $window limit $limit;
 
 -- name: console_host
-select id, name from amp_host where name = $1;
+select id from amp_host where name = $name;
 
 -- name: console_reasons
--- How many URLs on a range of hosts have each reason, counting no further than $4.
-select r.name as reason, c.number from unnest($1::text[]) r (name), lateral (
+-- How many URLs on a range of hosts have each reason, counting no further than $cap.
+select r.name as reason, c.number from unnest($reasons::text[]) r (name), lateral (
     select count(*) as number
-    from (select from amp_url where reason = r.name and host_id between $2 and $3 order by host_id limit $4) u) c
+    from (select from amp_url where reason = r.name and host_id between $first_host and $last_host order by host_id limit $cap) u) c
 where c.number > 0;
 
 -- name: console_problems
 select u.url, u.state, u.reason, u.status, u.detail,
-       (select coalesce(json_agg(r), '[]') from amp_referrers(u.host_id, u.id, $6) r) as referrers,
+       (select coalesce(json_agg(r), '[]') from amp_referrers(u.host_id, u.id, $referrers) r) as referrers,
        (select url from amp_url_at(u.found_on_host, u.found_on_id)) as found_on
-from (select u.* from unnest($1::text[]) r (name),
-           lateral (select * from amp_url where reason = r.name and host_id between $2 and $3 order by host_id limit $4::integer + $5::integer) u
-      offset $4 limit $5) u;
+from (select u.* from unnest($reasons::text[]) r (name),
+           lateral (select * from amp_url where reason = r.name and host_id between $first_host and $last_host
+                    order by host_id limit $offset::integer + $limit::integer) u
+      offset $offset limit $limit) u;
 
 -- name: console_search
--- As search(), but it ranks only the first $3 matches and never indexes.
+-- As search(), but it ranks only the first $cap matches and never indexes.
 -- The GIN index lists every match before it gives one, so for a word on most pages the first pages are read instead.
 with asked as materialized (
-    select language, query from amp_language_used, websearch_to_tsquery(language::regconfig, $1) query where numnode(query) > 0
+    select language, query from amp_language_used, websearch_to_tsquery(language::regconfig, $words) query where numnode(query) > 0
 ), early as materialized (
-    select s.*, q.query from (select * from amp_search order by host_id, url_id limit 10 * $3::integer) s, asked q
+    select s.*, q.query from (select * from amp_search order by host_id, url_id limit 10 * $cap::integer) s, asked q
     where s.language = q.language and s.words @@ q.query
       and (select count(*) >= 10 from (select * from amp_search order by host_id, url_id limit 100) s, asked q
            where s.language = q.language and s.words @@ q.query)
-    limit $3
+    limit $cap
 ), match as materialized (
     select host_id, url_id, language, query, ts_rank(words, query, 1) + ts_rank_cd(words, query, 1 | 32) as score
-    from (select * from early where (select count(*) from early) = $3
+    from (select * from early where (select count(*) from early) = $cap
           union all
           select s.*, q.query
           from asked q, lateral (select * from amp_search s where s.words @@ q.query and s.language = q.language offset 0) s
-          where (select count(*) from early) < $3
-          limit $3) found
+          where (select count(*) from early) < $cap
+          limit $cap) found
 ), hit as (
     select m.*, m.score * (1 + 0.11 * ln(1 + coalesce(r.rank * (select pages from amp_totals), 1))) as weighted
     from match m left join amp_rank r on r.host_id = m.host_id and r.url_id = m.url_id
-    order by weighted desc, m.url_id offset $4 limit $2
+    order by weighted desc, m.url_id offset $offset limit $limit
 )
 select u.url, d.title, (select count(*) from match) as matches,
        ts_headline(hit.language::regconfig, translate(left(coalesce(d.text, d.description, ''), 50000), E'\n\x02\x03', ' '), hit.query,
@@ -98,49 +99,49 @@ from hit, amp_url_at(hit.host_id, hit.url_id) u,
 order by hit.weighted desc, u.id;
 
 -- name: console_page
-select u.host_id, u.id, u.version, u.fetched_at, f.content_type, f.size, f.head, d.title, d.description, d.lang,
-       left(d.text, $2) as text, d.url_id is not null as parsed
+select u.host_id, u.id, u.url, u.version, u.fetched_at, f.content_type, f.size, f.head, d.title, d.description, d.lang,
+       left(d.text, $text_length) as text, d.url_id is not null as parsed
 from amp_url u
 left join amp_fetch f on f.host_id = u.host_id and f.url_id = u.id and f.attempt = coalesce(u.version, u.attempts)
 left join amp_document d on d.host_id = u.host_id and d.url_id = u.id and d.attempt = u.version
-where u.url = $1;
+where u.url = $url;
 
 -- name: console_links_in
-select * from amp_referrers($1, $2, $3);
+select url, anchor, through from amp_referrers($host_id, $url_id, $limit);
 
 -- name: console_links_out
 -- One stored row of a page's links, and whether another follows.
 select t.url, t.state, t.status, t.reason, e.anchor,
-       exists (select from amp_link where host_id = $1 and url_id = $2 and part > l.part) as more
-from (select * from amp_link where host_id = $1 and url_id = $2 order by part offset $3 limit 1) l,
+       exists (select from amp_link where host_id = $host_id and url_id = $url_id and part > l.part) as more
+from (select * from amp_link where host_id = $host_id and url_id = $url_id order by part offset $part limit 1) l,
      unnest(l.target_hosts, l.target_ids, string_to_array(l.anchors, E'\n')) with ordinality e (host_id, id, anchor, n),
      amp_url_at(e.host_id, e.id) t
 order by e.n;
 
 -- name: console_items
 select extractor, left(jsonb_pretty(data), 10000) as data from amp_item
-where host_id = $1 and url_id = $2 and attempt = $3 order by extractor, position limit $4;
+where host_id = $host_id and url_id = $url_id and attempt = $attempt order by extractor, position limit $limit;
 
 -- name: console_front_page
-select url from (select * from amp_url where host_id = $1 order by id limit 20) u
+select url from (select * from amp_url where host_id = $host_id order by id limit 20) u
 order by role = 'page' desc, state = 'fetched' desc, id limit 1;
 
 -- name: console_nodes
 -- Each URL with where it leads: its redirect, or its first links to other pages of its host.
 select u.host_id, u.id, u.url, u.state, u.redirect_host, u.redirect_id,
-       (select left(title, 120) from amp_document where host_id = u.host_id and url_id = u.id and attempt = u.version),
-       array(select e.id from (select * from amp_link where $3 and host_id = u.host_id and url_id = u.id order by part limit 4) l,
+       (select left(title, 120) from amp_document where host_id = u.host_id and url_id = u.id and attempt = u.version) as title,
+       array(select e.id from (select * from amp_link where $with_links and host_id = u.host_id and url_id = u.id order by part limit 4) l,
                     unnest(l.target_hosts, l.target_ids, string_to_array(l.kinds, null)) e (host_id, id, kind)
-             where e.host_id = u.host_id and e.kind not in ('a', 'A', 'c', 'C'))
-from unnest($1::integer[], $2::bigint[]) k (host_id, id), amp_url_at(k.host_id, k.id) u;
+             where e.host_id = u.host_id and e.kind not in ('a', 'A', 'c', 'C')) as targets
+from unnest($host_ids::integer[], $url_ids::bigint[]) k (host_id, id), amp_url_at(k.host_id, k.id) u;
 
 -- name: console_fetch_again
-select amp_fetch_again($1);
+select amp_fetch_again($url);
 
--- name: console_index_marks
-select amp_index_mark(), indexed_as from amp_index_state;
+-- name: console_index_is_behind
+select amp_index_mark() is distinct from indexed_as from amp_index_state;
 
 -- name: console_columns
-select v.name, obj_description(c.oid, 'pg_class'),
-       array(select attname::text from pg_attribute where attrelid = c.oid and attnum > 0 order by attnum)
-from unnest($1::text[]) v (name) join pg_class c on c.oid = to_regclass(v.name);
+select v.name, obj_description(c.oid, 'pg_class') as description,
+       array(select attname::text from pg_attribute where attrelid = c.oid and attnum > 0 order by attnum) as columns
+from unnest($views::text[]) v (name) join pg_class c on c.oid = to_regclass(v.name);

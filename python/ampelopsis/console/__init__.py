@@ -1,1 +1,1 @@
-"""The web console. No page reads more of a big crawl than of a small one."""
+"""The web console. Every page reads a bounded number of rows, however big the crawl is."""

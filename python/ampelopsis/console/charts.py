@@ -10,11 +10,15 @@ WIDTH, HEIGHT = 600, 100
 
 
 class Line(NamedTuple):
+    """One series, as the SVG points of its line and of the area below it."""
+
     points: str
     area: str
 
 
 class Chart(NamedTuple):
+    """A chart's lines, the value at its top edge and the minutes that it spans."""
+
     lines: list[Line]
     top: float
     minutes: int
@@ -26,7 +30,7 @@ def _round_up(value: float) -> float:
 
 
 def chart(*series: Sequence[tuple[float, float]]) -> Chart:
-    """Points of (time, value) on one scale, with the latest at the right edge."""
+    """Scales series of (time, value) to one chart, with the latest point at the right edge."""
     times = [at for points in series for at, _ in points] or [0.0]
     end, top = max(times), _round_up(max([2.0, *(value for points in series for _, value in points)]))
     minutes = min(max(math.ceil((end - min(times)) / 60), 1), WINDOW_SECONDS // 60)

@@ -11,6 +11,8 @@ from ampelopsis.errors import AmpelopsisError
 
 
 def main(parent: int) -> None:
+    """Runs the crawl until it ends, is stopped, or the console with process id `parent` is gone."""
+
     def stop_if_orphaned(_: object) -> None:
         if os.getppid() != parent:
             raise KeyboardInterrupt

@@ -1,4 +1,4 @@
-"""What the console keeps while it runs, and what a page is given of that."""
+"""The state that the console's requests share, and the context that each view is given."""
 
 import secrets
 import threading
@@ -12,10 +12,12 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from ampelopsis.config import Config
-from ampelopsis.console.crawl_process import Runner
-from ampelopsis.console.sampler import Indexer, Sampler
+from ampelopsis.console.crawl_process import CrawlProcess
+from ampelopsis.console.indexer import Indexer
+from ampelopsis.console.sampler import Sampler
 from ampelopsis.console.templating import render
 from ampelopsis.crawl import Crawl
+from ampelopsis.db import console_overview
 from ampelopsis.db.session import Session
 from ampelopsis.errors import AmpelopsisError, NoCrawlError
 
@@ -30,8 +32,8 @@ class Notice(NamedTuple):
     is_error: bool
 
 
-class _Reading(Crawl):
-    """It cannot write, and plans its queries for a crawl that may be huge."""
+class _ReadOnlyCrawl(Crawl):
+    """A Crawl whose session is read-only and plans its queries for a crawl that may be huge."""
 
     _tuned: Session | None = None
 
@@ -39,29 +41,31 @@ class _Reading(Crawl):
         session = super().connect()
         # Behind a pooler these settings would stay on a backend that a worker gets next.
         if session is not self._tuned and not session.pooled:
-            session.rows("console_session")
+            console_overview.prepare_session(session)
             self._tuned = session
         return session
 
 
 class Console:
+    """The state of a running console: its connections, its threads and its child process."""
+
     def __init__(self, config: Config) -> None:
         self.config = config
         self.csrf = secrets.token_urlsafe(24)
         self.notices: deque[Notice] = deque(maxlen=50)
         self.query_slots = threading.BoundedSemaphore(2)
-        self._crawls = [_Reading(config) for _ in range(CONNECTIONS)]
+        self._crawls = [_ReadOnlyCrawl(config) for _ in range(CONNECTIONS)]
         self._idle: LifoQueue[Crawl] = LifoQueue()
         for crawl in self._crawls:
             self._idle.put(crawl)
         # A wrong address or password is better told now, in the terminal.
         with suppress(NoCrawlError), self.reading() as first:
             first.connect()
-        self.runner, self.indexer, self.sampler = Runner(config), Indexer(config), Sampler(self.reading)
+        self.runner, self.indexer, self.sampler = CrawlProcess(config), Indexer(config), Sampler(self.reading)
 
     @contextmanager
     def reading(self) -> Iterator[Crawl]:
-        """Lends a Crawl, which is for one thread at a time."""
+        """Lends one of the read-only Crawls, each of which serves one thread at a time."""
         try:
             crawl = self._idle.get(timeout=30)
         except Empty:
@@ -73,6 +77,7 @@ class Console:
 
     @contextmanager
     def writing(self) -> Iterator[Crawl]:
+        """Opens a Crawl that may write, for the length of one action."""
         with Crawl(self.config) as crawl:
             yield crawl
             # If this one made the embedded server, another must hold it up once it leaves.
@@ -80,6 +85,7 @@ class Console:
                 keeper.connect()
 
     def close(self) -> None:
+        """Stops the crawl and the threads, and closes the connections."""
         self.runner.stop()
         self.indexer.stop()
         self.sampler.stop()
@@ -90,20 +96,23 @@ class Console:
             crawl.database.close()
 
 
-class Visit:
+class RequestContext:
     """One request, with the fields of its query or its form."""
 
     def __init__(self, console: Console, request: Request, fields: dict[str, str]) -> None:
         self.console, self.request, self._fields = console, request, fields
 
     def text(self, name: str) -> str:
+        """A field's text, stripped, or an empty string if it is missing."""
         return self._fields.get(name, "").replace("\0", "").strip()
 
     def number(self, name: str, most: int = 2**31 - 1) -> int:
+        """A field as a whole number up to `most`, or 0 if it is not one."""
         text = self.text(name)[:12]
         return min(int(text), most) if text.isascii() and text.isdigit() else 0
 
     def render(self, template: str, status_code: int = 200, **values: Any) -> Response:
+        """Renders a template with the values that every page needs."""
         notice = next((each for each in self.console.notices.copy() if each.key == self.text("said")), None)
         url = self.request.url.remove_query_params(["said", "poll"])
         here = f"{url.path}?{url.query}" if url.query else url.path

@@ -11,7 +11,9 @@ from contextlib import suppress
 from ampelopsis.config import Config
 
 
-class Runner:
+class CrawlProcess:
+    """Starts and stops the child process, and keeps the last lines that it logged."""
+
     def __init__(self, config: Config) -> None:
         self._config = config
         self._lock = threading.Lock()
@@ -26,7 +28,7 @@ class Runner:
         return self._process is not None
 
     def start(self) -> None:
-        """One that is running may already have decided to exit, so it is followed by another."""
+        """Starts the crawl. If it is running already it runs once more afterwards, since it may be about to exit."""
         with self._lock:
             if self._process:
                 self._again = True
@@ -61,6 +63,7 @@ class Runner:
                 self._process = None
 
     def stop(self) -> None:
+        """Asks the process to end, and kills it if it has not after ten seconds."""
         with self._lock:
             self._again, self._stopping, process = False, True, self._process
         if process:

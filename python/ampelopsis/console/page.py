@@ -7,7 +7,9 @@ from typing import Any
 from starlette.responses import Response
 
 from ampelopsis.analysis import history
-from ampelopsis.console.context import Visit
+from ampelopsis.console.context import RequestContext
+from ampelopsis.db import console_urls
+from ampelopsis.db.console_urls import PageDetails
 from ampelopsis.db.session import Session
 from ampelopsis.web.urls import host_of
 
@@ -18,18 +20,18 @@ MAX_LINKS_IN = 25
 MAX_LINES = 3000
 
 
-def _links(visit: Visit, session: Session, page: Values) -> Values:
-    key, part = (page["host_id"], page["id"]), visit.number("part")
+def _links(context: RequestContext, session: Session, page: PageDetails) -> Values:
+    part = context.number("part")
     return {
-        "inward": session.dicts("console_links_in", *key, MAX_LINKS_IN),
+        "inward": console_urls.links_in(session, page, limit=MAX_LINKS_IN),
         "most": MAX_LINKS_IN,
-        "outward": session.dicts("console_links_out", *key, part),
+        "outward": console_urls.links_out(session, page, part=part),
         "part": part,
     }
 
 
-def _headers(visit: Visit, session: Session, page: Values) -> Values:
-    status_line, *lines = (page["head"] or "").strip().splitlines() or [""]
+def _headers(context: RequestContext, session: Session, page: PageDetails) -> Values:
+    status_line, *lines = (page.head or "").strip().splitlines() or [""]
     fields = []
     for name, _, value in (line.partition(":") for line in lines):
         # A session's cookie is as good as a password.
@@ -38,28 +40,28 @@ def _headers(visit: Visit, session: Session, page: Values) -> Values:
     return {"status_line": status_line, "fields": fields}
 
 
-def _items(visit: Visit, session: Session, page: Values) -> Values:
-    items = session.dicts("console_items", page["host_id"], page["id"], page["version"], MAX_LISTED)
+def _items(context: RequestContext, session: Session, page: PageDetails) -> Values:
+    items = console_urls.items(session, page, limit=MAX_LISTED)
     return {"items": items, "most": MAX_LISTED}
 
 
-def _versions(visit: Visit, session: Session, page: Values) -> Values:
-    kept = [each for each in session.dicts("version_list", page["url"]) if each["is_kept"] or each["change"] == "gone"]
+def _versions(context: RequestContext, session: Session, page: PageDetails) -> Values:
+    kept = [each for each in session.dicts("version_list", page.url) if each["is_kept"] or each["change"] == "gone"]
     attempts = [each["attempt"] for each in kept]
     changed = [each["attempt"] for each in kept[1:] if each["change"]] or attempts[1:]
-    chosen = visit.number("version") if visit.number("version") in attempts[1:] else max(changed, default=None)
+    chosen = context.number("version") if context.number("version") in attempts[1:] else max(changed, default=None)
     lines, cut = [], False
     if chosen:
-        pair = history.versions(session, page["url"], [attempts[attempts.index(chosen) - 1], chosen])
+        pair = history.versions(session, page.url, [attempts[attempts.index(chosen) - 1], chosen])
         cut = any(len(each.lines) > MAX_LINES for each in pair)
         if len(pair) == 2:
             old, new = (each._replace(lines=each.lines[:MAX_LINES]) for each in pair)
-            lines = list(islice(history.diff(page["url"], old, new), 2, None))
+            lines = list(islice(history.diff(page.url, old, new), 2, None))
     first = attempts[0] if attempts else None
     return {"versions": kept[::-1][:MAX_LISTED], "first": first, "chosen": chosen, "diff": lines, "cut": cut}
 
 
-TABS: dict[str, Callable[[Visit, Session, Values], Values]] = {
+TABS: dict[str, Callable[[RequestContext, Session, PageDetails], Values]] = {
     "text": lambda *_: {"most": MAX_TEXT},
     "links": _links,
     "headers": _headers,
@@ -69,16 +71,17 @@ TABS: dict[str, Callable[[Visit, Session, Values], Values]] = {
 }
 
 
-def page(visit: Visit) -> Response:
-    with visit.console.reading() as crawl:
-        session, why = crawl.connect(), crawl.why(visit.text("url"))
-        found = next(iter(session.dicts("console_page", why.url, MAX_TEXT)), None)
-        tab = visit.text("tab") if found else "why"
+def page(context: RequestContext) -> Response:
+    """Shows one tab of a URL's details or, for a URL that the crawl has not seen, why not."""
+    with context.console.reading() as crawl:
+        session, why = crawl.connect(), crawl.why(context.text("url"))
+        found = console_urls.page(session, why.url, text_length=MAX_TEXT)
+        tab = context.text("tab") if found else "why"
         if found and tab not in TABS:
-            tab = "text" if found["version"] else "why"
-        values = TABS[tab](visit, session, found | {"url": why.url}) if found else {}
+            tab = "text" if found.version else "why"
+        values = TABS[tab](context, session, found) if found else {}
         if found and tab == "why" and why.state == "failed":
-            values = _links(visit, session, found)
-    return visit.render(
+            values = _links(context, session, found)
+    return context.render(
         "page.html", 200 if found else 404, why=why, page=found, host=host_of(why.url), tab=tab, tabs=TABS, **values
     )

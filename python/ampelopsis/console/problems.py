@@ -2,7 +2,8 @@
 
 from starlette.responses import Response
 
-from ampelopsis.console.context import Visit
+from ampelopsis.console.context import RequestContext
+from ampelopsis.db import console_overview, console_urls
 from ampelopsis.db.session import Session
 from ampelopsis.errors import UsageError
 from ampelopsis.model import FAILED_REASONS, FLAWED_REASONS, SKIPPED_REASONS
@@ -15,24 +16,25 @@ MOST = 1000
 
 
 def host_id(session: Session, name: str) -> int:
-    for found, _ in session.rows("console_host", name):
-        return int(found)
-    raise UsageError("The crawl has no such site. Choose one under Sites.")
+    """A host's id. Raises UsageError if the crawl has no such host."""
+    if (found := console_overview.host_id(session, name)) is None:
+        raise UsageError("The crawl has no such site. Choose one under Sites.")
+    return found
 
 
-def problems(visit: Visit) -> Response:
-    kind = visit.text("kind") if visit.text("kind") in KINDS else "failed"
-    reason = visit.text("reason") if visit.text("reason") in KINDS[kind] else ""
-    host, skip = visit.text("host"), visit.number("skip", MOST - ROWS)
-    with visit.console.reading() as crawl:
+def problems(context: RequestContext) -> Response:
+    """Lists the URLs with one kind of problem, narrowed by reason or by host if asked."""
+    kind = context.text("kind") if context.text("kind") in KINDS else "failed"
+    reason = context.text("reason") if context.text("reason") in KINDS[kind] else ""
+    host, skip = context.text("host"), context.number("skip", MOST - ROWS)
+    with context.console.reading() as crawl:
         session, queued = crawl.connect(), crawl.status().queued
-        hosts = (host_id(session, host),) * 2 if host else (0, 2**31 - 1)
-        counts: dict[str, int] = dict(session.rows("console_reasons", list(KINDS[kind]), *hosts, MOST))
-        rows = session.dicts(
-            "console_problems", [reason] if reason else list(counts), *hosts, skip, ROWS, REFERRERS + 1
-        )
+        only_host = host_id(session, host) if host else None
+        counts = console_urls.count_reasons(session, KINDS[kind], only_host, cap=MOST)
+        reasons = [reason] if reason else list(counts)
+        rows = console_urls.problems(session, reasons, only_host, offset=skip, limit=ROWS, referrers=REFERRERS + 1)
     total = counts.get(reason, 0) if reason else sum(counts.values())
-    return visit.render(
+    return context.render(
         "problems.html",
         kind=kind,
         reason=reason,

@@ -1,12 +1,13 @@
-"""Search. It answers from the index as it stands, while that catches up in the background."""
+"""The search page. It answers from the index as it stands, while that catches up in the background."""
 
 import re
 
 from starlette.responses import RedirectResponse, Response
 
-from ampelopsis.console.context import Visit
+from ampelopsis.console.context import RequestContext
 from ampelopsis.console.templating import link
 from ampelopsis.crawl import Crawl
+from ampelopsis.db import console_urls
 from ampelopsis.web import seeds
 from ampelopsis.web.seeds import Seed
 
@@ -15,7 +16,10 @@ MATCHES = 1000
 
 
 def _url(crawl: Crawl, text: str) -> str | None:
-    """With no scheme it may as well be a word, such as node.js, so then the crawl must know it."""
+    """The URL that a search text names, if any.
+
+    Text with no scheme, such as node.js, counts only if the crawl has seen it.
+    """
     found = seeds.seed(text) if re.fullmatch(r"\S*[./:]\S*", text) else None
     if not isinstance(found, Seed):
         return None
@@ -25,22 +29,20 @@ def _url(crawl: Crawl, text: str) -> str | None:
     return None if why.state == "unseen" else why.url
 
 
-def search(visit: Visit) -> Response:
-    words, skip, indexer = visit.text("q")[:500], visit.number("skip", MATCHES - ROWS), visit.console.indexer
-    with visit.console.reading() as crawl:
-        if url := _url(crawl, visit.text("q")):
+def search(context: RequestContext) -> Response:
+    """Shows the pages that match the words, or redirects to a URL's own page."""
+    words, skip, indexer = context.text("q")[:500], context.number("skip", MATCHES - ROWS), context.console.indexer
+    with context.console.reading() as crawl:
+        if url := _url(crawl, context.text("q")):
             return RedirectResponse(link("/page", url=url), 303)
         session, status = crawl.connect(), crawl.status()
-        mark, indexed_as = session.row("console_index_marks")
-        if words and mark != indexed_as and not visit.text("poll"):
+        if words and not context.text("poll") and console_urls.index_is_behind(session):
             indexer.catch_up(patience=0.3)
         # Read before the search, so that a page which says the index is done shows all that it holds.
         indexing = indexer.running
-        hits = session.dicts("console_search", words, ROWS, MATCHES, skip) if words else []
-    for hit in hits:
-        hit["pieces"] = re.split("[\x02\x03]", hit["snippet"])
+        hits = console_urls.search(session, words, offset=skip, limit=ROWS, cap=MATCHES) if words else []
     urls = status.queued + status.fetched + status.failed + status.skipped
-    return visit.render(
+    return context.render(
         "search.html",
         words=words,
         hits=hits,

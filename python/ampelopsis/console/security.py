@@ -9,7 +9,7 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from ampelopsis.console.templating import render, trouble
+from ampelopsis.console.templating import error_page, render
 
 HEADERS = {
     "content-security-policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -23,6 +23,7 @@ HEADERS = {
 
 
 def same(given: str, secret: str) -> bool:
+    """Compares text with a secret in constant time."""
     return hmac.compare_digest(given.encode(errors="replace"), secret.encode(errors="replace"))
 
 
@@ -35,7 +36,7 @@ def _is_loopback(host: str) -> bool:
 
 
 def _is_foreign(request: Request) -> bool:
-    """Another site may link to the front page, and do nothing else."""
+    """Whether another site caused the request. A plain link to the front page does not count."""
     headers = request.headers
     if (request.method, request.scope["path"], headers.get("sec-fetch-dest")) == ("GET", "/", "document"):
         return False
@@ -45,6 +46,8 @@ def _is_foreign(request: Request) -> bool:
 
 
 class Guard:
+    """ASGI middleware that checks a request's host, origin and token, and adds security headers."""
+
     def __init__(self, app: ASGIApp, token: str | None) -> None:
         self._app, self._token = app, token
 
@@ -60,9 +63,9 @@ class Guard:
     async def _intercept(self, request: Request) -> Response | None:
         # Anybody can point a name at loopback. With a token that gains nothing, as the name has no cookie.
         if not self._token and not _is_loopback(request.headers.get("host", "")):
-            return trouble(403, "That was refused", "Open the console as localhost, or start it with --token.")
+            return error_page(403, "That was refused", "Open the console as localhost, or start it with --token.")
         if _is_foreign(request):
-            return trouble(403, "That was refused", "Another site sent you here. Start from the overview.")
+            return error_page(403, "That was refused", "Another site sent you here. Start from the overview.")
         if self._token and not request.scope["path"].startswith("/static/"):
             return await self._sign_in(request, self._token)
         return None

@@ -1,4 +1,4 @@
-"""Listening, and the way from a request to its page."""
+"""The console's HTTP server: its routes, its error pages and its listening socket."""
 
 import ipaddress
 import logging
@@ -20,14 +20,14 @@ from starlette.staticfiles import StaticFiles
 
 from ampelopsis.config import Config
 from ampelopsis.console import actions, overview, page, problems, search, sql_page, structure
-from ampelopsis.console.context import Console, Visit
+from ampelopsis.console.context import Console, RequestContext
 from ampelopsis.console.security import Guard, same
-from ampelopsis.console.templating import trouble
+from ampelopsis.console.templating import error_page
 from ampelopsis.errors import AmpelopsisError, DatabaseLostError, NoCrawlError, UsageError
 
 log = logging.getLogger(__name__)
 
-View = Callable[[Visit], Response]
+View = Callable[[RequestContext], Response]
 MAX_FORM = 1_000_000
 PAGES: dict[str, View] = {
     "/": overview.overview,
@@ -51,40 +51,43 @@ async def _fields(request: Request) -> dict[str, str]:
     return dict(parse_qsl(body.decode(errors="replace")))
 
 
-def _answer(view: View, visit: Visit) -> Response:
+def _answer(view: View, context: RequestContext) -> Response:
+    """Runs a view, and turns any error into an error page."""
     try:
         try:
-            return view(visit)
+            return view(context)
         except DatabaseLostError:
-            if visit.request.method == "POST":
+            if context.request.method == "POST":
                 raise
-            return view(visit)  # The connection may have sat idle through a restart.
+            return view(context)  # The connection may have sat idle through a restart.
     except NoCrawlError:
-        return visit.render("welcome.html")
+        return context.render("welcome.html")
     except UsageError as error:
-        return trouble(400, "That cannot be shown", str(error))
+        return error_page(400, "That cannot be shown", str(error))
     except AmpelopsisError as error:
-        return trouble(503, "The database did not answer", str(error))
+        return error_page(503, "The database did not answer", str(error))
     except Exception:
-        log.exception("The console met a bug in Ampelopsis at %s.", visit.request.url.path)
-        return trouble(500, "Something went wrong", "This is a bug in Ampelopsis. The crawl is not affected.")
+        log.exception("The console met a bug in Ampelopsis at %s.", context.request.url.path)
+        return error_page(500, "Something went wrong", "This is a bug in Ampelopsis. The crawl is not affected.")
 
 
 def application(console: Console, token: str | None) -> Starlette:
+    """Builds the ASGI application. With a `token`, visitors must sign in."""
+
     def endpoint(view: View) -> Callable[[Request], Awaitable[Response]]:
         async def respond(request: Request) -> Response:
             fields = await _fields(request)
             if request.method == "POST" and not same(fields.get("csrf", ""), console.csrf):
                 raise HTTPException(403, "This form is from before the console last started. Reload its page.")
-            return await run_in_threadpool(_answer, view, Visit(console, request, fields))
+            return await run_in_threadpool(_answer, view, RequestContext(console, request, fields))
 
         return respond
 
     async def refuse(_: Request, error: Exception) -> Response:
         assert isinstance(error, HTTPException)
         if error.status_code == 404:
-            return trouble(404, "There is no such page", "Check the address, or start from the overview.")
-        return trouble(error.status_code, "That was refused", error.detail)
+            return error_page(404, "There is no such page", "Check the address, or start from the overview.")
+        return error_page(error.status_code, "That was refused", error.detail)
 
     return Starlette(
         routes=[
@@ -115,7 +118,7 @@ def _listen(bind: str, port: int, has_token: bool) -> socket.socket:
 
 
 def serve(config: Config, bind: str, port: int, token: str | None, announce: Callable[[str], None]) -> None:
-    """Until a signal comes."""
+    """Serves the console until a signal stops it, first calling `announce` with its address."""
     with _listen(bind, port, bool(token)) as listener, closing(Console(config)) as console:
         host, port = listener.getsockname()[:2]
         host = socket.gethostname() if ipaddress.ip_address(host).is_unspecified else host

@@ -1,4 +1,4 @@
-"""The SQL box."""
+"""The page that runs a user's read-only SQL."""
 
 import time
 from collections.abc import Iterator
@@ -9,9 +9,9 @@ from typing import IO, Any
 
 from starlette.responses import Response, StreamingResponse
 
-from ampelopsis.console.context import Visit
+from ampelopsis.console.context import RequestContext
 from ampelopsis.crawl import Crawl
-from ampelopsis.db import query, reader, sandbox
+from ampelopsis.db import console_overview, query, reader, sandbox
 from ampelopsis.db.files import SQL
 from ampelopsis.db.schema import VIEWS
 from ampelopsis.db.session import Row
@@ -27,54 +27,60 @@ FIRST_QUERY = "select url, title, size from pages limit 20"
 
 @cache
 def examples() -> dict[str, str]:
+    """The queries in sql/examples/, by name."""
     return {path.stem: path.read_text("utf-8") for path in sorted((SQL / "examples").glob("*.sql"))}
 
 
-def _render(visit: Visit, text: str, status_code: int = 200, **values: Any) -> Response:
-    with visit.console.reading() as crawl:
-        views = crawl.connect().rows("console_columns", VIEWS)
-    choices = {"limits": SECONDS, "limit": _seconds(visit), "examples": examples(), "views": views}
-    return visit.render("sql.html", status_code, text=text, most=ROWS, **choices, **values)
+def _render(context: RequestContext, text: str, status_code: int = 200, **values: Any) -> Response:
+    with context.console.reading() as crawl:
+        views = console_overview.view_columns(crawl.connect(), VIEWS)
+    choices = {"limits": SECONDS, "limit": _seconds(context), "examples": examples(), "views": views}
+    return context.render("sql.html", status_code, text=text, most=ROWS, **choices, **values)
 
 
-def _seconds(visit: Visit) -> int:
-    return visit.number("seconds", max(SECONDS)) or DEFAULT_SECONDS
+def _seconds(context: RequestContext) -> int:
+    return context.number("seconds", max(SECONDS)) or DEFAULT_SECONDS
 
 
-def blank(visit: Visit) -> Response:
-    return _render(visit, examples().get(visit.text("example"), FIRST_QUERY))
+def blank(context: RequestContext) -> Response:
+    """Shows the form, filled in with an example."""
+    return _render(context, examples().get(context.text("example"), FIRST_QUERY))
 
 
-def run(visit: Visit) -> Response:
-    text, slots = visit.text("query"), visit.console.query_slots
+def run(context: RequestContext) -> Response:
+    """Runs the query in the sandbox, and answers with a table or a CSV download."""
+    text, slots = context.text("query"), context.console.query_slots
     if not text:
-        return _render(visit, text, 400, error="Write a query, or choose an example.")
+        return _render(context, text, 400, error="Write a query, or choose an example.")
     if not slots.acquire(blocking=False):
-        return _render(visit, text, 429, error="Other queries are still running. Try again when they have ended.")
+        return _render(context, text, 429, error="Other queries are still running. Try again when they have ended.")
     try:
-        with visit.console.writing() as crawl:
+        with context.console.writing() as crawl:
             if crawl.database.server:
                 reader.prepare_embedded(crawl.connect())
             query.refresh_statistics(crawl.connect())
-            return (_download if visit.text("download") else _table)(visit, crawl, text)
+            return (_download if context.text("download") else _table)(context, crawl, text)
     except NoCrawlError:
         raise
     except UsageError as error:
-        return _render(visit, text, 400, error=str(error))
+        return _render(context, text, 400, error=str(error))
     finally:
         slots.release()
 
 
-def _table(visit: Visit, crawl: Crawl, text: str) -> Response:
+def _table(context: RequestContext, crawl: Crawl, text: str) -> Response:
     started = time.monotonic()
-    with sandbox.select(crawl.database, text, _seconds(visit), ROWS + 1) as (columns, found):
+    with sandbox.select(crawl.database, text, _seconds(context), ROWS + 1) as (columns, found):
         rows = list(islice(found, ROWS + 1))
     took = time.monotonic() - started
-    return _render(visit, text, columns=columns, rows=rows[:ROWS], more=len(rows) > ROWS, took=took)
+    return _render(context, text, columns=columns, rows=rows[:ROWS], more=len(rows) > ROWS, took=took)
 
 
-def _download(visit: Visit, crawl: Crawl, text: str) -> Response:
-    """All of it is written first, so that a query that fails late gives an error and not half a file."""
+def _download(context: RequestContext, crawl: Crawl, text: str) -> Response:
+    """Answers with CSV.
+
+    It is written whole first, so that a query that fails late gives an error and not half a file.
+    """
     file = TemporaryFile()  # noqa: SIM115  The response closes it.
 
     def bounded(rows: Iterator[Row]) -> Iterator[Row]:
@@ -84,7 +90,7 @@ def _download(visit: Visit, crawl: Crawl, text: str) -> Response:
             yield row
 
     try:
-        with sandbox.select(crawl.database, text, _seconds(visit), 1000) as (columns, rows):
+        with sandbox.select(crawl.database, text, _seconds(context), 1000) as (columns, rows):
             csv.write(file, columns, bounded(rows))
     except BaseException:
         file.close()

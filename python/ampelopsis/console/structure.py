@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 
 from starlette.responses import Response
 
-from ampelopsis.console.context import Visit
+from ampelopsis.console.context import RequestContext
 from ampelopsis.console.problems import host_id
+from ampelopsis.db import console_overview, console_urls
+from ampelopsis.db.console_urls import UrlKey
 from ampelopsis.db.session import Session
 from ampelopsis.errors import UsageError
 
-Key = tuple[int, int]
 # For each ring, the most pages that it shows.
 RINGS = (36, 130, 260)
 RADIUS = 300
@@ -19,11 +20,13 @@ RADIUS = 300
 
 @dataclass
 class Node:
-    key: Key
+    """A URL in the tree, with its position in the picture."""
+
+    key: UrlKey
     url: str
     state: str
     title: str | None
-    leads_to: list[Key]
+    leads_to: list[UrlKey]
     children: list["Node"] = field(default_factory=list)
     # How many pages it is the first to reach, shown or not.
     reaches: int = 0
@@ -33,6 +36,7 @@ class Node:
     edge: str = ""
 
     def walk(self) -> Iterator["Node"]:
+        """Yields this node and all below it."""
         yield self
         for child in self.children:
             yield from child.walk()
@@ -43,17 +47,19 @@ class Node:
         return max(sum(child.breadth for child in self.children), (1, 5, 1.6, 1)[self.depth])
 
 
-def _load(session: Session, keys: list[Key], with_links: bool) -> dict[Key, Node]:
-    nodes = {}
-    rows = session.rows("console_nodes", [key[0] for key in keys], [key[1] for key in keys], with_links)
-    for host, url_id, url, state, to_host, to_id, title, targets in rows:
-        leads_to = [(to_host, to_id)] if to_id else [(host, target) for target in targets]
-        nodes[host, url_id] = Node((host, url_id), url, state, title, leads_to)
-    return nodes
+def _load(session: Session, keys: list[UrlKey], with_links: bool) -> dict[UrlKey, Node]:
+    nodes = (
+        Node((row.host_id, row.id), row.url, row.state, row.title, row.leads_to)
+        for row in console_urls.linked_urls(session, keys, with_links=with_links)
+    )
+    return {node.key: node for node in nodes}
 
 
-def grow(session: Session, key: Key) -> Node | None:
-    """Breadth first. The pages of a ring take turns to fill the next, so that no branch crowds out the rest."""
+def build_tree(session: Session, key: UrlKey) -> Node | None:
+    """Loads the tree around a URL, breadth first.
+
+    The pages of a ring take turns to fill the next, so that no branch crowds out the rest.
+    """
     ring = list(_load(session, [key], True).values())
     root, seen = next(iter(ring), None), {key}
     for depth, room in enumerate(RINGS, 1):
@@ -78,6 +84,7 @@ def _point(radius: float, angle: float) -> tuple[float, float]:
 
 
 def _place(parent: Node, start: float, width: float, step: float) -> None:
+    """Positions a node's descendants within the sector that begins at the angle `start`."""
     middle, share = start + width / 2, width / (sum(child.breadth for child in parent.children) or 1)
     for child in parent.children:
         span = share * child.breadth
@@ -89,23 +96,24 @@ def _place(parent: Node, start: float, width: float, step: float) -> None:
         start += span
 
 
-def structure(visit: Visit) -> Response:
-    with visit.console.reading() as crawl:
+def structure(context: RequestContext) -> Response:
+    """Draws the tree around a URL, or around a host's front page."""
+    with context.console.reading() as crawl:
         session = crawl.connect()
-        hosts = [each["name"] for each in session.dicts("console_main_hosts", 6)]
-        url, host = visit.text("url"), visit.text("host") or next(iter(hosts), "")
+        hosts = [each.name for each in console_overview.main_hosts(session, limit=6)]
+        url, host = context.text("url"), context.text("host") or next(iter(hosts), "")
         if not url and host:
-            url = next((row[0] for row in session.rows("console_front_page", host_id(session, host))), "")
+            url = console_urls.front_page(session, host_id(session, host)) or ""
         if not url:
-            return visit.render("welcome.html")
+            return context.render("welcome.html")
         why = crawl.why(url)
-        found = session.rows("console_page", why.final_url or why.url, 0)
-        if not found or not (root := grow(session, found[0][:2])):
+        found = console_urls.page(session, why.final_url or why.url, text_length=0)
+        if not found or not (root := build_tree(session, (found.host_id, found.id))):
             raise UsageError("The crawl has not seen that URL. Choose a site under Sites.")
     nodes = list(root.walk())
     rings = max(node.depth for node in nodes)
     _place(root, 0, math.tau, RADIUS / max(rings, 1))
-    return visit.render(
+    return context.render(
         "structure.html",
         root=root,
         nodes=nodes,

@@ -28,14 +28,17 @@ REASONS = {
 
 
 def reason(name: str) -> str:
+    """A reason's name in plain words."""
     return REASONS.get(name) or name.replace("_", " ").capitalize()
 
 
 def number(value: float) -> str:
+    """A number with thousands separators, and with one decimal if it is a small fraction."""
     return f"{value:.1f}" if value < 10 and value != int(value) else f"{value:,.0f}"
 
 
 def ago(moment: datetime) -> str:
+    """How long ago a moment was, in its largest unit."""
     seconds = (datetime.now(UTC) - moment).total_seconds()
     for unit, length in (("day", 86400), ("hour", 3600), ("minute", 60)):
         if seconds >= length:
@@ -44,23 +47,28 @@ def ago(moment: datetime) -> str:
 
 
 def stamp(moment: datetime) -> str:
+    """A moment in local time."""
     return f"{moment.astimezone():%Y-%m-%d %H:%M:%S %Z}"
 
 
 def tone(status: int | None) -> str:
+    """The CSS class that colours an HTTP status."""
     return {2: "good", 3: "info", 4: "warn"}.get((status or 0) // 100, "bad")
 
 
 def link(path: str, **fields: Any) -> str:
+    """A console address, with those of `fields` that are set as its query."""
     query = urlencode({name: value for name, value in fields.items() if value})
     return f"{path}?{query}" if query else path
 
 
 def is_web(url: object) -> bool:
+    """Whether a value is an http or https URL, and so safe to link to."""
     return isinstance(url, str) and url.startswith(("http://", "https://")) and not any(map(str.isspace, url))
 
 
 def bare(url: str) -> str:
+    """A URL without its scheme."""
     return url.partition("://")[2] or url
 
 
@@ -77,8 +85,10 @@ _templates.globals["link"] = link
 
 
 def render(template: str, status_code: int = 200, **values: Any) -> Response:
+    """Renders a template as an HTML response."""
     return HTMLResponse(_templates.get_template(template).render(values).encode(errors="replace"), status_code)
 
 
-def trouble(status_code: int, heading: str, message: str) -> Response:
+def error_page(status_code: int, heading: str, message: str) -> Response:
+    """An error page with a heading and a message."""
     return render("trouble.html", status_code, heading=heading, message=message)

@@ -1,4 +1,4 @@
-"""SQL from somebody who may only read.
+"""Runs the SQL that is typed into the console, so that it can read the crawl and do nothing else.
 
 The role cannot reach the server's files. The text is declared as a cursor, which admits one SELECT
 and nothing else, in a read-only transaction that is never committed, on a connection used once.
@@ -37,6 +37,7 @@ def _names(text: str) -> set[str]:
 
 
 def _vet(session: Session, text: str) -> None:
+    """Raises UsageError if the role is too powerful, or if the query names something that is off limits."""
     role, powers = session.row("sandbox_powers")
     if powers:
         raise UsageError(
@@ -52,7 +53,10 @@ def _vet(session: Session, text: str) -> None:
 
 @contextmanager
 def _time_limit(session: Session, seconds: float) -> Iterator[threading.Event]:
-    """The server has the same limit. This one holds for all the statements together, whatever the server does."""
+    """Cuts the connection after `seconds`, and sets the event.
+
+    The server's own limit applies only to each statement alone.
+    """
     expired = threading.Event()
     line = socket.socket(fileno=os.dup(session.fileno()))
 
@@ -92,7 +96,7 @@ def _rows(session: Session, result: pq.abc.PGresult, batch: int) -> Iterator[Row
 
 @contextmanager
 def select(database: Database, text: str, seconds: float, batch: int) -> Iterator[tuple[list[Column], Iterator[Row]]]:
-    """A query's columns and its rows as text, fetched `batch` at a time. Whatever is wrong raises UsageError."""
+    """Runs a query, and gives its columns and its rows as text, `batch` at a time. Any failure raises UsageError."""
     with closing(database.connect_to_read()) as session:
         _vet(session, text)
         with _time_limit(session, seconds) as expired:

@@ -11,6 +11,7 @@ from ampelopsis.export.values import csv_cell
 
 
 def write(file: IO[bytes], columns: Sequence[Column], rows: Iterable[Row]) -> None:
+    """Writes a line of column names, and then the rows."""
     writer = csv.writer(codecs.getwriter("utf-8")(file))
     numeric = [column.is_number for column in columns]
     writer.writerow(csv_cell(column.name, False) for column in columns)

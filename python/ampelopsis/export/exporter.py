@@ -1,4 +1,4 @@
-"""One export: checked before there is anything to write, and then run."""
+"""Checks an export's arguments, chooses its format, and runs it."""
 
 import gzip
 import os
@@ -9,7 +9,7 @@ from pathlib import Path
 from time import monotonic
 from typing import IO, TypeVar, cast
 
-from ampelopsis.db import query
+from ampelopsis.db import export, query
 from ampelopsis.db.session import Row, Session
 from ampelopsis.errors import AmpelopsisError, UsageError
 from ampelopsis.export import csv, jsonl, output_files, parquet, stored_responses
@@ -24,7 +24,7 @@ _SUFFIXES = {".jsonl": "jsonl", ".ndjson": "jsonl", ".csv": "csv", ".parquet": "
 
 @dataclass
 class Exported:
-    """`count` is of rows, responses or pages. The other numbers are of Markdown files."""
+    """What an export did. `count` is of rows, responses or pages; `written` and `removed` are of Markdown files."""
 
     format: str
     path: str
@@ -34,7 +34,7 @@ class Exported:
 
 
 class Export:
-    """Making one raises UsageError for all that can be known to be wrong without the database."""
+    """One export. Making it raises UsageError for any mistake that can be found without the database."""
 
     def __init__(
         self, path: str | Path, format: str | None = None, view: str | None = None, query: str | None = None
@@ -85,15 +85,17 @@ class Export:
             raise UsageError(f"Cannot write {self.path}: the name is too long.")
 
     def statement(self, session: Session) -> str:
+        """The SQL whose rows are exported: the user's query, or a select from the view."""
         if self._query is not None:
             return self._query
-        views: dict[str, str] = dict(session.rows("exportable_views"))
+        views = export.exportable_views(session)
         name = "pages" if self._view is None else self._view
         if name not in views:
             raise UsageError(f"There is no view {name!r}. Choose from: {', '.join(views)}; or give --query.")
         return f"select * from {views[name]}"
 
     def run(self, session: Session, unpacker: Unpacker, progress: Callable[[int], None] | None) -> Exported:
+        """Writes the export, calling `progress` now and then with the count so far."""
         done = Exported(self.format, self.path)
 
         def counting(items: Iterable[T]) -> Iterator[T]:
@@ -109,15 +111,13 @@ class Export:
             if self.format == "markdown":
                 from ampelopsis.export import markdown
 
-                pages = stored_responses.responses(session, unpacker, "list_pages_of_types", list(HTML))
+                pages = stored_responses.responses(session, unpacker, HTML)
                 done.written, done.removed = markdown.write(Path(self.path), counting(pages))
             elif self.format == "warc":
                 from ampelopsis.export import warc
 
                 with output_files.output(self.path) as file:
-                    warc.write(
-                        file, counting(stored_responses.responses(session, unpacker, "list_responses")), self._zipped
-                    )
+                    warc.write(file, counting(stored_responses.responses(session, unpacker)), self._zipped)
             else:
                 columns, rows = _result(session, self.statement(session), as_text=self.format == "csv")
                 with ExitStack() as stack:

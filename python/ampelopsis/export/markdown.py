@@ -15,7 +15,7 @@ from pathlib import Path
 from ampelopsis.errors import AmpelopsisError
 from ampelopsis.export.markdown_paths import path_for
 from ampelopsis.export.output_files import replacing
-from ampelopsis.export.stored_responses import Stored
+from ampelopsis.export.stored_responses import StoredResponse
 from ampelopsis.export.values import to_json
 from ampelopsis.readers.markdown.blocks import convert
 from ampelopsis.web import http
@@ -25,8 +25,8 @@ log = logging.getLogger(__name__)
 MANIFEST = ".ampelopsis-files"
 
 
-def write(folder: Path, pages: Iterable[Stored]) -> tuple[int, int]:
-    """Returns how many files it wrote, and how many it removed."""
+def write(folder: Path, pages: Iterable[StoredResponse]) -> tuple[int, int]:
+    """Brings the folder in step with the pages, and returns how many files it wrote and how many it removed."""
     folder.mkdir(exist_ok=True)
     manifest, written = folder / MANIFEST, 0
     with _locked(folder), manifest.open("ab", buffering=0) as journal, replacing(manifest) as listing:
@@ -55,7 +55,7 @@ def write(folder: Path, pages: Iterable[Stored]) -> tuple[int, int]:
     return written, removed
 
 
-def _document(page: Stored) -> bytes:
+def _document(page: StoredResponse) -> bytes:
     title, text = convert(page.url, http.fields(page.head).get("content-type"), page.body or b"")
     # A JSON string is a YAML string too.
     front = f"---\nurl: {to_json(page.url)}\ntitle: {to_json(title)}\n---\n"
@@ -81,7 +81,7 @@ def _names(manifest: Path) -> Iterator[str]:
 
 
 def _key(name: str) -> bytes:
-    """Smaller than the name, of which there may be millions."""
+    """A short hash of a file's name, which saves memory when there are millions."""
     return blake2b(name.encode(), digest_size=12).digest()
 
 

@@ -24,11 +24,12 @@ def _name(text: str) -> str:
 
 
 def _folder(text: str) -> str:
-    """Only files end in .md, so that no folder takes a file's name."""
+    """A safe name for a folder. It never ends in .md, so that no folder takes a file's name."""
     return re.sub(r"\.md$", "_md", _name(text))
 
 
 def path_for(url: str) -> str:
+    """The path of a URL's Markdown file, relative to the export's folder."""
     host, _, port = re.sub(r":(\d+)$", r"/\1", host_of(url)).partition("/")
     path, mark, query = target_of(url).partition("?")
     *folders, last = path.split("/")[1:]

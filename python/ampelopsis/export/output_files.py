@@ -14,6 +14,7 @@ STDOUT = "-"
 
 @contextmanager
 def replacing(path: Path, durable: bool = True) -> Iterator[IO[bytes]]:
+    """Opens a temporary file that replaces `path` if the block succeeds. With `durable` it is synced first."""
     part = path.with_name(f".{path.name[:40]}.{secrets.token_hex(4)}.part")
     try:
         with part.open("xb", buffering=1 << 18) as file:
@@ -30,7 +31,7 @@ def replacing(path: Path, durable: bool = True) -> Iterator[IO[bytes]]:
 
 
 def is_stream(path: str) -> bool:
-    """Whether it is a pipe, a device or an open descriptor, which is written to and must not be replaced."""
+    """Whether a path is a pipe, a device or an open descriptor, which is written to and must not be replaced."""
     if path == STDOUT or path == "/dev/stdout" or path.startswith("/dev/fd/"):
         return True
     return os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
@@ -38,6 +39,7 @@ def is_stream(path: str) -> bool:
 
 @contextmanager
 def output(path: str) -> Iterator[IO[bytes]]:
+    """Opens an export's destination: standard output, a stream, or a file that is replaced when whole."""
     if path == STDOUT:
         sys.stdout.flush()
         yield sys.stdout.buffer

@@ -20,6 +20,7 @@ Convert = Callable[[Any], Any]
 
 
 def library() -> ModuleType:
+    """Imports pyarrow, or says which extra to install."""
     extras.require("pyarrow.parquet", "parquet")
     return extras.require("pyarrow", "parquet")
 
@@ -97,6 +98,7 @@ def _array(arrow: ModuleType, field: Any, values: Sequence[Any]) -> Any:
 
 
 def write(file: IO[bytes], columns: Sequence[Column], rows: Iterable[Row]) -> None:
+    """Writes the rows as one Parquet file, a row group at a time."""
     arrow = library()
     kinds = [_kind(arrow, column) for column in columns]
     schema = arrow.schema([(name, kind) for name, (kind, _) in zip(distinct_names(columns), kinds, strict=True)])

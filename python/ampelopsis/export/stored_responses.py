@@ -1,16 +1,19 @@
-"""Stored responses with their bodies, a few megabytes at a time."""
+"""Reads stored responses with their bodies, a few megabytes at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from ampelopsis.db.session import Row, Session
+from ampelopsis.db import export
+from ampelopsis.db.session import Session
 from ampelopsis.store.bodies import Unpacker
 
 BATCH_BYTES = 8_000_000
 
 
-class Stored(NamedTuple):
+class StoredResponse(NamedTuple):
+    """A stored response, with its body unpacked."""
+
     url: str
     role: str
     depth: int
@@ -23,26 +26,26 @@ class Stored(NamedTuple):
     body: bytes | None
 
 
-def responses(session: Session, unpacker: Unpacker, listing: str, *params: Any) -> Iterator[Stored]:
-    """`listing` names the query that chooses them."""
+def responses(
+    session: Session, unpacker: Unpacker, page_types: Sequence[str] | None = None
+) -> Iterator[StoredResponse]:
+    """Yields every stored response or, with `page_types`, the current pages of those media types."""
     with session.pinned():
-        session.rows(listing, *params)
-        while keys := session.rows("read_list"):
+        for keys in export.response_keys(session, page_types):
             for batch in _batches(keys):
-                host_ids, url_ids, attempts, _ = map(list, zip(*batch, strict=True))
-                rows = session.rows("listed_responses", host_ids, url_ids, attempts)
-                unpacker.packs.read_ahead(row[-1] for row in rows)
-                for *fields, dictionary_id, frame in rows:
-                    yield Stored._make(
-                        [*fields, None if frame is None else unpacker.body_of(fields[0], dictionary_id, frame)]
+                rows = export.responses(session, batch)
+                unpacker.packs.read_ahead(row.frame for row in rows)
+                for row in rows:
+                    body = None if row.frame is None else unpacker.body_of(row.url, row.dictionary_id, row.frame)
+                    yield StoredResponse(
+                        row.url, row.role, row.depth, row.seed, row.fetched_at, row.status, row.head, row.size, body
                     )
-        session.rows("close_list")
 
 
-def _batches(keys: list[Row]) -> Iterator[list[Row]]:
+def _batches(keys: list[export.ResponseKey]) -> Iterator[list[export.ResponseKey]]:
     start = size = 0
     for end, key in enumerate(keys, 1):
-        size += key[-1]
+        size += key.size
         if size >= BATCH_BYTES or end == len(keys):
             yield keys[start:end]
             start, size = end, 0

@@ -15,7 +15,7 @@ _UNSEEN = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
 def csv_cell(text: str | None, is_number: bool) -> str | None:
-    """A cell that a spreadsheet would take for a formula gets an apostrophe before it."""
+    """Makes text safe as a CSV cell, with an apostrophe before what a spreadsheet would take for a formula."""
     if text and not is_number and (text[0] in "\t\r" or text.lstrip()[:1] in ("=", "+", "-", "@")):
         return "'" + text
     return text
@@ -40,12 +40,13 @@ def _plain(value: Any) -> Any:
 
 
 def to_json(value: Any) -> str:
+    """A value as one line of JSON, with control and text-direction characters escaped."""
     text = json.dumps(_plain(value), ensure_ascii=False, default=str)
     return _UNSEEN.sub(lambda char: f"\\u{ord(char[0]):04x}", text)
 
 
 def distinct_names(columns: Sequence[Column]) -> list[str]:
-    """A repeated name gets a number."""
+    """The columns' names, with a number added to each repeated one."""
     names: list[str] = []
     for column in columns:
         candidates = chain([column.name], (f"{column.name}_{n}" for n in range(2, len(columns) + 2)))

@@ -11,7 +11,7 @@ from typing import IO
 from uuid import uuid4
 
 from ampelopsis import __version__
-from ampelopsis.export.stored_responses import Stored
+from ampelopsis.export.stored_responses import StoredResponse
 
 # Fields of our own, which let an import put each URL back in its place.
 ROLE, DEPTH, SEED = "Ampelopsis-Role", "Ampelopsis-Depth", "Ampelopsis-Seed"
@@ -20,7 +20,9 @@ _CHECKSUMS = ("content-md5", "content-digest", "repr-digest", "digest")
 _FIELD = re.compile(r"([!#-'*+.^-z|~\dA-Z-]+)[ \t]*:(.*)", re.DOTALL)
 
 
-def write(file: IO[bytes], responses: Iterable[Stored], zipped: bool) -> None:
+def write(file: IO[bytes], responses: Iterable[StoredResponse], zipped: bool) -> None:
+    """Writes a warcinfo record, and then a record for each response."""
+
     def record(kind: str, date: datetime, fields: dict[str, str], block: bytes) -> str:
         name = f"<urn:uuid:{uuid4()}>"
         fields = {
@@ -60,8 +62,8 @@ def _digest(data: bytes) -> str:
     return "sha1:" + b32encode(sha1(data, usedforsecurity=False).digest()).decode()
 
 
-def _head(response: Stored) -> bytes:
-    """The head as it would be for the stored body. A field that no longer holds is renamed."""
+def _head(response: StoredResponse) -> bytes:
+    """The HTTP head that fits the stored, decoded body. Fields that no longer apply get the prefix X-Archive-Orig-."""
     status_line, *lines = re.split(r"\r?\n", re.sub(r"\r?\n[ \t]+", " ", response.head))
     version, *rest = status_line.split(None, 2)
     phrase = rest[1].strip() if len(rest) > 1 else phrases.get(response.status, "")

@@ -8,6 +8,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from ampelopsis.config.rulebook import Rulebook
+from ampelopsis.db import export
 from ampelopsis.db.records import Body, FetchResult, Offer
 from ampelopsis.db.session import Session
 from ampelopsis.export import warc
@@ -107,7 +108,7 @@ class Importer:
         since, until = (date - _SECOND, date) if date else (datetime.fromtimestamp(0, UTC), record.date)
         if original in self._batch.urls:
             self._batch.flush()
-        for head, dictionary_id, frame in self._session.rows("versions_between", original, since, until + _SECOND):
+        for head, dictionary_id, frame in export.versions_between(self._session, original, since, until + _SECOND):
             body, headers = self._unpacker.body_of(original, dictionary_id, frame), http.fields(head)
             # A digest is of the body as it was sent, and only the decoded one is kept.
             comparable = not date and headers.keys().isdisjoint(("content-encoding", "transfer-encoding"))

@@ -1,0 +1,74 @@
+"""The queries that exports and imports read stored responses with."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from ampelopsis.db.session import Session
+
+
+class ResponseKey(NamedTuple):
+    """Identifies one attempt at a URL, and gives the size of its body."""
+
+    host_id: int
+    url_id: int
+    attempt: int
+    size: int
+
+
+class PackedResponse(NamedTuple):
+    """A stored response whose body is still compressed. `frame` is None if no body was kept."""
+
+    url: str
+    role: str
+    depth: int
+    seed: bool
+    fetched_at: datetime
+    status: int
+    head: str
+    size: int | None
+    dictionary_id: int | None
+    frame: bytes | None
+
+
+class PackedVersion(NamedTuple):
+    """The head and the compressed body of one version of a page."""
+
+    head: str
+    dictionary_id: int | None
+    frame: bytes
+
+
+def exportable_views(session: Session) -> dict[str, str]:
+    """The views and the user's own tables in the crawl's schema: each name, and how SQL must spell it."""
+    return dict(session.rows("exportable_views"))
+
+
+def response_keys(session: Session, page_types: Sequence[str] | None) -> Iterator[list[ResponseKey]]:
+    """Lists all stored responses or, with `page_types`, the current pages of those media types, in chunks.
+
+    The list is as of one moment. It is held in a cursor, so keep the session pinned while reading it.
+    """
+    if page_types is None:
+        session.run("list_responses")
+    else:
+        session.run("list_pages_of_types", media_types=list(page_types))
+    while keys := session.records(ResponseKey, "read_list"):
+        yield keys
+    session.run("close_list")
+
+
+def responses(session: Session, keys: Sequence[ResponseKey]) -> list[PackedResponse]:
+    """The responses that have these keys, in the same order."""
+    return session.records(
+        PackedResponse,
+        "listed_responses",
+        host_ids=[key.host_id for key in keys],
+        url_ids=[key.url_id for key in keys],
+        attempts=[key.attempt for key in keys],
+    )
+
+
+def versions_between(session: Session, url: str, since: datetime, until: datetime) -> list[PackedVersion]:
+    """A URL's last few distinct bodies that were fetched from `since` up to `until`, the latest first."""
+    return session.records(PackedVersion, "versions_between", url=url, since=since, until=until)
