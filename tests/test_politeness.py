@@ -4,9 +4,6 @@ import sys
 
 import pytest
 
-from ampelopsis.config.settings import Settings
-from ampelopsis.model import Verdict
-from ampelopsis.policy.politeness import Pace
 from harness import ROOT, column, finished, outcomes, until
 from mockweb import links, ok, reply, robots, slowly, tree
 
@@ -96,35 +93,3 @@ def test_a_failing_host_is_given_up_while_the_others_go_on(serve, cli, watcher):
 def test_a_run_of_broken_pages_is_not_a_broken_host(serve, crawled):
     site = serve({"/": links(*(f"/p{n}" for n in range(60)), "/last"), "/p*": reply("500 Oops"), "/last": ok()})
     assert outcomes(crawled(site.url, max_retries=0), site)["/last"] == "fetched"
-
-
-def answer(pace, now, took, times):
-    for _ in range(times):
-        now = max(now, pace.next_start)
-        pace.sent(now)
-        pace.answered(now, now := now + took)
-    return now
-
-
-def test_a_host_that_slows_down_is_given_room_until_it_recovers():
-    pace = Pace(Settings(), 0.0)
-    now = answer(pace, 0.0, 0.1, 10)
-    assert pace.delay == 0.25
-    now = answer(pace, now, 3.0, 10)
-    assert pace.delay > 2 and pace.next_start > now + 1
-    answer(pace, now, 0.1, 30)
-    assert pace.delay == 0.25
-
-
-def test_a_host_that_was_always_slow_is_not_backed_off():
-    pace = Pace(Settings(), 0.0)
-    answer(pace, 0.0, 3.0, 30)
-    assert pace.delay == 0.25
-
-
-def test_rests_double_before_a_host_is_given_up():
-    pace, rests = Pace(Settings(), 0.0), []
-    while not pace.gave_up:
-        pace.failed(Verdict("connect", "refused"), 1.0, 0.0)
-        rests.append(pace.next_start)
-    assert (len(rests), sorted(set(rests))) == (30, [0, 5, 10, 20, 40, 80])

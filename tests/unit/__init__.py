@@ -1,0 +1,1 @@
+"""Tests of pure modules, a file for each. They need no database and no server."""
