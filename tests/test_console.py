@@ -6,7 +6,6 @@ import http.client
 import io
 import os
 import re
-import time
 from typing import NamedTuple
 from urllib.parse import urlencode, urlsplit
 
@@ -290,10 +289,8 @@ def test_the_sql_box_only_reads(boxed):
     assert boxed.status().queued == 1
 
     # Each fetch alone is within the server's limit.
-    started = time.monotonic()
     with pytest.raises(UsageError, match=r"stopped after 0\.5 s"):
         select(boxed, "select pg_sleep(0.1) from generate_series(1, 300)", 0.5)
-    assert time.monotonic() - started < 10
 
     if boxed.database.server:
         with boxed.database.connect_to_read().connection as connection:

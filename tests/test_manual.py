@@ -62,7 +62,7 @@ RESULTS = {
         "Imported 4 responses. The crawl has 3 pages.",
     ),
     ("frontier", "ten_tags"): Shows("\n3\n"),
-    ("frontier", "enqueue"): Shows(f"{HOME}new queued", after=("sql", "select url, state from urls")),
+    ("frontier", "enqueue"): Shows("failed 2 http_error", after=("crawl",)),
     ("frontier", "--compare"): Shows(
         "It would request 4 URLs and skip 0.", "\nnovelty 4 ", f"- {ABOUT} (filtered)", "this drops 1, admits 0."
     ),

@@ -10,6 +10,7 @@ from ampelopsis.console.context import Notice, RequestContext
 from ampelopsis.console.templating import error_page
 from ampelopsis.crawl import Crawl
 from ampelopsis.db import console_urls
+from ampelopsis.db.status import waiting
 from ampelopsis.errors import AmpelopsisError, UsageError
 from ampelopsis.text.figures import counted
 from ampelopsis.web import seeds
@@ -74,7 +75,7 @@ def _report_queued(context: RequestContext, crawl: Crawl, urls: int) -> str:
     if urls:
         _start_if_needed(context, crawl)
     said = f"Queued {counted(urls, 'URL')} again."
-    paused, _ = crawl.connect().row("waiting")
+    paused = waiting(crawl.connect()).paused
     return (
         f"{said} {counted(paused, 'URL waits', 'URLs wait')} on paused sites, until you resume them."
         if paused

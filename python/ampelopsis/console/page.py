@@ -10,6 +10,7 @@ from ampelopsis.analysis import history
 from ampelopsis.console.context import RequestContext
 from ampelopsis.db import console_urls
 from ampelopsis.db.console_urls import PageDetails
+from ampelopsis.db.history import version_list
 from ampelopsis.db.session import Session
 from ampelopsis.web.urls import host_of
 
@@ -46,9 +47,9 @@ def _items(context: RequestContext, session: Session, page: PageDetails) -> Valu
 
 
 def _versions(context: RequestContext, session: Session, page: PageDetails) -> Values:
-    kept = [each for each in session.dicts("version_list", page.url) if each["is_kept"] or each["change"] == "gone"]
-    attempts = [each["attempt"] for each in kept]
-    changed = [each["attempt"] for each in kept[1:] if each["change"]] or attempts[1:]
+    kept = [each for each in version_list(session, page.url) if each.is_kept or each.change == "gone"]
+    attempts = [each.attempt for each in kept]
+    changed = [each.attempt for each in kept[1:] if each.change] or attempts[1:]
     chosen = context.number("version") if context.number("version") in attempts[1:] else max(changed, default=None)
     lines, cut = [], False
     if chosen:
