@@ -4,13 +4,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ampelopsis.readers.html import reader
+from ampelopsis import readers
 from ampelopsis.readers.html.markup import Scanner
 
 
 def read(markup, headers=None, max_links=100):
     body = markup.encode() if isinstance(markup, str) else markup
-    return reader.read("http://a.org/b/c", {"content-type": "text/html"} | (headers or {}), body, max_links)
+    return readers.read(
+        "text/html", "http://a.org/b/c", {"content-type": "text/html"} | (headers or {}), body, max_links
+    )
 
 
 @pytest.mark.parametrize(

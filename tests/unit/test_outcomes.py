@@ -5,7 +5,7 @@ import gzip
 import pytest
 
 from ampelopsis.config.settings import Settings
-from ampelopsis.model import Claim, Verdict
+from ampelopsis.model import Claim, StoredCopy, Verdict
 from ampelopsis.policy import outcomes
 
 PAGE = b"<p>Hello"
@@ -113,7 +113,7 @@ def test_an_error_in_an_unwanted_body_does_not_hide_the_status():
 
 
 def test_neither_a_probe_nor_an_unchanged_page_has_a_body():
-    found = judge(role="probe"), judge(304, known=["00", "", False])
+    found = judge(role="probe"), judge(304, stored_copy=StoredCopy(hash="00", head="", rendered=False))
     assert [(outcome.verdict, outcome.body) for outcome in found] == [(None, None)] * 2
 
 
