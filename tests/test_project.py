@@ -13,7 +13,8 @@ from ampelopsis import model
 from ampelopsis.cli.commands import ampelopsis
 from ampelopsis.config import Config
 from ampelopsis.config.settings import Settings
-from ampelopsis.db.files import scripts
+from ampelopsis.db.files import queries, scripts
+from ampelopsis.db.session import Session
 from harness import ROOT
 from mockweb import tree
 
@@ -87,8 +88,30 @@ def test_imports_point_down():
             assert top != "ampelopsis" or level.get(rest[0], 0) <= level[home], path
 
 
+def test_only_db_names_a_query():
+    methods = {"run", "rows", "row", "value", "dicts", "records", "call", "send", "send_encoded", "encode", "vacuum"}
+    assert methods <= set(vars(Session))
+    offenders = []
+    for path in set(PACKAGE.rglob("*.py")) - set(PACKAGE.glob("db/**/*.py")):
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Attribute) and node.attr in methods:
+                found = re.search(r"(session|connect\(.*\))$", ast.unparse(node.value))
+            elif isinstance(node, ast.Call) and getattr(node.func, "attr", None) in methods:
+                found = any(isinstance(each, ast.Constant) and each.value in queries() for each in node.args[:2])
+            else:
+                continue
+            if found:
+                offenders.append(f"{path.relative_to(PACKAGE)}:{node.lineno}")
+    assert sorted(set(offenders)) == []
+
+
 def test_no_two_queries_share_a_name():
     names = re.findall(r"(?m)^-- name: (\w+)$", "".join(scripts("queries")))
+    assert [name for name, times in Counter(names).items() if times > 1] == []
+
+
+def test_no_two_public_classes_share_a_name():
+    names = [name for path in PACKAGE.rglob("*.py") for name in re.findall(r"(?m)^class ([A-Z]\w*)", path.read_text())]
     assert [name for name, times in Counter(names).items() if times > 1] == []
 
 
