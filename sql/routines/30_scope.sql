@@ -104,7 +104,7 @@ begin
             returning u.id, m.is_wanted and u.state <> 'queued' as comes_back
         )
         select array_agg(id) into returning_ids from updated where comes_back;
-        perform amp_requeue(array_fill(h.id, array[cardinality(returning_ids)]), returning_ids) where returning_ids is not null;
+        perform amp_requeue(array_agg(h.id), array_agg(id)) from unnest(returning_ids) id;
     end loop;
 end $$;
 

@@ -3,7 +3,7 @@
 import json
 import re
 import select
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, TypeVar
 
@@ -113,27 +113,27 @@ class Session:
                 raise AmpelopsisError(f"The database failed: {first_line(error)}.") from error
             raise
 
-    def _execute(self, name: str, given: Sequence[Any], named: dict[str, Any]) -> psycopg.RawCursor[Row]:
+    def _execute(self, name: str, named: dict[str, Any]) -> psycopg.RawCursor[Row]:
         with self.translating(), self.pinned(always=False):
             return psycopg.RawCursor(self.connection).execute(
-                queries()[name].text, given or _in_order(name, named) or None, prepare=False, binary=True
+                queries()[name].text, _in_order(name, named) or None, prepare=False, binary=True
             )
 
-    def run(self, name: str, /, *given: Any, **named: Any) -> None:
-        self._execute(name, given, named)
+    def run(self, name: str, /, **named: Any) -> None:
+        self._execute(name, named)
 
-    def rows(self, name: str, /, *given: Any, **named: Any) -> list[Row]:
-        cursor = self._execute(name, given, named)
+    def rows(self, name: str, /, **named: Any) -> list[Row]:
+        cursor = self._execute(name, named)
         return cursor.fetchall() if cursor.description else []
 
-    def row(self, name: str, /, *given: Any, **named: Any) -> Row:
-        return self.rows(name, *given, **named)[0]
+    def row(self, name: str, /, **named: Any) -> Row:
+        return self.rows(name, **named)[0]
 
-    def value(self, name: str, /, *given: Any, **named: Any) -> Any:
-        return self.row(name, *given, **named)[0]
+    def value(self, name: str, /, **named: Any) -> Any:
+        return self.row(name, **named)[0]
 
-    def dicts(self, name: str, /, *given: Any, **named: Any) -> list[dict[str, Any]]:
-        cursor = self._execute(name, given, named)
+    def dicts(self, name: str, /, **named: Any) -> list[dict[str, Any]]:
+        cursor = self._execute(name, named)
         names = [column.name for column in cursor.description or ()]
         return [dict(zip(names, row, strict=True)) for row in cursor]
 
@@ -145,13 +145,13 @@ class Session:
     def busy(self) -> bool:
         return self._sent is not None
 
-    def send(self, name: str, /, *given: Any, **named: Any) -> None:
+    def send(self, name: str, /, **named: Any) -> None:
         """Starts a hand-over. `receive` has its result once the socket has been readable enough."""
-        self.send_encoded(name, self.encode(name, *given, **named))
+        self.send_encoded(name, self.encode(name, **named))
 
-    def encode(self, name: str, /, *given: Any, **named: Any) -> list[bytes | None]:
+    def encode(self, name: str, /, **named: Any) -> list[bytes | None]:
         """Once a hand-over has been sent, the next of its name can be encoded while it runs."""
-        pairs = zip(self._encoders.get(name) or self._prepare(name), given or _in_order(name, named), strict=True)
+        pairs = zip(self._encoders.get(name) or self._prepare(name), _in_order(name, named), strict=True)
         return [None if value is None else encode(value) for encode, value in pairs]
 
     def send_encoded(self, name: str, values: list[bytes | None]) -> None:
@@ -220,8 +220,8 @@ class Session:
             if reply := self.receive():
                 return reply
 
-    def call(self, name: str, /, *given: Any, **named: Any) -> "Reply":
-        self.send(name, *given, **named)
+    def call(self, name: str, /, **named: Any) -> "Reply":
+        self.send(name, **named)
         return self.finish()
 
 
