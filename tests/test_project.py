@@ -95,7 +95,7 @@ def test_only_db_names_a_query():
     for path in set(PACKAGE.rglob("*.py")) - set(PACKAGE.glob("db/**/*.py")):
         for node in ast.walk(ast.parse(path.read_text())):
             if isinstance(node, ast.Attribute) and node.attr in methods:
-                found = re.search(r"(session|connect\(.*\))$", ast.unparse(node.value))
+                found = re.search(r"(session|connect\([^()]*\))$", ast.unparse(node.value))
             elif isinstance(node, ast.Call) and getattr(node.func, "attr", None) in methods:
                 found = any(isinstance(each, ast.Constant) and each.value in queries() for each in node.args[:2])
             else:

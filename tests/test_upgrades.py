@@ -10,13 +10,13 @@ from contextlib import closing, contextmanager
 
 import psycopg
 import pytest
-from compat import releases
 from psycopg.conninfo import make_conninfo
 
 import schema_file
 from ampelopsis import Crawl, UsageError
 from ampelopsis.db import build, schema, upgrade
 from ampelopsis.db.files import queries
+from compat import releases
 from harness import QUICK, ROOT, Cli, column, finished, need, until
 from mockweb import tree
 
