@@ -90,8 +90,8 @@ select set_config('check_function_bodies', $check::boolean::text, true);
 
 -- name: forwarding_statement
 -- It makes a function call `target` with its own arguments, and return the columns that it always has.
-select format('create or replace function %I(%s) returns %s language sql set search_path from current as %L',
-    proname, pg_get_function_arguments(oid), pg_get_function_result(oid),
+select format('create or replace function %I(%s) returns %s language sql set search_path = %I as %L',
+    proname, pg_get_function_arguments(oid), pg_get_function_result(oid), current_schema(),
     format('select %s from %I(%s) f',
            coalesce((select string_agg('f.' || quote_ident(name), ', ' order by n)
                      from unnest(proargnames, proargmodes) with ordinality a (name, mode, n) where mode in ('o', 'b', 't')), '*'),

@@ -3,7 +3,7 @@
 create or replace function enqueue(
     url text, priority integer = null, now boolean = null, not_before timestamptz = null, deadline timestamptz = null,
     expires interval = null, refresh boolean = null, max_fetches integer = null, meta jsonb = null, parser text = null
-) returns void language plpgsql set search_path from current as $$
+) returns void language plpgsql as $$
 begin
     if priority not between -2000000000 and 2000000000 or max_fetches < 1 or expires < interval '0' then
         raise 'priority must be within ±2,000,000,000, max_fetches 1 or more, and expires not negative'

@@ -54,7 +54,7 @@ begin atomic
 end;
 
 create or replace function search(words text, max_results integer = 10)
-returns table (url text, title text, score real, snippet text) language plpgsql set search_path from current as $$
+returns table (url text, title text, score real, snippet text) language plpgsql as $$
 declare
     mark text;
     place record;

@@ -10,8 +10,21 @@ begin
                              'amp_send_heartbeat,amp_unregister_worker,amp_replace_frames,amp_move_bodies,amp_track_urls,amp_requeue}'::text[] loop
         execute format($sql$
             alter function %I set plan_cache_mode = force_generic_plan set jit = off set work_mem = '64MB'
-            set search_path from current
+            set search_path = %I
             set enable_seqscan = off set enable_bitmapscan = off set enable_hashjoin = off set enable_mergejoin = off
-        $sql$, routine);
+        $sql$, routine, current_schema());
+    end loop;
+end $$;
+
+-- Users call these with any search path. The schema's name is written out, since Citus refuses to copy the setting.
+do $$
+declare
+    routine text;
+begin
+    foreach routine in array array[
+        'enqueue(text, integer, boolean, timestamptz, timestamptz, interval, boolean, integer, jsonb, text)',
+        'search(text, integer)'
+    ] loop
+        execute format('alter function %s set search_path = %I', routine, current_schema());
     end loop;
 end $$;
