@@ -32,6 +32,10 @@ class Response:
     error: Verdict | None = None
     # Whether the error may be gone next time.
     may_pass: bool = True
+    # The error is that no trusted issuer of the server's certificate is known.
+    lacks_issuer: bool = False
+    # The error is only that the body may not be whole, which another try can show.
+    unconfirmed: bool = False
     # From a fetcher that finds links itself: they stand in for the page's, or the first is a redirect's target.
     links: list[Link] | None = None
 
@@ -105,7 +109,7 @@ def judge(settings: Settings, claim: Claim, response: Response) -> Outcome:
     limit = body_limit(settings, claim, status, headers) if status else None
     # What goes wrong in a body that nobody wants is no failure.
     if error and (not status or limit is not None):
-        return failure(role, error, response.may_pass)
+        return Outcome(role, error, may_pass=True) if response.unconfirmed else failure(role, error, response.may_pass)
     assert status
     if status == 304 and claim.stored_copy:
         return Outcome(role)

@@ -206,7 +206,8 @@ class HostLease:
             outcome = outcome._replace(verdict=Verdict(outcome.verdict.reason, f"{outcome.verdict.detail}{hint}"))
         may_retry = claim.tries < self.settings.max_retries and claim.role != "probe" and not self.pace.gave_up
         if outcome.verdict and outcome.may_pass and may_retry:
-            retry_in = max(retry_wait(self.settings, claim.tries), outcome.retry_after or 0.0)
+            wait = 0.0 if response.unconfirmed and not claim.tries else retry_wait(self.settings, claim.tries)
+            retry_in = max(wait, outcome.retry_after or 0.0)
         if outcome.location:
             link = response.links[0] if response.links else None
             redirect = self._results.offer_redirect(

@@ -13,6 +13,7 @@ from ampelopsis.workers.download.curl.transfer import Transfer, private_address
 
 CONNECT_SECONDS = 15.0
 _ACCEPT = "Accept: text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
+_HANDSHAKE_ONLY = {pycurl.CONNECT_ONLY: 1, pycurl.OPT_CERTINFO: 1, pycurl.SSL_VERIFYPEER: 0, pycurl.SSL_VERIFYHOST: 0}
 
 
 def private_by_name(host: str) -> bool:
@@ -21,15 +22,25 @@ def private_by_name(host: str) -> bool:
     return not is_public(address) if address else f".{without_port(host)}".rstrip(".").endswith(".localhost")
 
 
+def ca_file_of(settings: Settings) -> str | None:
+    """The file of trusted certificates, unless they are the system's."""
+    return settings.ca_file or os.environ.get("SSL_CERT_FILE") or None
+
+
 class Client:
     """One host's connections and cookies. Closing it closes them, so none outlasts a lease."""
 
-    def __init__(self, settings: Settings, host: str, *, trusted: bool) -> None:
-        self.settings = settings
+    def __init__(self, settings: Settings, host: str, *, trusted: bool, handshake_only: bool = False) -> None:
+        """With `handshake_only` it sends no request, and a response's body is the server's unverified certificates."""
+        self.settings, self.trusted = settings, trusted
+        self._chains: set[bytes] = set()
+        self._chains_reach_roots = True
         self._share = pycurl.CurlShare()
         for kind in (pycurl.LOCK_DATA_COOKIE, pycurl.LOCK_DATA_CONNECT, pycurl.LOCK_DATA_SSL_SESSION):
             self._share.setopt(pycurl.SH_SHARE, kind)
         self._options = {pycurl.SHARE: self._share, **dict(_options(settings))}
+        if handshake_only:
+            self._options |= _HANDSHAKE_ONLY
         guarded = not (trusted or settings.allow_private)
         # Behind a proxy it is the proxy that resolves names, so only what a name itself shows can be refused.
         self._guarded = guarded and not settings.proxy_url
@@ -44,7 +55,17 @@ class Client:
 
     def take_transfer(self) -> Transfer:
         """An idle handle or a new one. Put it in `idle` when its request has ended."""
-        return self.idle.pop() if self.idle else Transfer(self._options, self._guarded)
+        transfer = self.idle.pop() if self.idle else Transfer(self._options, self._guarded)
+        if self._chains:
+            transfer.handle.setopt(pycurl.CAINFO_BLOB, b"".join(sorted(self._chains)))
+            # Or libcurl would stop at an intermediate, and miss the limits that those above it set.
+            transfer.handle.setopt(pycurl.SSL_OPTIONS, pycurl.SSLOPT_NO_PARTIALCHAIN * self._chains_reach_roots)
+        return transfer
+
+    def trust_chain(self, chain: Iterable[bytes], reaches_root: bool) -> None:
+        """From now on the host is verified against such chains, in PEM. Each must itself have been verified."""
+        self._chains.update(chain)
+        self._chains_reach_roots &= reaches_root
 
     def load_cookies(self, lines: Iterable[str]) -> None:
         for line in lines:
@@ -93,7 +114,7 @@ def _options(settings: Settings) -> list[tuple[int, Any]]:
         (pycurl.PROXY, (settings.proxy_url or "").encode()),
         (pycurl.NOPROXY, ""),
     ]
-    if ca_file := settings.ca_file or os.environ.get("SSL_CERT_FILE"):
+    if ca_file := ca_file_of(settings):
         options.append((pycurl.CAINFO, os.fsencode(ca_file)))
     if settings.force_ipv6:
         options.append((pycurl.IPRESOLVE, pycurl.IPRESOLVE_V6))

@@ -9,6 +9,7 @@ import pycurl
 from ampelopsis.policy.outcomes import Response
 from ampelopsis.workers.download.curl.client import Client
 from ampelopsis.workers.download.curl.transfer import Transfer, TransferRequest
+from ampelopsis.workers.download.curl.unmarked_ends import UnmarkedEnds
 
 _POLL = {
     pycurl.POLL_IN: select.POLLIN,
@@ -27,6 +28,7 @@ class Multi:
         self._multi = pycurl.CurlMulti()
         self._multi.setopt(pycurl.M_SOCKETFUNCTION, self._watch)
         self._multi.setopt(pycurl.M_MAXCONNECTS, 100_000)
+        self._unmarked_ends = UnmarkedEnds()
         self.running: dict[pycurl.Curl, tuple[Client, Transfer]] = {}
 
     def _watch(self, what: int, fd: int, *_: object) -> None:
@@ -60,15 +62,25 @@ class Multi:
             return readable
         _, succeeded, failed = multi.info_read()
         ended = [self._end(handle, 0, "") for handle in succeeded]
-        for request, response in ended + [self._end(*failure) for failure in failed]:
-            request.on_response(response)
+        for each in ended + [self._end(*failure) for failure in failed]:
+            self._report(*each)
         return readable
 
-    def _end(self, handle: pycurl.Curl, code: int, message: str) -> tuple[TransferRequest, Response]:
+    def _report(self, client: Client, request: TransferRequest, response: Response) -> None:
+        if response.unconfirmed:
+            self._unmarked_ends.compare(request.url, response)
+        if response.lacks_issuer and request.may_repair_chain:
+            from ampelopsis.workers.download.curl.chain_repair import ChainRepair  # Its libraries are large.
+
+            ChainRepair(self.start, client, request, response).begin()
+        else:
+            request.on_response(response)
+
+    def _end(self, handle: pycurl.Curl, code: int, message: str) -> tuple[Client, TransferRequest, Response]:
         self._multi.remove_handle(handle)
         client, transfer = self.running.pop(handle)
         client.idle.append(transfer)
-        return transfer.request, transfer.end(code, message)
+        return client, transfer.request, transfer.end(code, message)
 
     def abort(self) -> None:
         """Drops every request, and reports none."""

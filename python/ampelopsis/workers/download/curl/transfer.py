@@ -11,7 +11,7 @@ import pycurl
 
 from ampelopsis.model import Verdict
 from ampelopsis.policy.outcomes import Response
-from ampelopsis.web import http
+from ampelopsis.web import http, tls
 from ampelopsis.web.urls import is_public, without_password
 
 # An unwanted body up to this size is read all the same: that keeps the connection, and may show a challenge.
@@ -21,8 +21,11 @@ SPARE = 65536
 _REASONS = {3: "dns", 6: "dns", 5: "connect", 7: "connect", 97: "connect", 28: "timeout", 18: "truncated"}
 _REASONS |= dict.fromkeys((35, 53, 54, 58, 59, 60, 66, 77, 80, 82, 83, 90, 91, 98), "tls")
 _BROKEN_OFF = (16, 55, 56, 92)
+_PROXY_FAILED = (5, 7, 97)
+_NO_CONNECTION = (*_PROXY_FAILED, 56)
 _TOO_LARGE = 100
 _LASTING = (1, 3, 58, 60, 77, _TOO_LARGE)
+_UNMARKED_END = "it has no length and its TLS stream ended without close_notify, so it counts once two tries end alike"
 
 
 def private_address(address: object) -> Verdict:
@@ -41,6 +44,8 @@ class TransferRequest:
     on_response: Callable[[Response], None]
     # Header lines that make it conditional.
     conditions: Sequence[str] = ()
+    # Certificates that the server leaves out may be fetched.
+    may_repair_chain: bool = True
 
 
 class Transfer:
@@ -49,6 +54,8 @@ class Transfer:
     def __init__(self, options: dict[int, Any], guarded: bool) -> None:
         """If `guarded`, it refuses to connect to a private address."""
         self._headers = options[pycurl.HTTPHEADER]
+        self._has_proxy = bool(options[pycurl.PROXY])
+        self._handshake_only = pycurl.CONNECT_ONLY in options
         self.handle = handle = pycurl.Curl()
         self.request: TransferRequest
         self._lines: list[bytes] = []
@@ -136,6 +143,9 @@ class Transfer:
         self._lines.clear()
         if self._refusal and code == (pycurl.E_WRITE_ERROR if self._limit else pycurl.E_COULDNT_CONNECT):
             response.error, response.may_pass = self._refusal, False
+        elif self._handshake_only and not code:
+            fields = (field for certificate in self.handle.getinfo_raw(pycurl.INFO_CERTINFO) for field in certificate)
+            response.raw = b"\n".join(value for name, value in fields if name == b"Cert")
         elif code or not response.status:
             broken_off = "truncated" if response.status else "connect"
             reason = _REASONS.get(code, broken_off if code in _BROKEN_OFF else "bad_response")
@@ -143,4 +153,28 @@ class Transfer:
                 response.status = None
             response.error = Verdict(reason, without_password(message or "the answer is not HTTP"))
             response.may_pass = code not in _LASTING
+            self._name_cause(code, response.error)
         return response
+
+    def _name_cause(self, code: int, error: Verdict) -> None:
+        """Puts the cause of a failure of the proxy or of TLS in plain words, before libcurl's."""
+        response, message = self.response, error.detail or ""
+        if response.status:
+            is_framed = "content-length" in response.headers or "transfer-encoding" in response.headers
+            is_open_ended = not is_framed and (response.head or "").startswith("HTTP/1")
+            if is_open_ended and code == pycurl.E_RECV_ERROR and " eof " in message.lower():
+                response.error, response.unconfirmed = Verdict("truncated", _UNMARKED_END), True
+        elif (
+            self._has_proxy
+            and code in _NO_CONNECTION
+            and (status := self.handle.getinfo(pycurl.HTTP_CONNECTCODE)) >= 300
+        ):
+            response.error = Verdict("connect", f"the proxy answered HTTP {status}")
+        elif self._has_proxy and code in _PROXY_FAILED:
+            response.error = Verdict("connect", f"the proxy failed ({message})")
+        # In TLS 1.3, a server's refusal comes after what the client takes for the end of the handshake.
+        elif error.reason == "tls" or (code in _BROKEN_OFF and " alert " in message):
+            cause = tls.cause(message)
+            response.error = Verdict("tls", f"{cause} ({message})")
+            response.may_pass &= cause not in tls.LASTING
+            response.lacks_issuer = cause == tls.INCOMPLETE
