@@ -103,6 +103,8 @@ create table amp_host (
     gave_up_detail text,
     -- The user spelt its seed with http://, so a login may travel to it unencrypted.
     seeded_over_http boolean not null default false,
+    -- The address whose address_rate last held the host back.
+    waits_for_address text,
     primary key (id),
     constraint amp_host_name_key unique (name),
     constraint host_has_a_scope check (scope = any (array['none'::text, 'folders'::text, 'whole'::text]))
@@ -437,3 +439,15 @@ create table amp_routine (
     stands_for text,
     constraint routine_has_a_kind check (kind = any (array['function'::text, 'view'::text, 'type'::text, 'trigger'::text]))
 );
+
+-- How the requests a second that an IP address may get are divided among the downloaders that hold hosts there.
+create table amp_address_share (
+    address text not null,
+    worker_id integer not null,
+    -- The whole, as this worker's settings have it; what it could use; and the most that it may be using now.
+    budget double precision not null,
+    wanted double precision not null,
+    granted double precision not null,
+    primary key (address, worker_id)
+) with (fillfactor = 50, autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000, vacuum_truncate = false);
+create index amp_address_share_short on amp_address_share (address) where granted < (0.999::double precision * wanted);

@@ -25,7 +25,8 @@ select amp_exchange(
     parses => $parses, documents => $documents, link_sites => $link_sites, link_offers => $link_offers,
     parts => $parts, target_hosts => $target_hosts, target_ids => $target_ids, items => $items, variants => $variants,
     reports => $reports, held_hosts => $held_hosts, held_urls => $held_urls, suspect => $suspect, wants => $wants,
-    page_limit => $page_limit, leases => $leases, capacity => $capacity, wants_dictionary_id => $wants_dictionary_id);
+    page_limit => $page_limit, leases => $leases, capacity => $capacity, wants_dictionary_id => $wants_dictionary_id,
+    addresses => $addresses);
 
 -- name: claim_jobs
 select * from amp_claim_jobs(worker => $worker, after => $after, max_pages => $max_pages, max_bytes => $max_bytes);

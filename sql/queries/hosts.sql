@@ -5,7 +5,8 @@ select coalesce(array_agg(id), '{}') from amp_host where $name = any (amp_sectio
 select amp_pause_hosts($host_ids, $paused);
 
 -- name: host_facts
-select h.seed_name, h.paused, h.next_fetch_at, amp_in_scope(h.scope, h.id, 'page', $url) as in_scope, h.scope,
+select h.seed_name, h.paused, h.next_fetch_at, h.waits_for_address,
+       amp_in_scope(h.scope, h.id, 'page', $url) as in_scope, h.scope,
        (select body from amp_robots where host_id = h.id and scheme = split_part($url, ':', 1)) as robots
 from amp_host h where h.name = $host;
 

@@ -7,6 +7,7 @@
 --   -2             exclusive while a claim spends the page limit
 --   -3             exclusive from a write to amp_feed until its commit
 --   -4             exclusive while the search index catches up
+--  -20             exclusive while addresses' rates are divided
 create or replace function amp_lock_space() returns integer language sql stable
 return 'amp_worker'::regclass::oid::integer;
 

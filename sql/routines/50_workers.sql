@@ -42,6 +42,8 @@ begin
     set worker_id = null, next_fetch_at = greatest(next_fetch_at, clock_timestamp() + amp_seconds(amp_delay(rules, h)))
     where id = any (leased);
 
+    delete from amp_address_share where address >= '' and worker_id = worker;
+
     for job in delete from amp_job where id = any (w.claimed_jobs) returning * loop
         job.strikes := job.strikes + strike;
         if job.strikes < 2 then

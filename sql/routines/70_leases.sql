@@ -12,7 +12,8 @@ create type amp_report as (
     gave_up_reason text,
     gave_up_detail text,
     state text,                  -- JSON for amp_state, if that has changed
-    needs_browser boolean
+    needs_browser boolean,
+    waits_for_address text       -- the address whose rate holds it back, if one does
 );
 create type amp_want as (host_id integer, urls integer, page_limit bigint);
 
@@ -74,6 +75,9 @@ return (select json_build_object('hash', encode(f.content_hash, 'hex'), 'head', 
           and (select not stale from amp_document d where d.host_id = $1 and d.url_id = $2 and d.attempt = $3)
         order by f.attempt desc limit 1);
 
+create or replace function amp_is_new_page(u amp_url) returns boolean language sql immutable
+return u.state = 'queued' and u.version is null and u.role in ('page', 'sitemap');
+
 -- The fields of Claim in model.py. Most URLs have the default in all but the first few.
 create or replace function amp_claim_of(u amp_url, unscored boolean, due_at timestamptz) returns json
 language sql stable
@@ -90,6 +94,32 @@ return case
         'stored_copy', amp_stored_copy(u.host_id, u.id, u.version))
 end;
 
+-- On a host that may store no more pages, skips those of the popped URLs that would be new ones. If there were any,
+-- it also clears a stretch of the queue behind them, and the timers. So a recrawl never reads the host's other URLs.
+create or replace function amp_skip_beyond_limit(host integer, popped amp_queue[], drained boolean, held bigint[])
+returns void language plpgsql as $$
+declare
+    ids bigint[] := array(select url_id from unnest(popped) p, amp_url_at(host, p.url_id) u where amp_is_new_page(u));
+    head bigint[] := (select h.head from amp_host h where id = host);
+begin
+    if cardinality(ids) = 0 and not drained then
+        return;
+    end if;
+    with cleared as (
+        delete from amp_queue where ctid = any (array(
+            select q.ctid from (select ctid, url_id from amp_queue
+                                where host_id = host and (rank, score, url_id) >= (head[1]::integer, head[2], head[3])
+                                order by rank, score, url_id limit 3000) q, amp_url_at(host, q.url_id) u
+            where amp_is_new_page(u)))
+        returning url_id
+    )
+    select ids || array(select url_id from cleared) || array(select url_id from amp_timer where host_id = host) into ids;
+    update amp_url u
+    set state = case when needed then state else 'skipped' end, reason = case when not needed then 'page_limit' end,
+        role = case when needed then 'asset' else role end, due_at = null
+    from unnest(ids) k (id), amp_url_tid(host, k.id) place where u.ctid = place and amp_is_new_page(u) and u.id <> all (held);
+end $$;
+
 -- Returns {host id: {urls, drained, cookies, ignored}}. Each claim counts against the page limit until it
 -- turns out not to be a page, so the limit is never passed and is reached if the site allows.
 create or replace function amp_claim_urls(
@@ -103,6 +133,7 @@ declare
     unfilled bigint;
     room bigint;
     wanted integer;
+    is_full boolean;
     keys text[] := '{}';
     entries json[] := '{}';
     any_cookies boolean;
@@ -123,11 +154,8 @@ begin
     foreach want in array wants loop
         select * into h from amp_host where id = want.host_id;
         continue when h.worker_id is distinct from worker or h.paused or h.work_at is null or h.work_at > now();
-        if least(unfilled, want.page_limit - h.pages + h.assets) <= 0 then
-            update amp_url
-            set state = case when needed then state else 'skipped' end, reason = case when not needed then 'page_limit' end,
-                role = case when needed then 'asset' else role end, due_at = null
-            where host_id = h.id and state = 'queued' and version is null and role in ('page', 'sitemap') and id <> all (held);
+        is_full := coalesce(least(unfilled, want.page_limit - h.pages + h.assets) <= 0, false);
+        if is_full then
             wanted := want.urls;
         else
             wanted := least(room, want.page_limit - h.pages + h.assets - cardinality(array_positions(held_hosts, h.id)));
@@ -136,6 +164,9 @@ begin
         end if;
 
         popped := amp_pop_queue(h, wanted, ordering);
+        if is_full then
+            perform amp_skip_beyond_limit(h.id, popped.entries, popped.drained, held);
+        end if;
         select array_agg(u.id) as ids,
                json_agg(amp_claim_of(u, p.score = -9223372036854775808, greatest(now(), h.next_fetch_at))
                         order by p.rank, p.score, u.id) as urls
@@ -192,13 +223,20 @@ begin
                    and greatest(work_at, next_fetch_at) <= soon) then
         return;
     end if;
-    with leased as (
+    with due as materialized (
+        select id from amp_host
+        where work_at is not null and worker_id is null and not paused and greatest(work_at, next_fetch_at) <= soon
+          and needs_browser = any (crew.takes) and (instance is null or instance = crew.instance)
+        order by greatest(work_at, next_fetch_at) limit greatest(share - holding, 0)
+        for no key update skip locked
+    ), leased as (
+        -- Each comes with its robots.txt, so it takes only some megabytes of those at a time.
         update amp_host set worker_id = worker where id = any (array(
-            select id from amp_host
-            where work_at is not null and worker_id is null and not paused and greatest(work_at, next_fetch_at) <= soon
-              and needs_browser = any (crew.takes) and (instance is null or instance = crew.instance)
-            order by greatest(work_at, next_fetch_at) limit greatest(share - holding, 0)
-            for no key update skip locked))
+            select id from (
+                select id, sum(coalesce((select sum(octet_length(body)) from amp_robots where host_id = due.id), 0))
+                           over (rows between unbounded preceding and 1 preceding) as bytes_before
+                from due) sized
+            where coalesce(bytes_before, 0) < 8000000))
         returning *
     )
     select json_agg(json_build_object(
@@ -223,6 +261,7 @@ begin
     -- What the worker thinks of the host counts only if nobody has forgiven it since.
     update amp_host
     set worker_id = case when not r.release then worker end, crawl_delay = r.crawl_delay,
+        waits_for_address = r.waits_for_address,
         next_fetch_at = clock_timestamp() + amp_seconds(r.wait), needs_browser = needs_browser or r.needs_browser and r.epoch = epoch,
         backoff = case when r.epoch = epoch then r.backoff else backoff end,
         trouble = case when r.epoch = epoch then r.trouble else trouble end,

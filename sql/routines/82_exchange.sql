@@ -78,7 +78,8 @@ create or replace function amp_exchange(
     target_hosts integer[], target_ids bigint[], items amp_new_item[], variants amp_new_variant[],
     -- What it holds, and what more it wants: Holdings.
     reports amp_report[], held_hosts integer[], held_urls bigint[], suspect bigint,
-    wants amp_want[], page_limit bigint, leases integer, capacity integer, wants_dictionary_id boolean
+    wants amp_want[], page_limit bigint, leases integer, capacity integer, wants_dictionary_id boolean,
+    addresses amp_address_ask[]
 ) returns json language plpgsql as $$
 declare
     epoch integer := amp_renew_lease(worker);
@@ -87,6 +88,7 @@ declare
     host_ids integer[];
     report amp_report;
     parsed json;
+    grants json;
     claimed record;
     leased record;
 begin
@@ -125,6 +127,9 @@ begin
 
     claimed := amp_claim_urls(worker, wants, page_limit, held_hosts, held_urls);
     leased := amp_lease_hosts(worker, leases, case when epoch = known_epoch then capacity else 0 end);
+    if cardinality(addresses) > 0 then
+        grants := amp_share_addresses(worker, addresses);
+    end if;
     update amp_worker
     set claimed_hosts = claimed.held_hosts, claimed_urls = claimed.held, suspect_url = suspect,
         expires_at = clock_timestamp() + lease
@@ -135,5 +140,6 @@ begin
     return json_build_object(
         'epoch', epoch, 'claims', claimed.claims, 'share', leased.share, 'hosts', leased.hosts,
         'idle_rivals', leased.idle_rivals, 'throttled', throttled, 'parsed', parsed,
+        'grants', coalesce(grants, '{}'), 'contested', amp_contested_addresses(worker),
         'dictionary_id', case when wants_dictionary_id then nextval('amp_dictionary_id') end);
 end $$;

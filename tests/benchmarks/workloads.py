@@ -14,6 +14,7 @@ from statistics import median
 
 import psycopg
 
+from benchmarks.broad import broad
 from benchmarks.measure import COMMAND, Cost, database, database_of, measure, one, scratch
 from harness import until
 from postgres import answers, free_port
@@ -275,6 +276,7 @@ def storage(bench):
 WORKLOADS = {
     **{name: lambda bench, name=name: bench.race(name) for name in ("1k", "docs", "10k", "chain")},
     "wide": wide,
+    "broad": broad,
     "seeding": seeding,
     "storage": storage,
     "crowded": crowded,

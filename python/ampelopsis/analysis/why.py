@@ -35,6 +35,8 @@ class Explanation:
     # For a queued URL, the earliest time of its request, unless its host is paused.
     due_at: datetime | None = None
     paused: bool = False
+    # For a queued URL, a limit beyond its own host's that holds it back, in words.
+    held_back: str | None = None
 
 
 def explain(session: Session, rules: Rulebook, url: str) -> Explanation:
@@ -60,6 +62,11 @@ def explain(session: Session, rules: Rulebook, url: str) -> Explanation:
         found.paused = host.paused
         times = filter(None, (facts.due_at, host.next_fetch_at, datetime.now(UTC)))
         found.due_at = None if found.paused else max(times)
+        if host.waits_for_address and settings.address_rate and not host.paused:
+            found.held_back = (
+                f"Its host takes turns with others at {host.waits_for_address}, "
+                f"which gets at most address_rate = {settings.address_rate:g} requests a second."
+            )
     return found
 
 

@@ -19,6 +19,11 @@ class Rulebook:
         self._uniform = sections.keys() <= {ROOT}
         self._merged: dict[tuple[str, ...], Settings] = {(): self.root}
 
+    @property
+    def max_stalled(self) -> int:
+        """How many stalled requests a downloader may have beside max_num_conn. A limit that the user set is strict."""
+        return 0 if "max_num_conn" in self.sections.get(ROOT, {}) else 20 * self.root.max_num_conn
+
     def _covering(self, host: str, seed_name: str | None) -> tuple[str, ...]:
         """Lists the sections that apply to a host, the most specific last."""
         seed = seed_name or self._seed_names.get(host, host)

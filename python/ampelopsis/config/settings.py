@@ -113,7 +113,15 @@ class Settings:
     # Politeness
     delay: float = _setting(values.duration, 0.25, "Seconds between the starts of two requests to a host.")
     max_conn_per_host: int = _setting(values.positive, 2, "Requests in progress on a host, over all workers.")
-    max_num_conn: int = _setting(values.positive, 100, "Requests in progress in one downloader.", per_host=False)
+    address_rate: float = _setting(
+        values.rate, 30.0, "Requests a second to one IP address, over all its hosts and all workers; 0 for no limit."
+    )
+    max_num_conn: int = _setting(
+        values.positive,
+        100,
+        "Requests in progress in one downloader; stalled ones count only if you set it.",
+        per_host=False,
+    )
     user_agent: str = _setting(
         values.line, f"ampelopsis/{__version__}", "The User-Agent header. The robots.txt token stays ampelopsis."
     )
@@ -127,6 +135,9 @@ class Settings:
 
     # Fetching
     timeout: float = _setting(values.positive_duration, 60.0, "Seconds for one whole request.")
+    connect_timeout: float = _setting(
+        values.positive_duration, 15.0, "Seconds for DNS, connecting and TLS, within timeout."
+    )
     max_retries: int = _setting(values.count, 3, "Further attempts after a failure that may pass.")
     retry_delay: float = _setting(values.duration, 5.0, "Seconds before the first retry; it doubles each time.")
     retry_after_default: float | None = _setting(

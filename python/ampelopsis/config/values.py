@@ -83,6 +83,12 @@ def lease_duration(text: str) -> float:
     return seconds
 
 
+def rate(text: str) -> float:
+    """A number of times a second."""
+    word = re.sub(r"\s*(/\s*|(per|a) )s(ec(ond)?)?$", "", _bare(text))
+    return 0.0 if word in ("off", "no", "false", "none") else _quantity(word, {"": 1}, "a number a second, or 0")
+
+
 def size(text: str) -> int:
     """Reads a size as bytes."""
     number = int(_quantity(text, _BYTES, "a number of bytes, or a size such as 500kB or 20MB"))

@@ -13,6 +13,7 @@ class HostFacts(NamedTuple):
     seed_name: str | None
     paused: bool
     next_fetch_at: datetime | None
+    waits_for_address: str | None
     in_scope: bool
     scope: str
     robots: str | None

@@ -303,6 +303,7 @@ class HostReport(NamedTuple):
     gave_up_detail: str | None = None
     state: str | None = None
     needs_browser: bool = False
+    waits_for_address: str | None = None
 
 
 class Want(NamedTuple):
@@ -311,6 +312,15 @@ class Want(NamedTuple):
     host_id: int
     urls: int
     page_limit: int | None
+
+
+class AddressAsk(NamedTuple):
+    """amp_address_ask: the part of an address's rate that a downloader asks for."""
+
+    address: str
+    wanted: float
+    in_use: float
+    budget: float
 
 
 @dataclass
@@ -328,6 +338,7 @@ class Holdings:
     wants: list[Want] = field(default_factory=list)
     page_limit: int | None = None
     wants_dictionary_id: bool = False
+    addresses: list[AddressAsk] = field(default_factory=list)
 
 
 class HostAccess(NamedTuple):
@@ -386,6 +397,9 @@ class ExchangeReply(NamedTuple):
     throttled: bool
     parsed: ParseReceipt | None
     dictionary_id: int | None
+    # Its share of each address that it asked about, and its addresses at which another downloader lacks its own.
+    grants: dict[str, float]
+    contested: list[str]
 
     @classmethod
     def from_json(cls, reply: dict[str, Any]) -> "ExchangeReply":

@@ -86,7 +86,12 @@ def run(
     """Runs `stages`, or else a downloader and parsers, until they end."""
     from ampelopsis.workers.supervisor import Supervisor
 
-    supervisor = Supervisor(config, mode)
+    def fetched() -> int | None:
+        with suppress(DatabaseLostError):
+            return status.counters(connect()).fetched
+        return None
+
+    supervisor = Supervisor(config, mode, fetched)
     pruned_at, told = time.monotonic(), False
 
     def tick() -> None:

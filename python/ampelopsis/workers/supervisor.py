@@ -20,12 +20,12 @@ from typing import NoReturn
 from ampelopsis.config import Config
 from ampelopsis.errors import AmpelopsisError
 from ampelopsis.workers import stages, worker
+from ampelopsis.workers.repeated_messages import RepeatedMessages
 from ampelopsis.workers.worker import Mode, StopFlag
-
-log = logging.getLogger(__name__)
 
 # How long a worker has to hand its work back before it is killed.
 GRACE = 1.0
+MAX_DEATHS = 20
 _SIGNALS = {signal.SIGINT, signal.SIGTERM}
 
 
@@ -42,7 +42,7 @@ class _ToParent(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         with suppress(OSError):
-            self._pipe.send((record.levelno, record.getMessage()))
+            self._pipe.send((record.levelno, str(record.msg), record.getMessage()))
 
 
 def child_main(pipe: Connection, parent: int, stage: str, config: Config, mode: Mode) -> NoReturn:
@@ -105,10 +105,15 @@ class _Child:
 
 
 class Supervisor:
-    def __init__(self, config: Config, mode: Mode) -> None:
+    def __init__(self, config: Config, mode: Mode, progress: Callable[[], object]) -> None:
+        """`progress` returns something that changes whenever the crawl gets on."""
         self._config, self._mode = config, mode
         self._children: dict[Connection, _Child] = {}
-        self._said: dict[object, float] = {}
+        self._messages = RepeatedMessages()
+        # Downloaders that have died since `progress` last gave a new value.
+        self._deaths = 0
+        self._progress = progress
+        self._progress_seen: object = None
 
     def run(self, names: list[str], tick: Callable[[], None], interval: float) -> None:
         """Until every worker is done. Any exception, KeyboardInterrupt too, first stops them all."""
@@ -120,9 +125,11 @@ class Supervisor:
                 self._listen(next_tick - time.monotonic(), stopping=False)
                 if time.monotonic() >= next_tick:
                     tick()
+                    self._messages.sum_up()
                     next_tick = time.monotonic() + interval
         finally:
             self._stop()
+            self._messages.sum_up(final=True)
 
     def has(self, stage: str) -> bool:
         return any(child.stage == stage for child in self._children.values())
@@ -147,19 +154,29 @@ class Supervisor:
                 status = child.reap()
                 if not (child.done or stopping):
                     cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
-                    log.warning("A %s worker died (%s). Starting another.", child.stage, cause)
-                    time.sleep(0.05)
-                    self.start(child.stage)
+                    self._replace(child.stage, str(cause))
                 continue
             if isinstance(message, tuple):
-                # Several workers often have the same thing to say at once.
-                if time.monotonic() > self._said.get(message, 0):
-                    log.log(message[0], "%s", message[1])
-                self._said = {message: time.monotonic() + 1}
+                self._messages.add(*message)
             else:
                 child.done = True
                 if message and not stopping:
                     raise message
+
+    def _replace(self, stage: str, cause: str) -> None:
+        """A page that kills parsers costs only itself. What kills downloader after downloader may be on every URL."""
+        if stage != "parse":
+            seen, self._progress_seen = self._progress_seen, self._progress()
+            self._deaths = self._deaths + 1 if seen == self._progress_seen else 1
+            if self._deaths >= MAX_DEATHS:
+                raise AmpelopsisError(
+                    f"{self._deaths} {stage} workers in a row died ({cause}), and nothing was fetched in between. "
+                    "If the crawl has a url_policy or download_preference of yours, that is the likely cause. "
+                    "Nothing is lost: mend it, run retry, and resume."
+                )
+        self._messages.add(logging.WARNING, "died", f"A {stage} worker died ({cause}). Starting another.")
+        time.sleep(0.05)
+        self.start(stage)
 
     def _stop(self) -> None:
         try:

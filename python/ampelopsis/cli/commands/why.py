@@ -29,6 +29,8 @@ def why(crawl: Crawl, url: str, as_json: bool) -> None:
         say(f"  It redirects to {found.redirect_to}{onward}")
     if found.state == "queued":
         say(f"  Next due: {found.due_at.astimezone():%Y-%m-%d %H:%M:%S}" if found.due_at else "  Its host is paused.")
+    if found.held_back:
+        say(f"  {found.held_back}")
     if found.trail:
         say(f"\nHow it was found (depth {found.depth}):")
         for step, via in found.trail:

@@ -1,35 +1,40 @@
 """The way of one request: wait for the host's turn, fetch, judge once, add to the batch."""
 
 from functools import partial
+from math import inf
 from time import monotonic
 
 from ampelopsis.db.records import HostAccess
 from ampelopsis.model import Claim
 from ampelopsis.policy import outcomes
 from ampelopsis.policy.outcomes import Outcome, Response
-from ampelopsis.web.urls import host_of, without_port
+from ampelopsis.web.urls import address_of, host_of, without_port
 from ampelopsis.workers.download import origin_robots
+from ampelopsis.workers.download.address_limits import AddressLimits
+from ampelopsis.workers.download.curl.lookup import look_up
+from ampelopsis.workers.download.curl.multi import RECOUNT_SECONDS
 from ampelopsis.workers.download.curl.transfer import TransferRequest
 from ampelopsis.workers.download.exchange_timer import ExchangeTimer
 from ampelopsis.workers.download.fetchers import Fetcher, Loop, PageRequest
 from ampelopsis.workers.download.host_clients import HostClients
-from ampelopsis.workers.download.host_lease import HostLease
+from ampelopsis.workers.download.host_lease import SUSPECT_STRIKES, HostLease
 from ampelopsis.workers.download.host_schedule import HostSchedule
 from ampelopsis.workers.download.inline_parser import InlineParser
 from ampelopsis.workers.download.origin_robots import OriginRobots
 
-# A URL that was claimed when this many workers died is requested alone.
-SUSPECT_STRIKES = 2
+# Of a strict max_num_conn, hosts that have yet to answer may hold this share.
+UNPROVEN_SHARE = 0.75
 
 
 class _Slot:
     """One request's hold on its host: it counts against the connection limit, and moves the clock when it leaves."""
 
-    __slots__ = ("_lease", "_schedule", "_unsent", "on_sent")
+    __slots__ = ("_lease", "_schedule", "_unsent", "is_unproven", "on_sent")
 
     def __init__(self, lease: HostLease, schedule: HostSchedule, now: float) -> None:
         self._lease, self._schedule = lease, schedule
         lease.requests += 1
+        lease.has_requested, self.is_unproven = True, not lease.is_responsive
         lease.pace.sent(now)
         lease.unsent = self._unsent = lease.pace.delay > 0
         self.on_sent = self._sent if self._unsent else None
@@ -43,7 +48,8 @@ class _Slot:
             self._lease.unsent = self._unsent = False
         self._schedule.add(self._lease)
 
-    def free(self, now: float) -> None:
+    def free(self, now: float, was_answered: bool) -> None:
+        self._lease.is_responsive = was_answered
         self._lease.requests -= 1
         self._lease.last_busy, self.on_sent = now, None
         self._wake()
@@ -56,15 +62,43 @@ class Dispatcher:
         self._loop, self._fetcher, self._timer, self._inline = loop, fetcher, timer, inline
         self._renders = fetcher.stage == "drive"
         self.schedule = HostSchedule()
+        self.addresses = AddressLimits()
+        # For each host whose address is not known: True while it is looked up, and False once that has failed.
+        self._lookups: dict[HostLease, bool] = {}
+        # Requests to hosts that have yet to answer, and the hosts that wait for one of those to end.
+        self._unproven = 0
+        self._parked: dict[HostLease, None] = {}
         # When a request last ended.
         self.busy_at = monotonic()
 
-    def start_requests(self, now: float) -> None:
-        schedule, has_room = self.schedule, self._fetcher.has_room
-        while schedule.ready and has_room():
-            self._advance(schedule.pop(), now)
+    def add(self, lease: HostLease) -> None:
+        """Is told of a new lease."""
+        if _has_address_rate(lease) and (address := address_of(lease.name)):
+            self.addresses.join(lease, str(address))
 
-    def _advance(self, lease: HostLease, now: float) -> None:
+    def remove(self, lease: HostLease, now: float) -> None:
+        self.addresses.leave(lease, now)
+        self._lookups.pop(lease, None)
+
+    def start_requests(self, now: float) -> float:
+        """Starts all that may start, and returns when more may."""
+        schedule, has_room = self.schedule, self._fetcher.has_room
+        schedule.wake_due(now)
+        while has_room():
+            if lease := self.addresses.next_in_turn(now):
+                self._advance(lease, now, has_turn=True)
+            elif schedule.ready:
+                self._advance(schedule.pop(), now, has_turn=False)
+            else:
+                return min(schedule.next_timer, self.addresses.next_timer)
+        return now + RECOUNT_SECONDS
+
+    @property
+    def is_waiting(self) -> bool:
+        """Whether some request waits for its time."""
+        return min(self.schedule.next_timer, self.addresses.next_timer) < inf
+
+    def _advance(self, lease: HostLease, now: float, has_turn: bool) -> None:
         """Starts the lease's next request if it may. Whatever ends its wait makes it ready again."""
         upcoming = lease.next_claim(now)
         if lease.changed or not upcoming:
@@ -72,26 +106,72 @@ class Dispatcher:
         if not upcoming or lease.unsent or lease.requests >= lease.settings.max_conn_per_host:
             return
         claim, origin = upcoming
-        if origin.fetching:
+        if claim.unscored:
+            if self._is_cleared(lease, claim):
+                lease.score_next()
+                self.schedule.add(lease)
+        elif origin.fetching:
             return
-        if (start := lease.pace.next_start) > now:
+        elif (start := lease.pace.next_start) > now:
             self.schedule.add_at(lease, start)
         elif now >= origin.expires:
-            self._request_robots(lease, origin, claim, now)
+            if self._may_start(lease, claim, has_turn):
+                self._request_robots(lease, origin, claim, now)
         elif lease.settings.render == "always" and claim.role == "page" and not self._renders:
             lease.needs_browser = True
             lease.retire()
             self._timer.soon()
-        elif claim.strikes >= SUSPECT_STRIKES and claim.id != self.schedule.cleared:
-            if self.schedule.add_suspect(lease, claim.id):
-                self._timer.at_once()
-        else:
+        elif self._is_cleared(lease, claim) and self._may_start(lease, claim, has_turn):
             lease.active[claim.id] = lease.waiting.popleft()
             self._request_page(lease, claim, now)
             self.schedule.add(lease)
 
+    def _is_cleared(self, lease: HostLease, claim: Claim) -> bool:
+        """A suspect must wait until the database knows that it is the one being worked on."""
+        if claim.strikes < SUSPECT_STRIKES or claim.id == self.schedule.cleared:
+            return True
+        if self.schedule.add_suspect(lease, claim.id):
+            self._timer.at_once()
+        return False
+
+    def _may_start(self, lease: HostLease, claim: Claim, has_turn: bool) -> bool:
+        """Whether the limits that a host shares with others allow a request: on connections, and on its address."""
+        if not lease.is_responsive:
+            rules = self._loop.rules
+            if self._unproven >= UNPROVEN_SHARE * (rules.root.max_num_conn + rules.max_stalled):
+                self._parked[lease] = None
+                return False
+        if lease.address:
+            return self.addresses.admit(lease, has_turn)
+        # Behind a proxy it is the proxy that resolves names.
+        if not _has_address_rate(lease) or lease.settings.proxy_url:
+            return True
+        if lease not in self._lookups:
+            self._lookups[lease] = True
+            look_up(self._loop.multi, lease.settings, claim.url, partial(self._looked_up, lease))
+        elif not self._lookups[lease]:  # The request will fail in the same way, and say how.
+            del self._lookups[lease]
+            return True
+        return False
+
+    def _looked_up(self, lease: HostLease, address: str | None) -> None:
+        if lease not in self._lookups:
+            return
+        if address:
+            del self._lookups[lease]
+            self.addresses.join(lease, address)
+            self._timer.soon()
+        else:
+            self._lookups[lease] = False
+        self.schedule.add(lease)
+
+    def _begin(self, lease: HostLease, now: float) -> _Slot:
+        slot = _Slot(lease, self.schedule, now)
+        self._unproven += slot.is_unproven
+        return slot
+
     def _request_page(self, lease: HostLease, claim: Claim, now: float) -> None:
-        slot, clients = _Slot(lease, self.schedule, now), lease.clients
+        slot, clients = self._begin(lease, now), lease.clients
         transfer = TransferRequest(
             claim.url,
             partial(outcomes.body_limit, lease.settings, claim),
@@ -116,18 +196,22 @@ class Dispatcher:
                 request, response, outcome, partial(self._record, lease, slot, request.claim, response)
             )
         else:
-            self._end(slot)
+            self._end(slot, response)
             lease.leave_to_browser(request.claim, response)
 
     def _record(self, lease: HostLease, slot: _Slot, claim: Claim, response: Response, outcome: Outcome) -> None:
-        self._end(slot)
+        self._end(slot, response)
         result = lease.answered(claim, response, outcome, for_parsers=self._inline is None)
         if self._inline and outcome.body is not None and not result.unchanged:
             self._inline.add(claim, result, outcome.body, response.links)
 
-    def _end(self, slot: _Slot) -> None:
+    def _end(self, slot: _Slot, response: Response) -> None:
         self.busy_at = monotonic()
-        slot.free(self.busy_at)
+        slot.free(self.busy_at, was_answered=response.status is not None)
+        if slot.is_unproven:
+            self._unproven -= 1
+            self.schedule.ready |= self._parked
+            self._parked.clear()
 
     def _request_robots(self, lease: HostLease, origin: OriginRobots, claim: Claim, now: float) -> None:
         url, clients = origin.next_url, lease.clients
@@ -136,10 +220,10 @@ class Dispatcher:
             if lease.access.trusted and without_port(host) == without_port(lease.name):
                 access = HostAccess(True, access.seeded_over_http)
             clients = HostClients(self._loop.rules.for_requests(host, None), host, access)
-        slot, client = _Slot(lease, self.schedule, now), clients.for_url(url)
+        slot, client = self._begin(lease, now), clients.for_url(url)
 
         def answered(response: Response) -> None:
-            self._end(slot)
+            self._end(slot, response)
             lease.robots_answered(origin, claim, response)
             if clients is not lease.clients:
                 clients.close()
@@ -149,6 +233,11 @@ class Dispatcher:
             answered(Response(now, now, now, error=client.refusal, may_pass=False))
         else:
             self._loop.multi.start(client, TransferRequest(url, origin_robots.body_limit, slot.on_sent, answered))
+
+
+def _has_address_rate(lease: HostLease) -> bool:
+    """An address's rate is never below what one host's delay allows, so with no delay there is none."""
+    return lease.settings.address_rate > 0 and lease.settings.delay > 0
 
 
 def _unheard(response: Response) -> None:

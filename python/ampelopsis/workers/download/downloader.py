@@ -46,11 +46,11 @@ class Downloader(Worker):
             raise
         self._lease_seconds = config.local.lease_seconds
         self._leases: dict[int, HostLease] = {}
-        self._pool = LeasePool(self._leases, fetcher, self._lease_seconds)
         self._results = ResultBatch()
         self._timer = ExchangeTimer(self._leases, self._results, monotonic())
         self._dispatcher = Dispatcher(self, fetcher, self._timer, self._inline)
         self._schedule = self._dispatcher.schedule
+        self._pool = LeasePool(self._leases, fetcher, self._dispatcher, self._lease_seconds)
         self._pack_writer: PackWriter | None = None
         # An exchange that waits for its bodies to reach the body_store.
         self._upload: tuple[Upload, Callable[[list[Body]], None]] | None = None
@@ -105,13 +105,12 @@ class Downloader(Worker):
 
     def _turn(self) -> None:
         """Starts what is due, then waits for a response, the database or a timer."""
-        now = monotonic()
-        self._schedule.wake_due(now)
+        now, next_start = monotonic(), inf
         if now < self._safe_until and self._results.bytes < MAX_UNDELIVERED_BYTES:
-            self._dispatcher.start_requests(now)
+            next_start = self._dispatcher.start_requests(now)
         if self._schedule.ready and self._results.batch.results:  # Their hosts wait for room, and must not hold them.
             self._timer.by(now + FLUSH_SECONDS)
-        wake_at = min(now + BEAT if self.session.busy else self._call_database(now), self._schedule.next_timer)
+        wake_at = min(now + BEAT if self.session.busy else self._call_database(now), next_start)
         readable = self.multi.wait(max(wake_at - monotonic(), 0.0))
         if self.calls.fd in readable:
             self.calls.deliver()
@@ -131,7 +130,7 @@ class Downloader(Worker):
         if self.session.hinted:
             self._timer.hinted(now)
         exchange_at, beat_at = self._timer.next, self.next_beat
-        if not (self._asked_in_lull or self.multi.running or self._schedule.next_timer < inf):
+        if not (self._asked_in_lull or self.multi.running or self._dispatcher.is_waiting):
             beat_at = min(beat_at, self._dispatcher.busy_at + LULL)
         if self.next_beat <= now or beat_at <= now < exchange_at:
             self._asked_in_lull, self._sent_at = True, now
@@ -152,6 +151,7 @@ class Downloader(Worker):
     def _send_exchange(self, now: float, leaving: bool = False) -> None:
         holds = self._pool.holdings(self.rules, now, leaving)
         holds.suspect = self._schedule.suspect_among(holds.held_urls)
+        holds.addresses = self._dispatcher.addresses.asks(now)
         holds.wants_dictionary_id = self._results.packer.wants_id
         epoch, fetched = self.rules.epoch, self._results.take(now)
         parsed = self._inline.take() if self._inline else ParseBatch()
@@ -183,10 +183,12 @@ class Downloader(Worker):
         packer.spare_id = packer.spare_id or reply.dictionary_id
         if self._inline and reply.parsed and epoch == self.rules.epoch:
             self._inline.stored(reply.parsed)
+        self._dispatcher.addresses.answered(holds.addresses, reply.grants, reply.contested, now)
         self._take_claims(holds, reply, now)
         for host in reply.hosts:
             settings = self._fetcher.adjust(settings_for(host, self.rules))
             self._leases[host.id] = HostLease(host, settings, self.rules, self._results, self._hooks, now)
+            self._dispatcher.add(self._leases[host.id])
             self._timer.recheck(now + max(host.work_in, 0))
         self._pool.has_idle_rival = reply.idle_rivals > 0
         if self._pool.shrink_to(reply.share):

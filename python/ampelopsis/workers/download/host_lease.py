@@ -29,6 +29,8 @@ CLAIM_SECONDS = 0.6
 LATE_CLAIM_SECONDS = 0.08
 MAX_CLAIMS = 400
 MAX_SITEMAPS = 1000
+# A URL that was claimed when this many workers died is worked on alone.
+SUSPECT_STRIKES = 2
 
 
 def settings_for(host: LeasedHost, rules: Rulebook) -> Settings:
@@ -57,6 +59,7 @@ class HostLease:
         self.pace.gave_up = Verdict(*host.gave_up) if host.gave_up else None
         self._stored_robots = host.robots or {}
         self._robots: dict[str, OriginRobots] = {}
+        self.robots_size = sum(map(len, self.robots_texts))
         self._steering = Steering(settings, hooks, host.state)
         # Claims that needed no request since the last that did.
         self._settled = 0
@@ -65,6 +68,12 @@ class HostLease:
         self.waiting: deque[Claim] = deque()
         self.active: dict[int, Claim] = {}
         self.requests = 0
+        self.has_requested = False
+        # It has answered its latest request.
+        self.is_responsive = False
+        # Its IP address, once that is known. It stays None if address_rate does not apply.
+        self.address: str | None = None
+        self._waits_for_address = False
         # A request has been started but is still connecting; the delay counts from when it leaves.
         self.unsent = False
         # The database had no more URLs for it.
@@ -104,12 +113,19 @@ class HostLease:
         self._steering.learned, self.last_busy = claimed.ignored, now
         urgent: list[Claim] = []
         for claim in [Claim(**fields) for fields in claimed.urls]:
-            if steered := self._steering.score(claim) if claim.unscored else self._steering.cleaned(claim):
+            if claim.unscored and claim.strikes >= SUSPECT_STRIKES:  # It may be what kills the user's code.
+                self.waiting.append(claim)
+            elif steered := self._steering.score(claim) if claim.unscored else self._steering.cleaned(claim):
                 self._settle(claim, steered)
             else:
                 self._settled = 0
                 (urgent if claim.urgent else self.waiting).append(claim)
         self.waiting.extendleft(reversed(urgent))
+
+    def score_next(self) -> None:
+        """Gives the first waiting claim, a suspect, its place in the order."""
+        claim = self.waiting.popleft()
+        self._settle(claim, self._steering.score(claim))
 
     def _settle(self, claim: Claim, steered: Steered) -> None:
         score, verdict, instead = steered
@@ -124,6 +140,8 @@ class HostLease:
         while self.waiting:
             claim = self.waiting[0]
             origin = self._robots_of(claim.url, now)
+            if claim.unscored:
+                return claim, origin
             verdict = scope.refusal(self.settings, claim.url, claim.depth, claim.role, claim.seed)
             verdict = verdict or self.clients.main.refusal or self.pace.gave_up
             if claim.expired:
@@ -159,6 +177,12 @@ class HostLease:
 
     # robots.txt
 
+    @property
+    def robots_texts(self) -> list[str]:
+        """The robots.txt files that it holds in memory."""
+        stored = [each["text"] for each in self._stored_robots.values()]
+        return [text for text in (*stored, *(each.text for each in self._robots.values())) if text]
+
     def _robots_of(self, url: str, now: float) -> OriginRobots:
         scheme = scheme_of(url)
         origin = self._robots.get(scheme)
@@ -193,6 +217,8 @@ class HostLease:
         if origin.next_url == origin.home and not origin.no_https and not is_refused:
             record = origin.record()
             self._results.batch.robots[self.id, record.scheme] = record
+            self._results.bytes += len(record.body or "")
+            self.robots_size = sum(map(len, self.robots_texts))
             self._obey(origin, offer_sitemaps=claim.role not in ("probe", "asset"))
 
     # Responses
@@ -247,6 +273,16 @@ class HostLease:
 
     # Giving it back
 
+    def note_address_wait(self, waits: bool) -> None:
+        """Records, for `why`, whether address_rate is what holds the host back."""
+        self.changed |= waits != self._waits_for_address
+        self._waits_for_address = waits
+
+    def defer(self, until: float) -> None:
+        """Gives the host back, not to be leased again before that time."""
+        self.pace.hold(until)
+        self.retire()
+
     def retire(self) -> None:
         """Gives back the claims that it has not started, and starts no more."""
         self.retiring = True
@@ -270,4 +306,5 @@ class HostLease:
             gave_up_detail=detail,
             state=self._steering.news(),
             needs_browser=self.needs_browser,
+            waits_for_address=self.address if self._waits_for_address else None,
         )

@@ -31,7 +31,7 @@ class OriginRobots:
         self._host_id, self._scheme, self._settings = host_id, scheme, settings
         self.home = self.next_url = f"{scheme}://{host}/robots.txt"
         self._hops = 0
-        self._text: str | None = None
+        self.text: str | None = None
         self._failures = 0
         self.rules: robots.Robots | None = None
         self.verdict: Verdict | None = None
@@ -52,12 +52,12 @@ class OriginRobots:
 
     def adopt(self, text: str, now: float) -> None:
         """Makes this text the origin's rules."""
-        self._text, self.rules, self.verdict = text, robots.parse(text), None
+        self.text, self.rules, self.verdict = text, robots.parse(text), None
         self._failures, self.expires = 0, now + KEEP_RULES
 
     def record(self) -> RobotsFile:
         reason, detail = self.verdict or (None, None)
-        return RobotsFile(self._host_id, self._scheme, self._failures, self._text, reason, detail)
+        return RobotsFile(self._host_id, self._scheme, self._failures, self.text, reason, detail)
 
     def learn(self, response: Response, claim: Claim, reached: bool) -> tuple[Verdict, float] | None:
         """Takes in the answer to `next_url`. Returns the failure and a wait if it is to be asked again."""
@@ -81,17 +81,17 @@ class OriginRobots:
             error = outcomes.challenge(status, response.headers, body) or outcomes.http_error(status)
         assert error
 
-        if self._text is not None:
-            self.adopt(self._text, now)  # RFC 9309 lets an old copy serve while the file is unreachable.
+        if self.text is not None:
+            self.adopt(self.text, now)  # RFC 9309 lets an old copy serve while the file is unreachable.
             return None
         # A login must not be sent in the clear because somebody broke the https connection.
         if claim.guessed and not (status or hops or self._settings.has_login or error.reason == "dns"):
             self.no_https = error
             return None
         self._failures += 1
-        # A name that has never resolved is most likely mistyped.
+        # A name that has never resolved is most likely mistyped, and a host that has never answered dead.
         retries = 0 if claim.role == "probe" else self._settings.max_retries
-        if error.reason == "dns" and not reached:
+        if error.reason in ("dns", "timeout") and not reached:
             retries = min(retries, 1)
         if self._failures <= retries and response.may_pass and error.reason != "blocked":
             wait = retry_wait(self._settings, self._failures - 1)

@@ -43,7 +43,7 @@ class Browser:
 
     def __init__(self, settings: Settings, may_be_private: guard.MayBePrivate) -> None:
         self._program, self._headless = program(settings), settings.drive_headless
-        self._may_be_private = may_be_private
+        self._may_be_private, self._connect_timeout = may_be_private, settings.connect_timeout
         self._loop = asyncio.new_event_loop()
         self._loop.set_exception_handler(lambda *_: None)  # Calls that a closed tab left unanswered.
         self._starting = asyncio.Lock()
@@ -102,7 +102,9 @@ class Browser:
     async def _running(self) -> playwright.Browser:
         async with self._starting:
             if not self._guard_port:
-                self._guard_port = (await guard.serve(self._may_be_private)).sockets[0].getsockname()[1]
+                self._guard_port = (
+                    (await guard.serve(self._may_be_private, self._connect_timeout)).sockets[0].getsockname()[1]
+                )
             if self._browser and self._browser.is_connected():
                 return self._browser
             self._contexts.clear()

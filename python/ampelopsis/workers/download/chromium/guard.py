@@ -11,24 +11,25 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from ampelopsis.web.urls import is_public
-from ampelopsis.workers.download.curl.client import CONNECT_SECONDS
 
 MayBePrivate = Callable[[str], Awaitable[bool]]
 _GRANTED, _REFUSED = (bytes([5, code, 0, 1, 0, 0, 0, 0, 0, 0]) for code in (0, 2))
 
 
-async def serve(may_be_private: MayBePrivate) -> asyncio.Server:
+async def serve(may_be_private: MayBePrivate, connect_timeout: float) -> asyncio.Server:
     async def handle(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with suppress(OSError, EOFError, ValueError, asyncio.CancelledError):
             try:
-                await _relay(reader, writer, may_be_private)
+                await _relay(reader, writer, may_be_private, connect_timeout)
             finally:
                 writer.close()
 
     return await asyncio.start_server(handle, "127.0.0.1", 0)
 
 
-async def _relay(reader: asyncio.StreamReader, writer: asyncio.StreamWriter, may_be_private: MayBePrivate) -> None:
+async def _relay(
+    reader: asyncio.StreamReader, writer: asyncio.StreamWriter, may_be_private: MayBePrivate, connect_timeout: float
+) -> None:
     await reader.readexactly((await reader.readexactly(2))[1])
     writer.write(b"\5\0")
     kind = (await reader.readexactly(4))[3]
@@ -40,7 +41,7 @@ async def _relay(reader: asyncio.StreamReader, writer: asyncio.StreamWriter, may
         if not (is_public(ipaddress.ip_address(address[0])) or await may_be_private(host)):
             continue
         try:
-            answers, onward = await asyncio.wait_for(asyncio.open_connection(str(address[0]), port), CONNECT_SECONDS)
+            answers, onward = await asyncio.wait_for(asyncio.open_connection(str(address[0]), port), connect_timeout)
         except OSError:
             continue
         writer.write(_GRANTED)

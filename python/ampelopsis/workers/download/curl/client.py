@@ -11,7 +11,6 @@ from ampelopsis.web.urls import address_of, is_public, without_port
 from ampelopsis.workers.download.curl import cookies
 from ampelopsis.workers.download.curl.transfer import Transfer, private_address
 
-CONNECT_SECONDS = 15.0
 _ACCEPT = "Accept: text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
 _HANDSHAKE_ONLY = {pycurl.CONNECT_ONLY: 1, pycurl.OPT_CERTINFO: 1, pycurl.SSL_VERIFYPEER: 0, pycurl.SSL_VERIFYHOST: 0}
 
@@ -107,7 +106,7 @@ def _options(settings: Settings) -> list[tuple[int, Any]]:
         (pycurl.COOKIEFILE, ""),  # Turns cookies on.
         (pycurl.HTTP_CONTENT_DECODING, 0),
         (pycurl.TIMEOUT_MS, int(settings.timeout * 1000)),
-        (pycurl.CONNECTTIMEOUT_MS, int(min(settings.timeout, CONNECT_SECONDS) * 1000)),
+        (pycurl.CONNECTTIMEOUT_MS, int(min(settings.timeout, settings.connect_timeout) * 1000)),
         (pycurl.USERAGENT, settings.user_agent.encode()),
         (pycurl.HTTPHEADER, [line.encode() for line in headers.values()]),
         # Empty values keep libcurl from taking a proxy, or exceptions to ours, from the environment.

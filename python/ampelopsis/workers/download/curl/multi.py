@@ -3,6 +3,7 @@
 import select
 from collections.abc import Iterable
 from contextlib import suppress
+from time import monotonic
 
 import pycurl
 
@@ -11,6 +12,11 @@ from ampelopsis.workers.download.curl.client import Client
 from ampelopsis.workers.download.curl.transfer import Transfer, TransferRequest
 from ampelopsis.workers.download.curl.unmarked_ends import UnmarkedEnds
 
+# A request is stalled once it is this old, for as long as it has brought less than this.
+STALL_SECONDS = 0.25
+STALL_BYTES = 65536
+RECOUNT_SECONDS = 0.05
+MAX_BYTES_IN_FLIGHT = 100_000_000
 _POLL = {
     pycurl.POLL_IN: select.POLLIN,
     pycurl.POLL_OUT: select.POLLOUT,
@@ -29,7 +35,9 @@ class Multi:
         self._multi.setopt(pycurl.M_SOCKETFUNCTION, self._watch)
         self._multi.setopt(pycurl.M_MAXCONNECTS, 100_000)
         self._unmarked_ends = UnmarkedEnds()
-        self.running: dict[pycurl.Curl, tuple[Client, Transfer]] = {}
+        self.running: dict[pycurl.Curl, tuple[Client | None, Transfer]] = {}
+        self._stalled: set[Transfer] = set()
+        self._counted_at = 0.0
 
     def _watch(self, what: int, fd: int, *_: object) -> None:
         if what in _POLL:
@@ -39,10 +47,24 @@ class Multi:
                 self._poll.unregister(fd)
 
     def start(self, client: Client, request: TransferRequest) -> None:
-        transfer = client.take_transfer()
+        self.add(client.take_transfer(), request, client)
+
+    def add(self, transfer: Transfer, request: TransferRequest, client: Client | None = None) -> None:
+        """Starts a request on a transfer, which goes back to its client, if it has one, when that ends."""
         transfer.begin(request)
         self.running[transfer.handle] = client, transfer
         self._multi.add_handle(transfer.handle)
+
+    def stalled(self) -> int:
+        """How many requests are only waiting for their server, and so cost a socket and little else."""
+        if (now := monotonic()) > self._counted_at + RECOUNT_SECONDS:
+            transfers = [transfer for _, transfer in self.running.values()]
+            # Those that were stalled may all have come to life, and their bodies are in memory.
+            has_memory = sum(each.received for each in transfers) < MAX_BYTES_IN_FLIGHT
+            old = (each for each in transfers if each.response.started < now - STALL_SECONDS)
+            self._stalled = {each for each in old if has_memory and each.received < STALL_BYTES}
+            self._counted_at = now
+        return len(self._stalled)
 
     def wait(self, seconds: float) -> list[int]:
         """Reports the requests that end within that time, and returns the watched descriptors that are readable."""
@@ -66,20 +88,22 @@ class Multi:
             self._report(*each)
         return readable
 
-    def _report(self, client: Client, request: TransferRequest, response: Response) -> None:
+    def _report(self, client: Client | None, request: TransferRequest, response: Response) -> None:
         if response.unconfirmed:
             self._unmarked_ends.compare(request.url, response)
-        if response.lacks_issuer and request.may_repair_chain:
+        if client and response.lacks_issuer and request.may_repair_chain:
             from ampelopsis.workers.download.curl.chain_repair import ChainRepair  # Its libraries are large.
 
             ChainRepair(self.start, client, request, response).begin()
         else:
             request.on_response(response)
 
-    def _end(self, handle: pycurl.Curl, code: int, message: str) -> tuple[Client, TransferRequest, Response]:
+    def _end(self, handle: pycurl.Curl, code: int, message: str) -> tuple[Client | None, TransferRequest, Response]:
         self._multi.remove_handle(handle)
         client, transfer = self.running.pop(handle)
-        client.idle.append(transfer)
+        self._stalled.discard(transfer)
+        if client:
+            client.idle.append(transfer)
         return client, transfer.request, transfer.end(code, message)
 
     def abort(self) -> None:

@@ -86,6 +86,11 @@ class Transfer:
             self._stamping = True
             self.handle.setopt(pycurl.PREREQFUNCTION, self._about_to_send)
 
+    @property
+    def received(self) -> int:
+        """The bytes of the body so far."""
+        return self._size
+
     def _open_socket(self, _: int, address: Any) -> socket.socket | int:
         if not is_public(ipaddress.ip_address(address.addr[0])):
             self._refusal = private_address(address.addr[0])

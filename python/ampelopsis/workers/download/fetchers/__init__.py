@@ -70,7 +70,9 @@ class Fetcher:
 
     def has_room(self) -> bool:
         """Whether another request may start."""
-        return len(self.loop.multi.running) < self.loop.rules.root.max_num_conn
+        multi, rules = self.loop.multi, self.loop.rules
+        excess = len(multi.running) - rules.root.max_num_conn
+        return excess < 0 or excess < min(multi.stalled(), rules.max_stalled)
 
     def max_hosts(self) -> int | None:
         """The most hosts that are worth leasing, if that is fewer than for any downloader."""
