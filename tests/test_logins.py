@@ -74,3 +74,14 @@ def test_the_browser_keeps_it_off_http_too(site, crawled):
     crawled(site.url, render="always", render_quiet=0.2, **LOGIN)
     plain = [(request.target, secrets(request)) for request in site.log if not request.encrypted]
     assert ("/data", []) in plain and not any(found for _, found in plain)
+
+
+def test_another_seeds_redirect_does_not_unlock_http(site, serve, crawled):
+    other = serve({"/": redirect(f"{site.plain}/landed")}, "127.0.0.1")
+    crawled(other.url, site.url + "/linked", **LOGIN)
+    assert [secrets(request) for request in site.log if request.target == "/landed"] == [[]]
+
+
+def test_a_sessions_cookie_is_stored_for_https_alone(site, crawled):
+    crawl = crawled(site.url, **LOGIN)
+    assert column(crawl, "select split_part(line, E'\\t', 4) from amp_cookie") == ["TRUE"]

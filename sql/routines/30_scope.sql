@@ -141,7 +141,7 @@ begin
     with changed as (
         update amp_host h set seeded_over_http = true
         where h.id = any (array(select distinct s.host_id from unnest(host_ids, urls) s (host_id, url) where s.url like 'http:%'))
-          and not h.seeded_over_http and (origin is null or source.seeded_over_http)
+          and not h.seeded_over_http and (origin is null or source.seeded_over_http and h.seed_name = source.seed_name)
         returning h.id, h.worker_id
     )
     select array(select id from changed where worker_id is not null) into unencrypted;

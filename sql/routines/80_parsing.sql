@@ -64,9 +64,12 @@ declare
     d amp_document;
 begin
     foreach d in array documents loop
-        delete from amp_document where host_id = d.host_id and url_id = d.url_id and attempt = d.attempt
-        returning change into d.change;
-        insert into amp_document select d.*;
+        loop  -- Another parser may be replacing it too.
+            delete from amp_document where host_id = d.host_id and url_id = d.url_id and attempt = d.attempt
+            returning change into d.change;
+            insert into amp_document select d.* on conflict do nothing;
+            exit when found;
+        end loop;
         delete from amp_item where host_id = d.host_id and url_id = d.url_id and attempt = d.attempt;
     end loop;
 end $$;

@@ -2,6 +2,7 @@
 
 from ampelopsis.config.settings import Settings
 from ampelopsis.db.records import HostAccess
+from ampelopsis.workers.download.curl import cookies
 from ampelopsis.workers.download.curl.client import Client
 
 
@@ -26,6 +27,11 @@ class HostClients:
         if self._anonymous is None:
             self._anonymous = Client(self.main.settings.without_login(), self._host, trusted=self._trusted)
         return self._anonymous
+
+    def cookie_changes(self) -> dict[cookies.Key, str | None]:
+        """What to store of the cookies. Other hosts of the domain get them too, so a login's are marked Secure."""
+        changes = self.main.cookie_changes()
+        return {key: line and cookies.secured(line) for key, line in changes.items()} if self.https_only else changes
 
     def all(self) -> list[Client]:
         return [self.main, self._anonymous] if self._anonymous else [self.main]

@@ -269,7 +269,7 @@ class HostLease:
 
     def _keep_cookies(self, response: Response, rendered: bool = False) -> None:
         if rendered or "set-cookie" in response.headers:
-            self._results.batch.cookies |= self.clients.main.cookie_changes()
+            self._results.batch.cookies |= self.clients.cookie_changes()
 
     # Giving it back
 

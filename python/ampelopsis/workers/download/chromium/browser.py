@@ -155,7 +155,7 @@ class Browser:
                 context = await self._context(browser, key, job)
                 for cookie in map(cookies.for_browser, job.cookies):
                     with suppress(playwright.Error):  # Chromium is stricter than curl.
-                        await context.add_cookies([cookie | {"secure": True} if job.https_only else cookie])
+                        await context.add_cookies([cookie])
                 page = await context.new_page()
                 source = await Tab(page, job, self._may_be_private).render()
                 job.cookies = list(map(cookies.from_browser, await context.cookies(job.url)))

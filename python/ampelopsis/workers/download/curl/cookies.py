@@ -34,6 +34,20 @@ def read_file(path: str) -> list[str]:
     return lines
 
 
+def secured(line: str) -> str:
+    """The same cookie, for https alone."""
+    domain, subdomains, path, _, rest = line.split("\t", 4)
+    return "\t".join((domain, subdomains, path, "TRUE", rest))
+
+
+def for_page(lines: Iterable[str], host: str, https_only: bool) -> list[str]:
+    """The cookies to give a browser. A page can load from other hosts, whose logins must not go in the clear."""
+    return [
+        line if not https_only and f".{host}".endswith(f".{domain}") else secured(line)
+        for (domain, _), line in by_key(lines).items()
+    ]
+
+
 def for_browser(line: str) -> Any:
     domain, _, path, secure, expires, name, *value = line.split("\t")
     cookie = {"name": name, "value": "".join(value), "domain": domain.removeprefix("#HttpOnly_"), "path": path}

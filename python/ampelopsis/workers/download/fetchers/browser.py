@@ -11,8 +11,10 @@ from ampelopsis.model import Claim, Verdict
 from ampelopsis.policy import outcomes
 from ampelopsis.policy.outcomes import Outcome, Response
 from ampelopsis.web import http
+from ampelopsis.web.urls import host_of, without_port
 from ampelopsis.workers.download.chromium.browser import Browser
 from ampelopsis.workers.download.chromium.tab import RenderJob
+from ampelopsis.workers.download.curl import cookies
 from ampelopsis.workers.download.curl.client import Client
 from ampelopsis.workers.download.fetchers import Loop, PageRequest
 from ampelopsis.workers.download.fetchers.curl import CurlFetcher
@@ -55,7 +57,9 @@ class BrowserFetcher(CurlFetcher):
             headers=response.headers,
             body=outcome.body or b"",
             settings=client.settings,
-            cookies=client.cookie_lines(),
+            cookies=cookies.for_page(
+                client.cookie_lines(), without_port(host_of(request.claim.url)), request.https_only
+            ),
             https_only=request.https_only,
         )
 

@@ -79,7 +79,8 @@ class ExternalFetcher(CurlFetcher):
         return self._queue.demand
 
     def adjust(self, settings: Settings) -> Settings:
-        return replace(settings, mime_whitelist=["*"])
+        """What the caller reports is stored as it is, whatever its type, and even if it looks like an empty shell."""
+        return replace(settings, mime_whitelist=["*"], render="never" if settings.render == "auto" else settings.render)
 
     def crawl_is_idle(self, as_of: float) -> None:
         self._queue.idle_at = as_of
