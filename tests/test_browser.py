@@ -4,12 +4,15 @@ import json
 import os
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from ampelopsis.readers.html.shells import is_shell
 from harness import children, column, finished, outcomes, program, until
 from mockweb import links, ok, redirect, reply, robots, slowly
+from pki import Certificate
+from test_setups import Proxy
 
 SHELL = ok(
     "<title>App</title><div id=app>Loading…</div><img src=/photo.png><script src=/app.js></script>".encode("cp1252"),
@@ -176,3 +179,61 @@ def test_a_missing_browser_is_explained(serve, cli):
 )
 def test_shells(shell, markup):
     assert is_shell(markup.encode()) == shell
+
+
+ROUTER = ok("""<div id=app></div><a href="#!">menu</a><a href="#top">top</a><a href="#/a">A</a><script>
+    app.innerHTML = "view " + decodeURI(location.hash) + (location.hash == "#/a" ? "<a href='#!b/ž?x=1'></a>" : "");
+</script>""")
+
+
+def test_routes_are_pages(serve, cli, watcher):
+    site = serve(
+        {"/app": redirect("/app/"), "/app/": ROUTER, "/robots.txt": robots("User-agent: *\nDisallow: /*seeded")}
+    )
+    cli("crawl", "--set", "render=auto", "--set", "render_quiet=0", site.url + "/app#/seeded")
+    texts = {row["url"].removeprefix(site.url): row["text"] for row in watcher.sql("select url, text from pages")}
+    assert {url: text.partition("\n")[0] for url, text in texts.items()} == {
+        "/app/": "view",
+        "/app/#/seeded": "view #/seeded",
+        "/app/#/a": "view #/a",
+        "/app/#!b/%C5%BE?x=1": "view #!b/ž?x=1",
+    }
+    assert set(site.targets) == {"/app", "/app/"}
+    assert watcher.why(site.url + "/app/#!b/ž?x=1").trail[-2][0] == site.url + "/app/#/a"
+    assert watcher.why(site.url + "/app/#/other").state == "unseen"
+    cli("export", "--format", "markdown", "-o", "out")
+    assert len(list((cli.folder / "out").rglob("*~*.md"))) == 3
+
+
+def test_routes_are_dropped_where_nothing_is_rendered(serve, crawled):
+    site = serve({"/": ROUTER})
+    crawl = crawled(site.url + "/#/seeded")
+    assert column(crawl, "select url from pages") == [crawl.why(site.url + "/#/a").url] == [site.url + "/"]
+
+
+@pytest.mark.parametrize("login", [{}, {"extra_header": "X-Key: 1"}])
+def test_the_browser_trusts_ca_file_and_no_more(serve, crawled, login):
+    root = Certificate("root")
+    Path("ca.pem").write_bytes(root.pem)
+    leaves = {
+        "signed": Certificate("127.0.0.1", root),
+        "unsigned": Certificate("127.0.0.1", Certificate("other")),
+        "misnamed": Certificate("127.0.0.9", root),
+        "expired": Certificate("127.0.0.1", root, days=-1),
+    }
+    sites = [
+        serve({"/s.js": ok(f"document.write('{name} ')", "text/javascript")}, "127.0.0.1", tls=leaf.server())
+        for name, leaf in leaves.items()
+    ]
+    sites[0].routes["/"] = ok("<body>" + "".join(f"<script src={site.url}/s.js></script>" for site in sites))
+    crawl = crawled(sites[0].url, render="always", render_quiet=0, ca_file="ca.pem", allow_private=True, **login)
+    assert column(crawl, "select text from pages") == ["signed"]
+
+
+def test_a_proxy_that_chromium_cannot_use_is_refused_by_name(serve, cli, watcher):
+    proxy = serve(serve({"/": ok()}), kind=Proxy)
+    options = "--set", f"proxy=socks5h://me:hunter2@{proxy.host}", "--set", "render=always"
+    said = cli("crawl", *options, "http://vine.invalid", status=2).stderr
+    assert "cannot use a SOCKS proxy with a login" in said
+    assert "hunter2" not in said
+    assert watcher.status().queued == 1

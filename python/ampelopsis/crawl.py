@@ -174,7 +174,8 @@ class Crawl:
 
     def why(self, url: str) -> Explanation:
         """Tells what became of any URL, and how it was found."""
-        return explain(self.connect(), self.rules(), lookup.url(self.connect, url))
+        session, rules = self.connect(), self.rules()
+        return explain(session, rules, lookup.url(self.connect, url, rules.renders))
 
     def dump(self, url: str, at: Moment | None = None) -> tuple[bytes, bytes]:
         """Returns the stored head and decoded body of a URL, or of where it redirects; now, or `at` a time."""

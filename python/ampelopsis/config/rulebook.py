@@ -17,6 +17,7 @@ class Rulebook:
         self.root = Settings(**sections.get(ROOT, {}))
         self._seed_names = seed_names
         self._uniform = sections.keys() <= {ROOT}
+        self.may_render = any(named.get("render", "never") != "never" for named in sections.values())
         self._merged: dict[tuple[str, ...], Settings] = {(): self.root}
 
     @property
@@ -38,6 +39,10 @@ class Rulebook:
             layers = (self.sections.get(name, {}) for name in (ROOT, *names))
             self._merged[names] = Settings(**{key: value for layer in layers for key, value in layer.items()})
         return self._merged[names]
+
+    def renders(self, host: str) -> bool:
+        """Whether a host's pages may go through a browser, which makes its routes pages."""
+        return self.may_render and self.for_host(host).render != "never"
 
     def for_requests(self, host: str, seed_name: str | None) -> Settings:
         """As `for_host`, but a login in [root] goes only to the hosts that the user seeded."""

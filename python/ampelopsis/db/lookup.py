@@ -8,17 +8,25 @@ from ampelopsis.db.session import Session
 from ampelopsis.errors import UsageError
 from ampelopsis.web import seeds
 from ampelopsis.web.seeds import BadSeed
-from ampelopsis.web.urls import has_path, host_name, without_password
+from ampelopsis.web.urls import has_path, host_name, host_of, without_password
 
 # Gives a live session. A function takes this if it checks its input before it connects, or outlasts a connection.
 Connect = Callable[[], Session]
 
 
-def url(connect: Connect, text: str) -> str:
-    """Normalizes a URL. One that was typed without a scheme gets whichever the crawl knows."""
+def url(connect: Connect, text: str, renders: Callable[[str], bool] = lambda _: False) -> str:
+    """Normalizes a URL. One that was typed without a scheme gets whichever the crawl knows.
+
+    A route is kept if the crawl knows it, or `renders` its host.
+    """
     found = seeds.seed(text)
     if isinstance(found, BadSeed):
         raise UsageError(f"{found.problem}.")
+    if found.route:
+        routed = found.url + found.route
+        routed = urls.with_known_scheme(connect(), routed) if found.guessed else routed
+        if renders(host_of(routed)) or urls.facts(connect(), routed):
+            return routed
     return urls.with_known_scheme(connect(), found.url) if found.guessed else found.url
 
 

@@ -10,7 +10,7 @@ from ampelopsis.policy.scope import wants_type
 from ampelopsis.policy.traps import without_noise
 from ampelopsis.readers import sitemaps
 from ampelopsis.web import http
-from ampelopsis.web.urls import normalize
+from ampelopsis.web.urls import normalize, route_of
 
 _PASSING_STATUSES = (408, 425, 429, 500, 502, 503, 504, 507, 509, *range(520, 531))
 # How much each failure says about the host as a whole.
@@ -139,13 +139,13 @@ def judge(settings: Settings, claim: Claim, response: Response) -> Outcome:
     )
 
 
-def needs_browser(settings: Settings, outcome: Outcome) -> bool:
+def needs_browser(settings: Settings, url: str, outcome: Outcome) -> bool:
     """Whether this is a page that `render` sends through the browser."""
     from ampelopsis.readers.html.shells import is_shell
 
     if outcome.role != "page" or outcome.body is None or outcome.media_type not in http.HTML:
         return False
-    return settings.render == "always" or is_shell(outcome.body)
+    return settings.render == "always" or "#" in url or is_shell(outcome.body)
 
 
 def _redirect(settings: Settings, claim: Claim, response: Response) -> Outcome:
@@ -156,6 +156,9 @@ def _redirect(settings: Settings, claim: Claim, response: Response) -> Outcome:
     # A site that insists on a session parameter gets it.
     if settings.cut_traps and (clean := without_noise(target)) != without_noise(claim.url):
         target = clean
+    if settings.render != "never":  # As in a browser, a Location with no fragment inherits ours.
+        named = response.headers["location"].partition("\n")[0]
+        target += route_of(http.header_url(named) if "#" in named else claim.url)
     return Outcome(claim.role, location=target)
 
 

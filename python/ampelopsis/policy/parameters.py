@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from ampelopsis.config.settings import Settings
 from ampelopsis.model import Link, Verdict
 from ampelopsis.readers.html.reader import image_paths
-from ampelopsis.web.urls import target_of
+from ampelopsis.web.urls import target_of, without_route
 
 MAX_PARAMETERS = 8
 # Variants of each kind of path that are fetched all the same, and how many kinds are told apart.
@@ -32,6 +32,9 @@ def digest(*parts: str) -> int:
 
 
 def without(url: str, names: Collection[str]) -> str:
+    if "#" in url:
+        page, _, route = url.partition("#")
+        return f"{without(page, names)}#{route}"
     path, _, query = url.partition("?")
     pairs = query.split("&")
     kept = [pair for pair in pairs if pair.partition("=")[0] not in names]
@@ -42,7 +45,7 @@ def variants(
     url: str, page_digest: int, body: bytes, links: Sequence[Link], telling: Collection[str]
 ) -> Iterator[Variant]:
     """The page as a variant in each of its parameters, but for those known to tell pages apart."""
-    pairs = url.partition("?")[2].split("&")
+    pairs = without_route(url).partition("?")[2].split("&")
     images: list[str] | None = None
     for name, equals, value in (pair.partition("=") for pair in pairs[:MAX_PARAMETERS]):
         if not equals or name in telling or not 0 < len(name) <= 100:

@@ -63,6 +63,9 @@ def without_noise(url: str) -> str:
     """Without well-known session and tracking parameters."""
     if "=" not in url and "(" not in url:
         return url
+    if "#" in url:
+        page, _, route = url.partition("#")
+        return f"{without_noise(page)}#{route}"
     path, mark, query = url.partition("?")
     path = _PATH_NOISE.sub("", path)
     pairs = query.split("&")

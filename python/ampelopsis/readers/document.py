@@ -17,6 +17,8 @@ class Document:
     # A line for each block. None if no reader knows the media type.
     text: str | None = None
     noindex: bool = False
+    # A robots directive said so of all its links.
+    nofollow: bool = False
     links: list[Link] = field(default_factory=list)
     too_many_links: bool = False
     # What references in the body resolve by.
@@ -27,5 +29,6 @@ class Document:
         """Applies robots directives, from a meta tag or a header."""
         self.noindex |= "noindex" in directives or "none" in directives
         if "nofollow" in directives or "none" in directives:
+            self.nofollow = True
             for link in self.links:
                 link.nofollow = True

@@ -7,7 +7,7 @@ from itertools import islice, pairwise
 from typing import NamedTuple
 
 from ampelopsis.text.quotes import unquoted
-from ampelopsis.web.urls import has_path, host_of, normalize, without_password
+from ampelopsis.web.urls import has_path, host_of, normalize, route_of, without_password
 
 _SCHEME = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*:(?!\d+(?:[/?#]|$))")
 _HOST = re.compile(r"(?:(?:[a-z0-9_-]{1,63}\.)*[a-z0-9_-]{1,63}\.?|\[[0-9a-f:.]+\])(?::\d+)?")
@@ -42,6 +42,8 @@ class Seed(NamedTuple):
     guessed: bool = False
     # See policy/options.py.
     options: str | None = None
+    # It is part of the URL only on a host that is rendered.
+    route: str = ""
 
 
 class BadSeed(NamedTuple):
@@ -68,7 +70,7 @@ def seed(text: str) -> Seed | BadSeed:
         return _bad(text, "holds a login: seed the URL without it, and set basic_auth")
     if guessed and re.match(r"[^/]*:80(/|$)", text):
         return seed("http://" + text)
-    return Seed(url, guessed)
+    return Seed(url, guessed, route=route_of(text))
 
 
 def from_line(text: str) -> list[Seed | BadSeed]:

@@ -1,7 +1,8 @@
 """URLs as a browser reads them (the WHATWG URL standard).
 
 A *normal* URL is http or https, ASCII, and has a path but no fragment and no credentials. Only
-those reach the database, so the small functions here may take them apart by position.
+those reach the database, so the small functions here may take them apart by position. On a host that is rendered,
+it may also end in a *route*: a fragment such as #/cart or #!cart, by which an app names its views.
 """
 
 import codecs
@@ -47,6 +48,20 @@ def normalize(reference: str, base: str = "about:blank", encoding: str = "utf-8"
     return url if len(url) <= MAX_HOST_LENGTH or len(host_of(url)) <= MAX_HOST_LENGTH else None
 
 
+def route_of(reference: str) -> str:
+    """The route in a reference, with its #, or "". A bare #/ or #! is the app's first view, which needs none."""
+    fragment = reference.partition("#")[2].strip()
+    if not fragment.startswith(("/", "!")):
+        return ""
+    route = "#" + join_url("http://host/", "#" + fragment).split("#")[1]  # A further # is a place in the view.
+    return route if route.strip("#!/") else ""
+
+
+def without_route(url: str) -> str:
+    """What is asked of the server."""
+    return url.partition("#")[0]
+
+
 def _encode_query(reference: str, encoding: str) -> str:
     before, mark, query = reference.partition("#")[0].partition("?")
     data = query.encode("gb18030" if encoding == "gbk" else encoding, "ampelopsis.query")
@@ -69,12 +84,12 @@ def scheme_of(url: str) -> str:
 
 def target_of(url: str) -> str:
     """The path and query."""
-    return url[url.index("/", 8) :]
+    return url[url.index("/", 8) :].partition("#")[0]
 
 
 def folder_of(url: str) -> str:
     """Up to the last slash of the path."""
-    return url[: url.partition("?")[0].rindex("/") + 1]
+    return url[: url.partition("#")[0].partition("?")[0].rindex("/") + 1]
 
 
 def host_name(text: str) -> str | None:

@@ -47,12 +47,14 @@ def _batches(rules: Rulebook, given: Iterable[Seed]) -> Iterator[Offers]:
 
 
 def _offer(batch: Offers, rules: Rulebook, seed: Seed) -> None:
-    url, guessed, options = seed
+    url, guessed, options, route = seed
     if guessed and rules.root.top_protocols:
         for protocol in rules.root.top_protocols:
-            _offer(batch, rules, Seed(normalize(protocol + url.removeprefix("https")) or url, False, options))
+            _offer(batch, rules, Seed(normalize(protocol + url.removeprefix("https")) or url, False, options, route))
         return
     host = host_of(url)
+    if route and rules.renders(host):
+        url += route
     refusal = scope.refusal(rules.for_host(host), url, 0, "page", True)
     reason = refusal.reason if refusal else None
     batch.add(Offer(url, batch.site(host), 0, reason, seed=True, guessed=guessed, options=options))

@@ -21,7 +21,7 @@ from ampelopsis.policy.outcomes import Response
 from ampelopsis.store.bodies import Packer, Unpacker
 from ampelopsis.store.uploads import Offload
 from ampelopsis.web import http
-from ampelopsis.web.urls import host_of, normalize, target_of
+from ampelopsis.web.urls import host_of, normalize, route_of, target_of
 
 _SECOND = timedelta(seconds=1)
 
@@ -87,6 +87,8 @@ class Importer:
         url = normalize(record.uri)
         if url is None or target_of(url) == "/robots.txt":
             return
+        if warc.ROLE.lower() in record.fields:  # In our own archives a route is a page, with its own DOM.
+            url += route_of(record.uri)
         settings = self._settings(host_of(url))
         if scope.refusal(settings, url, 0, seed=True):
             self._done.filtered += 1

@@ -189,7 +189,7 @@ class Dispatcher:
         outcome = outcomes.judge(lease.settings, request.claim, response)
         if lease.settings.render == "never":
             self._record(lease, slot, request.claim, response, outcome)
-        elif not outcomes.needs_browser(lease.settings, outcome):
+        elif not outcomes.needs_browser(lease.settings, request.claim.url, outcome):
             self._record(lease, slot, request.claim, response, outcome._replace(rendered=False))
         elif self._renders:
             self._fetcher.render(

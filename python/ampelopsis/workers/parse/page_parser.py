@@ -15,10 +15,11 @@ from ampelopsis.errors import AmpelopsisError
 from ampelopsis.model import Link, Verdict
 from ampelopsis.policy import options
 from ampelopsis.readers.document import Document
+from ampelopsis.readers.html import routes
 from ampelopsis.readers.html.markup import MAX_ANCHOR
 from ampelopsis.readers.page import Page
 from ampelopsis.web import http
-from ampelopsis.web.urls import host_of, normalize
+from ampelopsis.web.urls import host_of, normalize, route_of
 
 if TYPE_CHECKING:
     from ampelopsis.readers.extractors import Extractor
@@ -65,6 +66,8 @@ class PageParser:
         settings = self._rules.for_host(host_of(stored.url))
         headers = http.fields(stored.head)
         document = readers.read(stored.content_type, stored.url, headers, body, settings.max_links)
+        if self._rules.may_render and stored.content_type in http.HTML:
+            routes.add_links(document, body, self._rules.renders, settings.max_links)
         parsed = ParsedPage(settings, document, body)
         if stored.role == "asset":
             document.links = []
@@ -141,6 +144,8 @@ def _split_results(parsed: ParsedPage, name: str, results: Any) -> Iterator[Link
         if isinstance(result, Link):
             if not (url := normalize(result.url, document.base, document.encoding)):
                 continue
+            if parsed.settings.render != "never":
+                url += route_of(result.url)
             kind = result.kind if (url, result.kind) in on_page else "parser"
             if encoded := options.of(result):
                 parsed.options[url] = encoded

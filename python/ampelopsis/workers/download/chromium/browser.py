@@ -7,15 +7,15 @@ import signal
 import threading
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
+from tempfile import TemporaryDirectory
 from typing import Any
-from urllib.parse import unquote, urlsplit
 
 from playwright import async_api as playwright
 
 from ampelopsis.config.settings import Settings
 from ampelopsis.errors import UsageError
 from ampelopsis.model import Verdict
-from ampelopsis.workers.download.chromium import guard
+from ampelopsis.workers.download.chromium import guard, proxies, trust
 from ampelopsis.workers.download.chromium.tab import RenderJob, Tab
 from ampelopsis.workers.download.curl import cookies
 
@@ -41,9 +41,11 @@ def program(settings: Settings) -> str:
 class Browser:
     """It starts with the first page, and again after a crash."""
 
-    def __init__(self, settings: Settings, may_be_private: guard.MayBePrivate) -> None:
+    def __init__(self, settings: Settings, may_be_private: guard.MayBePrivate, ca_file: str | None) -> None:
         self._program, self._headless = program(settings), settings.drive_headless
         self._may_be_private, self._connect_timeout = may_be_private, settings.connect_timeout
+        self._ca_file = ca_file
+        self._profile: TemporaryDirectory[str] | None = None
         self._loop = asyncio.new_event_loop()
         self._loop.set_exception_handler(lambda *_: None)  # Calls that a closed tab left unanswered.
         self._starting = asyncio.Lock()
@@ -91,6 +93,8 @@ class Browser:
         with suppress(TimeoutError):
             asyncio.run_coroutine_threadsafe(stop(), self._loop).result(0.7)
         self._loop.call_soon_threadsafe(self._loop.stop)
+        if self._profile:
+            self._profile.cleanup()
 
     def _kill(self, browser: playwright.Browser | None) -> None:
         if browser and browser is self._browser:
@@ -108,25 +112,37 @@ class Browser:
             if self._browser and self._browser.is_connected():
                 return self._browser
             self._contexts.clear()
-            self._playwright = self._playwright or await playwright.async_playwright().start()
+            self._playwright = self._playwright or await trust.start_playwright(self._ca_file)
             try:
-                browser = await self._playwright.chromium.launch(
-                    executable_path=self._program,
-                    headless=self._headless,
-                    # Chromium will not run as root with its sandbox.
-                    chromium_sandbox=os.geteuid() != 0,
-                    args=_ARGUMENTS,
-                    ignore_default_args=["--disable-popup-blocking"],
-                    # Each context has a proxy of its own. The browser's background requests go nowhere.
-                    proxy={"server": "http://nowhere.invalid"},
-                    handle_sigint=False,
-                )
+                browser = await self._launch(self._playwright.chromium)
                 processes = await (await browser.new_browser_cdp_session()).send("SystemInfo.getProcessInfo")
             except playwright.Error as error:
                 raise UsageError(f"{self._program} did not start: {error.message[:1500]}") from None
             self._pid = next(each["id"] for each in processes["processInfo"] if each["type"] == "browser")
             self._browser = browser
             return browser
+
+    async def _launch(self, chromium: playwright.BrowserType) -> playwright.Browser:
+        options: dict[str, Any] = {
+            "executable_path": self._program,
+            "headless": self._headless,
+            # Chromium will not run as root with its sandbox.
+            "chromium_sandbox": os.geteuid() != 0,
+            "args": _ARGUMENTS,
+            "ignore_default_args": ["--disable-popup-blocking"],
+            # Each context has a proxy of its own. The browser's background requests go nowhere.
+            "proxy": {"server": "http://nowhere.invalid"},
+            "handle_sigint": False,
+        }
+        if not self._ca_file:
+            return await chromium.launch(**options)
+        if self._profile:
+            self._profile.cleanup()
+        self._profile = TemporaryDirectory(prefix="ampelopsis-chromium-", ignore_cleanup_errors=True)
+        trust.write_profile(self._profile.name, self._ca_file)
+        browser = (await chromium.launch_persistent_context(self._profile.name, **options)).browser
+        assert browser
+        return browser
 
     async def _context(self, browser: playwright.Browser, key: object, job: RenderJob) -> playwright.BrowserContext:
         async with self._starting:
@@ -138,7 +154,7 @@ class Browser:
                     login = playwright.HttpCredentials(username=user, password=password, origin=origin)
                 self._contexts[key] = await browser.new_context(
                     user_agent=settings.user_agent,
-                    proxy=_proxy(settings.proxy_url or f"socks5://127.0.0.1:{self._guard_port}"),
+                    proxy=proxies.for_chromium(settings.proxy_url or f"socks5://127.0.0.1:{self._guard_port}"),
                     http_credentials=login,
                     service_workers="block",
                     accept_downloads=False,
@@ -175,12 +191,3 @@ class Browser:
                     await asyncio.wait_for(page.close(), GRACE)
             except (TimeoutError, playwright.Error):
                 self._kill(browser)
-
-
-def _proxy(url: str) -> playwright.ProxySettings:
-    parts = urlsplit(url if "://" in url else f"http://{url}")
-    server = f"{parts.scheme.rstrip('ah')}://{parts.netloc.rpartition('@')[2]}"
-    proxy = playwright.ProxySettings(server=server, bypass="<-loopback>")
-    if parts.username:
-        proxy["username"], proxy["password"] = unquote(parts.username), unquote(parts.password or "")
-    return proxy

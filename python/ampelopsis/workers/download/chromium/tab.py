@@ -11,7 +11,7 @@ from ampelopsis.config.settings import Settings
 from ampelopsis.model import Verdict
 from ampelopsis.readers.html.shells import MAX_TEXT
 from ampelopsis.web import http
-from ampelopsis.web.urls import host_of, normalize, target_of
+from ampelopsis.web.urls import host_of, normalize, target_of, without_route
 from ampelopsis.workers.download.chromium.guard import MayBePrivate
 from ampelopsis.workers.download.curl.client import private_by_name
 
@@ -148,7 +148,7 @@ class Tab:
             await route.fulfill(status=job.status, headers={"content-type": "text/html"} | headers, body=job.body)
             return
         if is_top and route.request.method == "GET":
-            if normalize(route.request.url) == job.url:
+            if normalize(route.request.url) == without_route(job.url):
                 job.reloaded = True
             else:
                 self._onward = self._onward or route.request.url

@@ -12,10 +12,10 @@ from ampelopsis.policy import outcomes
 from ampelopsis.policy.outcomes import Outcome, Response
 from ampelopsis.web import http
 from ampelopsis.web.urls import host_of, without_port
-from ampelopsis.workers.download.chromium.browser import Browser
+from ampelopsis.workers.download.chromium.browser import Browser, program
 from ampelopsis.workers.download.chromium.tab import RenderJob
 from ampelopsis.workers.download.curl import cookies
-from ampelopsis.workers.download.curl.client import Client
+from ampelopsis.workers.download.curl.client import Client, ca_file_of
 from ampelopsis.workers.download.fetchers import Loop, PageRequest
 from ampelopsis.workers.download.fetchers.curl import CurlFetcher
 
@@ -26,7 +26,9 @@ class BrowserFetcher(CurlFetcher):
 
     def __init__(self, loop: Loop) -> None:
         super().__init__(loop)
-        self._browser = Browser(loop.config.local, self._may_be_private)
+        program(loop.config.local)
+        # A browser has one set of trusted roots, so each ca_file gets its own.
+        self._browsers: dict[str | None, Browser] = {}
         self._max_tabs = loop.config.local.tabs
         self._tabs = 0
 
@@ -42,10 +44,17 @@ class BrowserFetcher(CurlFetcher):
         return settings if is_set else replace(settings, render="always")
 
     def release(self, client: Client) -> None:
-        self._browser.release(client)
+        for browser in self._browsers.values():
+            browser.release(client)
 
     def close(self) -> None:
-        self._browser.close()
+        for browser in self._browsers.values():
+            browser.close()
+
+    def _browser_for(self, settings: Settings) -> Browser:
+        if (ca_file := ca_file_of(settings)) not in self._browsers:
+            self._browsers[ca_file] = Browser(self.loop.config.local, self._may_be_private, ca_file)
+        return self._browsers[ca_file]
 
     def render(
         self, request: PageRequest, response: Response, outcome: Outcome, done: Callable[[Outcome], None]
@@ -70,7 +79,7 @@ class BrowserFetcher(CurlFetcher):
             done(_outcome(request, response, outcome, job, got)._replace(rendered=True))
 
         self._tabs += 1
-        self._browser.render(client, job, lambda got: self.loop.calls.post(lambda: rendered(got)))
+        self._browser_for(client.settings).render(client, job, lambda got: self.loop.calls.post(lambda: rendered(got)))
 
     async def _may_be_private(self, host: str) -> bool:
         """Runs on the browser's thread, and asks on the loop's."""
