@@ -1,6 +1,7 @@
 """What `crawl` says at its end."""
 
 from ampelopsis.analysis import extraction
+from ampelopsis.analysis.advice import advice_for
 from ampelopsis.cli.options import again
 from ampelopsis.cli.output.terminal import note, say
 from ampelopsis.crawl import Crawl
@@ -11,21 +12,6 @@ from ampelopsis.text.figures import counted, rate, size, span
 from ampelopsis.web.urls import host_of
 
 MAX_LISTED = 10
-
-_ADVICE = {
-    "dns": "Check the spelling of the name, and the network.",
-    "connect": "Check that the site is up, and the port; then run the same command again.",
-    "timeout": "Check that the site is up, or raise timeout.",
-    "tls": "If the site has a private CA, set ca_file; if it has no https, seed its http:// URL.",
-    "robots": "The site asks crawlers to keep out. If it is yours, set robots_file in its [host:NAME] section.",
-    "robots_unavailable": "A site is not crawled while its robots.txt fails. Run the same command again later.",
-    "blocked": "The site turns crawlers away. Ask its owner to let this one in.",
-    "private_address": "Seed that host by name, or set allow_private = true.",
-    "mime_type": "To store it, add its type to mime_whitelist.",
-    "too_large": "Raise max_body_size.",
-    "filtered": "Change that setting.",
-    "http_error": "Check the URL. If it needs a login, set basic_auth, extra_header or cookie_file.",
-}
 
 
 def report(crawl: Crawl, before: Status, after: Status, seconds: float, cursor: int | None = None) -> bool:
@@ -138,4 +124,13 @@ def _explain_seed(seed: hosts.SeedOutcome) -> str:
         cause = f"the name {host_of(final_url)} does not resolve"
     else:
         cause = f"{seed.detail} ({reason})" if seed.detail else reason
-    return f"{final_url} was not fetched: {cause}. {_ADVICE.get(reason) or 'See: ' + again('why', final_url)}"
+    return f"{final_url} was not fetched: {cause}. {_advise(final_url, reason, seed.detail)}"
+
+
+def _advise(url: str, reason: str, detail: str | None) -> str:
+    advice = advice_for(reason, detail)
+    if advice is None:
+        return f"See: {again('why', url)}"
+    if advice.then == "retry":
+        return f"{advice.text} Then: {again('retry', '--host', host_of(url))} && {again('crawl')}"
+    return f"{advice.text} Then: {again('crawl')}" if advice.then else advice.text
