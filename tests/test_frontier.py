@@ -118,11 +118,11 @@ class Spider(scrapy.spiders.SitemapSpider):
 """
 
 
-def start_spider(cli, site, source=SPIDER):
+def start_spider(cli, site, source=SPIDER, *options):
     (cli.folder / "spider.py").write_text(source)
     settings = ["-s", "SCHEDULER=ampelopsis.contrib.scrapy.Scheduler", "-s", 'AMPELOPSIS={"max_conn_per_host": 16}']
     arguments = ["runspider", "spider.py", "-a", f"start={site.url}/", "-o", "items.jsonl", "-L", "WARNING", *settings]
-    return cli.start(*arguments, command=[sys.executable, "-m", "scrapy"])
+    return cli.start(*arguments, *options, command=[sys.executable, "-m", "scrapy"])
 
 
 def test_a_spider_that_is_killed_twice_gets_every_page(serve, cli, watcher):
@@ -135,6 +135,11 @@ def test_a_spider_that_is_killed_twice_gets_every_page(serve, cli, watcher):
     assert len(set(site.targets)) == watcher.status().pages == len(watcher.simulate().sequence) == 1111
     assert len(site.targets) < 1111 + 200
     assert watcher.verify().problems == []
+
+
+def test_a_spider_without_a_reactor(serve, cli, watcher):
+    assert "ERROR" not in finished(start_spider(cli, serve(tree(1)), SPIDER, "-s", "TWISTED_REACTOR_ENABLED=0"))
+    assert watcher.status().pages == 11
 
 
 def test_a_spiders_redirects_logins_and_callbacks(serve, cli, watcher):

@@ -4,8 +4,10 @@ A request is reported once Scrapy is done with it, callback and item pipelines i
 the requests that it led to. So after a crash each request is either done whole or made again.
 """
 
+import asyncio
 import json
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -65,13 +67,11 @@ class Scheduler(BaseScheduler):
         return cls(crawler)
 
     def open(self, spider: scrapy.Spider) -> None:
-        from twisted.internet import reactor
-
         self._spider = spider
         # The spider has chosen its URLs, so none is second-guessed.
         settings: dict[str, Any] = {"cut_traps": False, "learn_params": False, "sitemaps": False}
         self._frontier = Frontier(
-            on_ready=lambda: reactor.callFromThread(self._wake),
+            on_ready=self._waker(),
             **settings | self._crawler.settings.getdict("AMPELOPSIS"),
         )
 
@@ -84,6 +84,16 @@ class Scheduler(BaseScheduler):
     def _slot(self) -> Any:
         """Scrapy has no public word of when it is done with a request, nor a way to say that one is ready."""
         return self._crawler.engine and self._crawler.engine._slot
+
+    def _waker(self) -> Callable[[], Any]:
+        """A function with which another thread can wake the engine."""
+        if not self._crawler.settings.getbool("TWISTED_REACTOR_ENABLED", True):
+            loop = asyncio.get_running_loop()
+            return lambda: loop.call_soon_threadsafe(self._wake)
+        # Importing it installs one, so Scrapy forbids that when it runs without.
+        from twisted.internet import reactor
+
+        return lambda: reactor.callFromThread(self._wake)
 
     def _wake(self) -> None:
         if self._slot:
