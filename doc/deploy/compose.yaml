@@ -1,5 +1,7 @@
-# From a checkout: POSTGRES_PASSWORD=... docker compose -f doc/deploy/compose.yaml up --scale parse=3
-# Then add work: docker compose -f doc/deploy/compose.yaml run --rm download seed example.org
+# From a checkout. Every command needs the password, and the database keeps the first that it is given.
+#   export POSTGRES_PASSWORD=...
+#   docker compose -f doc/deploy/compose.yaml up --detach --scale parse=3
+#   docker compose -f doc/deploy/compose.yaml run --rm download seed example.org
 x-worker: &worker
   build:
     context: ../..

@@ -10,15 +10,14 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from datetime import timedelta
 from functools import cache, lru_cache
 from pathlib import Path
 from struct import Struct
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
-from ampelopsis.config import extras
 from ampelopsis.db.packs import ShelfRow
 from ampelopsis.errors import StoreError
+from ampelopsis.store.s3 import Bucket
 
 _FIELDS = Struct("!iiii")
 _MAGIC = b"\x5a\x2a\x4d\x18" + _FIELDS.size.to_bytes(4, "little")
@@ -94,53 +93,6 @@ class Folder:
             (self._root / key).unlink(missing_ok=True)
             with suppress(OSError):
                 (self._root / key).parent.rmdir()
-
-
-class Bucket:
-    """A body_store in S3. Its endpoint, region and keys come from the usual AWS_* variables, and are never stored."""
-
-    def __init__(self, url: str) -> None:
-        self._url = url
-        self._errors = extras.require("obstore.exceptions", "s3")
-        endpoint = os.environ.get("AWS_ENDPOINT_URL") or os.environ.get("AWS_ENDPOINT", "")
-        with self._explaining():
-            self._store: Any = extras.require("obstore.store", "s3").S3Store.from_url(
-                url,
-                client_options={"allow_http": endpoint.startswith("http://"), "timeout": timedelta(seconds=20)},
-                retry_config={"max_retries": 2, "retry_timeout": timedelta(seconds=5)},
-            )
-
-    @contextmanager
-    def _explaining(self) -> Iterator[None]:
-        try:
-            yield
-        except (OSError, self._errors.BaseError) as error:
-            cause = str(error).partition("\n")[0][:300]
-            if (isinstance(error, FileNotFoundError) and "NoSuchBucket" not in str(error)) or "InvalidRange" in str(
-                error
-            ):
-                raise ValueError(cause) from None
-            raise StoreError(f"Cannot use the body_store {self._url}: {cause}. Check the AWS_* variables.") from None
-
-    def write(self, key: str, data: bytes) -> None:
-        try:
-            with self._explaining():
-                self._store.put(key, data, use_multipart=False)
-        except ValueError as error:
-            raise StoreError(f"Cannot write to the body_store {self._url}: {error}.") from None
-
-    def read(self, key: str, ranges: Sequence[tuple[int, int]]) -> list[bytes]:
-        starts, lengths = zip(*ranges, strict=True)
-        with self._explaining():
-            return list(map(bytes, self._store.get_ranges(key, starts=starts, lengths=lengths)))
-
-    def sizes(self, prefix: str) -> dict[str, int]:
-        with self._explaining():
-            return {each["path"]: each["size"] for some in self._store.list(prefix) for each in some}
-
-    def delete(self, key: str) -> None:
-        with suppress(ValueError), self._explaining():
-            self._store.delete(key)
 
 
 @cache
