@@ -25,6 +25,10 @@ class DatabaseLostError(AmpelopsisError):
     """The connection broke, or the others took this worker for dead. Connecting again may help."""
 
 
+class ReadOnlyError(DatabaseLostError, UsageError):
+    """The database takes no writes. In a failover that passes, so a worker connects again."""
+
+
 class StoreError(AmpelopsisError):
     """The body_store is out of reach. Trying again may help."""
 

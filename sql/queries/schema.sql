@@ -8,6 +8,25 @@ select set_config('search_path', quote_ident($schema), true), set_config('jit', 
 select set_config('search_path', quote_ident($schema), false), set_config('jit', 'off', false),
        set_config('client_connection_check_interval', case when version() like '%linux%' then '1s' else '0' end, false);
 
+-- name: use_settings
+-- What the queries and routines rely on, whatever the defaults of the server, the database or the role. It tells for
+-- each whether it had to change. A server skips those that it does not know.
+select current_setting(name) <> set_config(name, value, $locally)
+from (values
+    -- Each statement of a routine must see what others committed while it waited for a lock.
+    ('default_transaction_isolation', 'read committed'),
+    -- Leases bound a worker's time. An export, a backup or an upgrade takes as long as the crawl is big.
+    ('statement_timeout', '0'), ('lock_timeout', '0'), ('transaction_timeout', '0'),
+    ('idle_session_timeout', '0'), ('idle_in_transaction_session_timeout', '0'),
+    -- How values are written.
+    ('DateStyle', 'ISO'), ('IntervalStyle', 'postgres'), ('bytea_output', 'hex'), ('extra_float_digits', '1'),
+    ('quote_all_identifiers', 'off'), ('client_min_messages', 'notice'),
+    -- What a statement means.
+    ('standard_conforming_strings', 'on'), ('array_nulls', 'on'), ('transform_null_equals', 'off'),
+    ('gin_fuzzy_search_limit', '0'), ('exit_on_error', 'off')
+) wanted (name, value)
+where current_setting(name, true) is not null;
+
 -- name: schema_state
 select current_setting('server_version_num')::integer as server_version, current_setting('server_encoding') as encoding,
        current_user::text as role, current_database()::text as database,

@@ -7,6 +7,7 @@ import signal
 import sys
 
 from ampelopsis.crawl import Crawl
+from ampelopsis.db.session import plain_errors
 from ampelopsis.errors import AmpelopsisError
 
 
@@ -18,10 +19,11 @@ def main(parent: int) -> None:
             raise KeyboardInterrupt
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)  # The console stops it.
     logging.basicConfig(format="%(message)s")
     logging.getLogger("ampelopsis").setLevel(logging.INFO)
     try:
-        with Crawl(pickle.load(sys.stdin.buffer)) as crawl:
+        with plain_errors(), Crawl(pickle.load(sys.stdin.buffer)) as crawl:
             crawl.run(progress=stop_if_orphaned)
     except KeyboardInterrupt:
         pass

@@ -3,6 +3,7 @@
 import os
 import re
 import time
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlencode
@@ -11,7 +12,7 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
 from ampelopsis.config.settings import Settings
-from ampelopsis.db import embedded, schema
+from ampelopsis.db import embedded, libpq_variables, schema
 from ampelopsis.db.session import Session, first_line
 from ampelopsis.errors import DatabaseLostError, NoCrawlError, UsageError
 
@@ -69,19 +70,23 @@ class Database:
         return session
 
     def _open(self, **instead: str) -> psycopg.Connection[tuple[Any, ...]]:
-        deadline = time.monotonic() + _RETRY_SECONDS
+        deadline, has_failed = time.monotonic() + _RETRY_SECONDS, False
         while True:
             parameters: dict[str, Any] = _DEFAULTS | self._locate() | {"client_encoding": "UTF8"} | instead
-            if "," in str(parameters.get("host", "")) + str(parameters.get("hostaddr", "")):
+            if self.server:
+                parameters = libpq_variables.overrides() | parameters
+            elif "," in str(parameters.get("host", "")) + str(parameters.get("hostaddr", "")):
                 parameters.setdefault("target_session_attrs", "read-write")
             try:
-                return psycopg.connect(**parameters, autocommit=True)
+                with libpq_variables.no_service() if has_failed else nullcontext():
+                    return psycopg.connect(**parameters, autocommit=True)
             except psycopg.Error as error:
                 # An embedded server that looked ready may be recovering from a crash, or dying.
                 if not self.server or time.monotonic() > deadline or "too many clients" in str(error):
                     cause = first_line(error).rpartition("failed: ")[2].removeprefix("FATAL:").strip()
                     advice = f"See {self.server.folder}/postgres.log." if self.server else _advice(cause)
                     raise DatabaseLostError(f"Cannot connect to {self.place}: {cause}. {advice}") from None
+                has_failed = True
                 time.sleep(0.05)
 
     def close(self, patience: float = 60.0) -> None:
@@ -111,6 +116,8 @@ class Database:
 
     def environment(self) -> dict[str, str]:
         """For a program that is given `url`."""
+        if self.server:
+            return libpq_variables.environment_without()
         password = self._parameters.get("password")
         return os.environ | ({"PGPASSWORD": password} if password else {})
 

@@ -102,7 +102,7 @@ def select(database: Database, text: str, seconds: float, batch: int) -> Iterato
         with _time_limit(session, seconds) as expired:
             try:
                 session.connection.execute("begin read only")
-                session.run("use_schema_locally", schema=database.schema)
+                session.set_up_transaction()
                 session.run("sandbox_limits", timeout=str(int(seconds * 1000)))
                 # Asking for binary results selects the extended protocol, which refuses a second statement.
                 session.connection.execute(f"declare answer no scroll cursor for {text}".encode(), binary=True)

@@ -13,7 +13,7 @@ from psycopg.adapt import Transformer
 
 from ampelopsis.db import wire
 from ampelopsis.db.files import queries
-from ampelopsis.errors import AmpelopsisError, DatabaseLostError, DiskFullError, UsageError
+from ampelopsis.errors import AmpelopsisError, DatabaseLostError, DiskFullError, ReadOnlyError, UsageError
 
 T = TypeVar("T")
 Row = tuple[Any, ...]
@@ -23,6 +23,17 @@ _DEADLOCK = b"40P01"
 
 def first_line(error: Exception) -> str:
     return str(error).strip().partition("\n")[0]
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """Turns a database error that nothing has explained into a message. It goes around a whole command or worker."""
+    try:
+        yield
+    except psycopg.Error as error:
+        code = f" (SQLSTATE {error.sqlstate})" if error.sqlstate else ""
+        cause = (error.diag.message_primary or first_line(error)).rstrip(".")
+        raise AmpelopsisError(f"The database failed: {cause}{code}. {error.diag.message_hint or ''}".strip()) from error
 
 
 def _in_order(name: str, named: dict[str, Any]) -> list[Any]:
@@ -35,7 +46,8 @@ def _in_order(name: str, named: dict[str, Any]) -> list[Any]:
 class Session:
     """It is in autocommit mode, and every change is one statement: no lock outlasts a round trip.
 
-    Behind a pooler each transaction may run on another backend, so there it sets nothing and prepares nothing.
+    Behind a pooler each transaction may run on another backend, so there it prepares nothing, and what it sets lasts
+    for one transaction.
     """
 
     def __init__(self, connection: psycopg.Connection[Row]) -> None:
@@ -45,7 +57,9 @@ class Session:
         self._types: dict[str, list[int]] = {}
         self.pooled = False
         self._schema = ""
-        self._has_path = True
+        # Whether each transaction finds the crawl's search path, and the settings that the queries rely on.
+        self._has_path = self._has_settings = True
+        connection.isolation_level = psycopg.IsolationLevel.READ_COMMITTED
         self._sent: tuple[bytes, list[bytes | None]] | None = None
         self._result: pq.abc.PGresult | None = None
         # Set when a notification arrives. The caller clears it before it looks for work.
@@ -53,14 +67,24 @@ class Session:
         connection.add_notify_handler(lambda _: setattr(self, "hinted", True))
 
     def use_schema(self, name: str) -> None:
-        # A pooler makes up the process id that it gives its client.
-        backend, default_schema = self.row("backend")
-        self._schema, self.pooled = name, backend != self.connection.info.backend_pid
-        if self.pooled:
-            self.connection.prepare_threshold = None
-            self._has_path = default_schema == name
-        else:
-            self.run("use_schema", schema=name)
+        """Sets the connection up for the crawl in that schema."""
+        # In a transaction, for its isolation level: a standby refuses any query if the default is serializable.
+        with self.transaction():
+            backend, default_schema = self.row("backend")
+            # A pooler makes up the process id that it gives its client.
+            self._schema, self.pooled = name, backend != self.connection.info.backend_pid
+            changes = self.rows("use_settings", locally=self.pooled)
+            if self.pooled:
+                self.connection.prepare_threshold = None
+                self._has_path, self._has_settings = default_schema == name, (True,) not in changes
+            else:
+                self.run("use_schema", schema=name)
+
+    def set_up_transaction(self) -> None:
+        """Gives the open transaction the crawl's search path, and any settings that it lacks."""
+        if not self._has_settings:
+            self.run("use_settings", locally=True)
+        self.run("use_schema_locally", schema=self._schema)
 
     @contextmanager
     def transaction(self, snapshot: bool = False) -> Iterator[None]:
@@ -68,15 +92,17 @@ class Session:
             if snapshot:
                 self.connection.execute("set transaction isolation level repeatable read")
             if self.pooled:
-                self.run("use_schema_locally", schema=self._schema)
+                self.set_up_transaction()
             yield
 
     def pinned(self, always: bool = True) -> AbstractContextManager[None]:
-        """Behind a pooler, keeps one backend, with the crawl's search path; unless `always`, only for that path."""
-        needed = (
-            self.pooled and (always or not self._has_path) and self._pg.transaction_status == pq.TransactionStatus.IDLE
-        )
-        return self.transaction() if needed else nullcontext()
+        """Behind a pooler, keeps one backend, set up for the crawl; unless `always`, only if it needs setting up."""
+        needed = self.pooled and (always or not (self._has_path and self._has_settings))
+        return self.transaction() if needed and self._is_idle else nullcontext()
+
+    @property
+    def _is_idle(self) -> bool:
+        return self._pg.transaction_status == pq.TransactionStatus.IDLE
 
     def _qualified(self, name: str) -> bytes:
         prefix = sql.Identifier(self._schema).as_bytes(self.connection)
@@ -105,7 +131,9 @@ class Session:
                 raise DiskFullError from error
             if self.connection.closed or (error.sqlstate or "").startswith(("57P", "08", _FENCED)):
                 raise DatabaseLostError(f"Lost the database: {first_line(error)}.") from error
-            if isinstance(error, errors.InsufficientPrivilege | errors.ReadOnlySqlTransaction):
+            if isinstance(error, errors.ReadOnlySqlTransaction):
+                raise ReadOnlyError(f"The database refused: {first_line(error)}. Writing needs a primary.") from error
+            if isinstance(error, errors.InsufficientPrivilege):
                 raise UsageError(f"The database refused: {first_line(error)}. Connect as the crawl's owner.") from error
             if isinstance(error, errors.InvalidRegularExpression):
                 raise UsageError(f"PostgreSQL cannot use the pattern: {first_line(error)}.") from error
@@ -163,12 +191,23 @@ class Session:
         formats = [pq.Format.BINARY] * len(values)
         if self.pooled:
             statement, types = self._qualified(name.decode()), self._types[name.decode()]
-            self._pg.send_query_params(statement, values, types, formats, pq.Format.BINARY)
+            with self._with_settings() if self._is_idle and not self._has_settings else nullcontext():
+                self._pg.send_query_params(statement, values, types, formats, pq.Format.BINARY)
         else:
             self._pg.send_query_prepared(name, values, formats, pq.Format.BINARY)
         while self._pg.flush():
             self._wait(select.POLLIN | select.POLLOUT)
             self._pg.consume_input()
+
+    @contextmanager
+    def _with_settings(self) -> Iterator[None]:
+        """Sends a statement in a transaction that has the settings. As a pipeline, that is still one round trip."""
+        self._pg.enter_pipeline_mode()
+        self._pg.send_query_params(b"begin isolation level read committed", None)
+        self._pg.send_query_params(queries()["use_settings"].text, [b"true"])
+        yield
+        self._pg.send_query_params(b"commit", None)
+        self._pg.pipeline_sync()
 
     def _wait(self, events: int) -> None:
         poll = select.poll()
@@ -197,10 +236,7 @@ class Session:
             pg.consume_input()
             reply = None
             while self._sent and not pg.is_busy():
-                if (result := pg.get_result()) is not None:
-                    # Besides the rows there may be an error from the commit.
-                    if self._result is None or self._result.status != pq.ExecStatus.FATAL_ERROR:
-                        self._result = result
+                if not self._take_result():
                     continue
                 result, self._result = self._result, None
                 assert result is not None
@@ -212,6 +248,23 @@ class Session:
             while pg.notifies():
                 self.hinted = True
             return reply
+
+    def _take_result(self) -> bool:
+        """Keeps the hand-over's first error, or else its last rows. Returns whether all of it has arrived."""
+        result = self._pg.get_result()
+        if result is None:
+            return not self._pg.pipeline_status
+        if result.status == pq.ExecStatus.PIPELINE_SYNC:
+            self._pg.exit_pipeline_mode()
+            if not self._is_idle:
+                self._pg.exec_(b"rollback")
+            return True
+        # After the rows there may be an error from the commit.
+        if self._result is None or (
+            self._result.status != pq.ExecStatus.FATAL_ERROR and result.status != pq.ExecStatus.COMMAND_OK
+        ):
+            self._result = result
+        return False
 
     def finish(self) -> "Reply":
         while True:

@@ -26,7 +26,7 @@ from ampelopsis.workers.worker import Mode, StopFlag
 # How long a worker has to hand its work back before it is killed.
 GRACE = 1.0
 MAX_DEATHS = 20
-_SIGNALS = {signal.SIGINT, signal.SIGTERM}
+_SIGNALS = {signal.SIGHUP, signal.SIGINT, signal.SIGTERM}
 
 
 def parser_count() -> int:
@@ -48,7 +48,9 @@ class _ToParent(logging.Handler):
 def child_main(pipe: Connection, parent: int, stage: str, config: Config, mode: Mode) -> NoReturn:
     """Its last message is None if it is done, or the error that ended it."""
     try:
+        # A terminal signals the whole process group, and it is for the parent to act on that.
         signal.signal(signal.SIGINT, signal.SIG_IGN)
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
         # A batch is thousands of tuples with no cycles, which the collector would visit again and again.
         gc.freeze()
         gc.set_threshold(50_000)

@@ -15,7 +15,7 @@ from ampelopsis.db import rules
 from ampelopsis.db.database import RECONNECT_SECONDS, Database
 from ampelopsis.db.frontier import Registration
 from ampelopsis.db.records import Heartbeat
-from ampelopsis.db.session import Session
+from ampelopsis.db.session import Session, plain_errors
 from ampelopsis.errors import AmpelopsisError, DatabaseLostError
 from ampelopsis.workers import seed
 
@@ -113,8 +113,9 @@ class Worker(ABC):
 MakeWorker = Callable[[Session, Config, Mode, StopFlag], Worker]
 
 
+@plain_errors()
 def run(make: MakeWorker, stage: str, config: Config, mode: Mode, stop: StopFlag) -> None:
-    """Runs a worker to its end, and makes a new one whenever the connection is lost."""
+    """Runs a worker to its end, and makes a new one whenever the connection is lost or takes no writes."""
     database = Database(config.local)
     lost_at: float | None = None
     try:
