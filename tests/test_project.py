@@ -39,7 +39,7 @@ LAYERS = [
 OWNERS = {
     "psycopg": "db",
     "pycurl": "workers",
-    "zstandard": "store",
+    "zstandard": "store web",
     "click": "cli",
     "playwright": "workers",
     "obstore": "store",
@@ -84,7 +84,7 @@ def test_imports_point_down():
     for path in PACKAGE.rglob("*.py"):
         home = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
         for top, *rest in imports(path) if not home.startswith("__") else ():
-            assert OWNERS.get(top, home) == home, path
+            assert home in OWNERS.get(top, home).split(), path
             assert top != "ampelopsis" or level.get(rest[0], 0) <= level[home], path
 
 

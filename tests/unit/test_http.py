@@ -4,6 +4,7 @@ import gzip
 import zlib
 
 import pytest
+import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -91,4 +92,31 @@ ZIPPED = gzip.compress(TEXT, mtime=0)
 )
 def test_content_codings(raw, coding, result):
     body = http.decode_body(raw, coding, 100)
+    assert getattr(body, "reason", body) == result
+
+
+ZSTD = zstandard.compress(TEXT)
+NOISE = bytes(range(60))
+
+
+@pytest.mark.parametrize(
+    ("raw", "coding", "content_type", "result"),
+    [
+        (ZSTD, "zstd", "", TEXT),
+        (ZSTD + b"\x50\x2a\x4d\x18\1\0\0\0x" + ZSTD, "ZSTD", "", TEXT * 2),
+        (zstandard.compress(ZIPPED), "gzip, zstd", "", TEXT),
+        (ZSTD[:-3], "zstd", "", "truncated"),
+        (ZSTD[:4] + b"\xff" * 20, "zstd", "", "bad_response"),
+        (zstandard.compress(bytes(30_000_000)), "zstd", "", "too_large"),
+        (TEXT, "zstd", "", TEXT),
+        (TEXT, "compress", "text/html", TEXT),
+        (NOISE, "compress", "", "bad_response"),
+        (NOISE, "novel", "text/html", "bad_response"),
+        (NOISE, "binary", "image/png", NOISE),
+        (ZIPPED, "gzip, binary", "text/html", TEXT),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_zstd_and_codings_that_we_lack(raw, coding, content_type, result):
+    body = http.decode_body(raw, coding, 100, content_type)
     assert getattr(body, "reason", body) == result

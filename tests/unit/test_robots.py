@@ -1,6 +1,8 @@
 """Reading robots.txt."""
 
+import gc
 import re
+import tracemalloc
 
 import pytest
 from hypothesis import given
@@ -83,3 +85,30 @@ def test_any_bytes_are_a_robots_file(pieces):
 
 def test_a_pattern_of_many_wildcards_does_not_backtrack():
     assert robots.parse(f"User-agent: *\nDisallow: /{'*a' * 200}*b$").refusal("/" + "a" * 5000) is None
+
+
+@pytest.mark.parametrize("mark", [b"\xef", b"\xef\xbb", b"\xbb\xbf", b"\xef\xbb\xbf" * 2, "ï»¿".encode()])
+def test_a_damaged_byte_order_mark_hides_no_group(mark):
+    assert robots.parse(robots.to_text(mark + b"User-agent: *\nDisallow: /")).refusal("/a")
+
+
+def test_many_rules_take_about_the_size_of_their_text_once():
+    text = "User-agent: *\n" + "".join(f"Disallow: /old/{n}.htm\n" for n in range(5000))
+    tracemalloc.start()
+    found = [robots.parse(text[:-1] + "\n") for _ in range(10)]
+    gc.collect()
+    size = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert size < 3 * len(text)
+    assert found[9].refusal("/old/4321.html") == "robots.txt line 4323: Disallow: /old/4321.htm"
+    assert found[9].refusal("/old/4321.ht") is None
+
+
+@pytest.mark.parametrize("content", ["max-image-preview: none", "index, MAX-IMAGE-PREVIEW : None", "max-new:none"])
+def test_a_value_is_not_a_directive(content):
+    for found in (
+        robots.directives(content + ",nofollow"),
+        robots.header_directives({"x-robots-tag": content + ",nofollow"}),
+    ):
+        assert "none" not in found
+        assert "nofollow" in found

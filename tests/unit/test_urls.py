@@ -70,6 +70,10 @@ def test_private_addresses_in_disguise():
         "fd00::1",
         "::ffff:10.0.0.1",
         "64:ff9b::a00:1",
+        "fec0::1",
+        "192.0.0.9",
+        "::ffff:192.0.0.192",
+        "64:ff9b:1::808:808",
     ]
     assert [address for address in private if is_public(ipaddress.ip_address(address))] == []
     assert is_public(ipaddress.ip_address("::ffff:8.8.8.8"))

@@ -194,3 +194,8 @@ def bot_challenges(a, b):
     }
     outcomes = dict.fromkeys(routes, "failed blocked") | {"/": "fetched"}
     return Case(routes, seeds=tuple(routes), outcomes=outcomes, titles={"/200": None})
+
+
+def retry_after_on_a_redirect(a, b):
+    routes = {"/": redirect("/later", "302 Found", "Retry-After: 1"), "/later": ok()}
+    return Case(routes, fetched=("/later",), check=spaced(1, "/", "/later"))

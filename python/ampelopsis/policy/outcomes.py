@@ -88,7 +88,9 @@ def location(response: Response, url: str) -> str | None:
 
 def decoded(response: Response, limit: int) -> bytes | Verdict:
     coding = response.headers.get("content-encoding")
-    return http.decode_body(response.raw, coding, limit) if coding else response.raw
+    if not coding:
+        return response.raw
+    return http.decode_body(response.raw, coding, limit, response.headers.get("content-type", ""))
 
 
 def failure(role: Role, error: Verdict, may_pass: bool) -> Outcome:
@@ -159,7 +161,7 @@ def _redirect(settings: Settings, claim: Claim, response: Response) -> Outcome:
     if settings.render != "never":  # As in a browser, a Location with no fragment inherits ours.
         named = response.headers["location"].partition("\n")[0]
         target += route_of(http.header_url(named) if "#" in named else claim.url)
-    return Outcome(claim.role, location=target)
+    return Outcome(claim.role, location=target, retry_after=http.retry_after(response.headers))
 
 
 def _error_status(settings: Settings, role: Role, status: int, headers: dict[str, str]) -> Outcome:

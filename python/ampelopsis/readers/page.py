@@ -49,8 +49,10 @@ class Page:
         """The root of an lxml.html tree."""
         from lxml import etree, html
 
+        from ampelopsis.readers.html.attributes import limit_attributes
+
         parser = html.HTMLParser(encoding="utf-8", huge_tree=True)
-        root = etree.fromstring(self.source.encode() or b" ", parser)
+        root = etree.fromstring(limit_attributes(self.source.encode()) or b" ", parser)
         if root is None:
             return html.Element("html")
         # What follows </html> is put beside the root, where no search from the root would find it.

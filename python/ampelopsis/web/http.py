@@ -2,10 +2,10 @@
 
 import re
 import time
-import zlib
-from io import BytesIO
 
 from ampelopsis.model import Verdict
+from ampelopsis.web import codings
+from ampelopsis.web.codings import too_large as too_large
 
 HTML = ("text/html", "application/xhtml+xml")
 REDIRECTS = (301, 302, 303, 307, 308)
@@ -21,7 +21,6 @@ _LOOKS_LIKE_HTML = re.compile(
     re.IGNORECASE,
 )
 _BINARY = re.compile(rb"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")
-_CODINGS = {"gzip", "x-gzip", "deflate", "br"}
 
 # Marks of an interstitial itself, not of the scripts that the same vendors add to ordinary pages.
 _CHALLENGES = {
@@ -104,33 +103,9 @@ def retry_after(headers: dict[str, str]) -> float | None:
         return None
 
 
-def decode_body(raw: bytes, content_encoding: str, limit: int) -> bytes | Verdict:
-    """Undoes content codings, and never holds much more than `limit` bytes. Other labels are ignored."""
-    from urllib3 import HTTPResponse
-    from urllib3.exceptions import HTTPError
-
-    codings = [name for name in re.split(r"[,\s]+", content_encoding.lower()) if name in _CODINGS]
-    if not codings or not raw:
-        return raw
-    try:
-        body = HTTPResponse(BytesIO(raw), {"content-encoding": ", ".join(codings)}, preload_content=False).read(
-            limit + 1
-        )
-    except HTTPError:
-        return Verdict("bad_response", f"the body is not valid {', '.join(codings)}")
-    if len(body) > limit:
-        return too_large(limit)
-    # A whole gzip stream ends with its length, unless it has several members or padding.
-    if codings in (["gzip"], ["x-gzip"]) and raw[-4:] != len(body).to_bytes(4, "little"):
-        stream = zlib.decompressobj(31)
-        stream.decompress(raw, limit + 1)
-        if not stream.eof:
-            return Verdict("truncated", "the gzip stream stops short")
-    return body
-
-
-def too_large(limit: int) -> Verdict:
-    return Verdict("too_large", f"the body is over the limit of {limit:,} bytes")
+def decode_body(raw: bytes, content_encoding: str, limit: int, content_type: str = "") -> bytes | Verdict:
+    """The body with its content codings undone, or why it cannot be had."""
+    return codings.decode(raw, content_encoding, limit, is_text(media_type(content_type)))
 
 
 def challenger(status: int, headers: dict[str, str], body: bytes) -> str | None:

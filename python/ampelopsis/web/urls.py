@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 MAX_HOST_LENGTH = 260
 _ASCII = bytes(range(128))
+# Site-local, protocol assignments and local NAT64, which some versions of Python call global.
+_ALSO_PRIVATE = tuple(map(ipaddress.ip_network, ("fec0::/10", "192.0.0.0/24", "64:ff9b:1::/48")))
 
 
 def _character_reference(error: UnicodeError) -> tuple[str, int]:
@@ -119,6 +121,8 @@ def is_public(address: ipaddress.IPv4Address | ipaddress.IPv6Address) -> bool:
             return is_public(ipaddress.IPv4Address(address.packed[-4:]))
         if inner := address.ipv4_mapped or address.sixtofour:
             return is_public(inner)
+    if any(address in network for network in _ALSO_PRIVATE):
+        return False
     return address.is_global and not address.is_multicast
 
 

@@ -11,7 +11,6 @@ from ampelopsis.web import http
 MAX_HEAD = 256_000
 _HEAD = re.compile(rb"HTTP/[\d.]+ +([1-9]\d\d)\b.*?(?:\n\r?\n|\Z)", re.DOTALL)
 _CHUNK_SIZE = re.compile(rb"[0-9a-fA-F]+[ \t]*(?:;[^\r\n]*)?\r\n")
-_ZSTD = b"\x28\xb5\x2f\xfd"
 _CUT = Verdict("truncated", "the archive holds only part of the body")
 
 
@@ -45,8 +44,6 @@ def unframe(response: Response, record: Record, limit: int) -> None:
         response.error = http.too_large(limit)
     if _is_decoded(response):
         del headers["content-encoding"]
-    elif headers.get("content-encoding", "").lower() == "zstd" and response.raw.startswith(_ZSTD):
-        response.error = Verdict("bad_response", "the body is in the content coding zstd")
 
 
 def _is_decoded(response: Response) -> bool:

@@ -13,7 +13,8 @@ from lxml import etree
 
 from ampelopsis.model import Link
 from ampelopsis.readers.document import Document
-from ampelopsis.web.robots import TOKEN
+from ampelopsis.readers.html.attributes import limit_attributes
+from ampelopsis.web.robots import TOKEN, directives
 
 MAX_ANCHOR = 500
 MAX_FIELD = 2000
@@ -125,7 +126,7 @@ class Events:
         if name == "description" and self.document.description is None:
             self.document.description = _collapsed(content)[:MAX_FIELD]
         elif name in ("robots", TOKEN):
-            self.directives += content.lower().replace(",", " ").split()
+            self.directives += directives(content)
         elif equiv == "refresh":
             self.refresh(content)
         elif equiv == "content-language":
@@ -178,7 +179,7 @@ class Scanner:
 
     def scan(self, markup: bytes, max_tree_bytes: int = MAX_TREE_BYTES) -> str:
         """Tells `events` of a page in UTF-8, and returns its readable text."""
-        root = etree.fromstring(markup, self._builder) if len(markup) <= max_tree_bytes else None
+        root = etree.fromstring(limit_attributes(markup), self._builder) if len(markup) <= max_tree_bytes else None
         if root is None or self._builder.error_log.filter_from_fatals():
             etree.fromstring(markup, self._stream)
             text = "".join(self.events.pieces).encode()

@@ -4,6 +4,8 @@ import re
 
 from lxml import etree
 
+from ampelopsis.readers.html.attributes import limit_attributes
+
 # A page with more text than this has something to say by itself.
 MAX_TEXT = 500
 _SCRIPTS = ("", "module", "text/javascript", "application/javascript")
@@ -18,7 +20,7 @@ def is_shell(body: bytes) -> bool:
     """It runs a script, says little, and has a named container that is empty, asks for JavaScript, or is blank."""
     if not re.search(rb"<script", body, re.IGNORECASE):
         return False
-    root = etree.fromstring(body, etree.HTMLParser(remove_comments=True))
+    root = etree.fromstring(limit_attributes(body), etree.HTMLParser(remove_comments=True))
     if root is None or not any(script.get("type", "").lower() in _SCRIPTS for script in root.iter("script")):
         return False
     asks = any("javascript" in _text(each).lower() for each in root.iter("noscript"))

@@ -5,6 +5,7 @@ import re
 from lxml import etree
 from w3lib.encoding import html_to_unicode
 
+from ampelopsis.readers.html.attributes import limit_attributes
 from ampelopsis.readers.markdown.content import Element, main_content, text_of
 from ampelopsis.readers.markdown.inline import (
     BLOCKS,
@@ -31,7 +32,8 @@ def convert(url: str, content_type: str | None, body: bytes) -> tuple[str | None
     """The title and the Markdown."""
     encoding, markup = html_to_unicode(content_type, body, url=url)
     parser = etree.HTMLParser(encoding="utf-8", huge_tree=True, remove_comments=True, remove_pis=True)
-    root: Element | None = etree.fromstring(_EARLY_END.sub("", markup).encode(errors="replace") or b" ", parser)
+    source = limit_attributes(_EARLY_END.sub("", markup).encode(errors="replace"))
+    root: Element | None = etree.fromstring(source or b" ", parser)
     if root is None:
         return None, ""
     title = " ".join(root.xpath("string((//title[not(ancestor::svg)])[1])").split())

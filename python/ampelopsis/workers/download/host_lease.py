@@ -15,7 +15,7 @@ from ampelopsis.policy.politeness import Pace, retry_wait
 from ampelopsis.policy.steering import Functions, Steering
 from ampelopsis.store.bodies import Dictionary
 from ampelopsis.web import robots
-from ampelopsis.web.http import conditions
+from ampelopsis.web.http import REDIRECTS, conditions, retry_after
 from ampelopsis.web.urls import host_of, normalize, scheme_of, target_of
 from ampelopsis.workers.download.host_clients import HostClients
 from ampelopsis.workers.download.origin_robots import OriginRobots
@@ -212,6 +212,8 @@ class HostLease:
                 log.info("%s: %s. Trying again in %g s.", origin.home, failure.detail, wait)
         elif response.status:
             self.pace.answered(response.sent, response.finished)
+            if response.status in REDIRECTS and (asked := retry_after(response.headers)):
+                self.pace.hold(response.finished + asked)
         self.changed = True
         is_refused = origin.verdict is not None and origin.verdict.state == "skipped"
         if origin.next_url == origin.home and not origin.no_https and not is_refused:
@@ -237,7 +239,7 @@ class HostLease:
         if outcome.location:
             link = response.links[0] if response.links else None
             redirect = self._results.offer_redirect(
-                self.id, claim, outcome.location, self.settings.check_external, link
+                self.id, claim, outcome.location, self.settings.check_external, link, outcome.retry_after
             )
         return self._results.add_response(
             self.id, claim, response, outcome, retry_in=retry_in, redirect=redirect, for_parsers=for_parsers

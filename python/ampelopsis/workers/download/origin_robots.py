@@ -1,6 +1,9 @@
 """Getting an origin's robots.txt, and what follows if that fails."""
 
-from ampelopsis.config.settings import Settings
+import hmac
+import os
+
+from ampelopsis.config.settings import LOGINS, Settings
 from ampelopsis.db.records import RobotsFile
 from ampelopsis.model import Claim, Verdict
 from ampelopsis.policy import outcomes
@@ -13,6 +16,9 @@ KEEP_RULES = 86400.0
 KEEP_FAILURE = 600.0
 _CODED_LIMIT = 20_000_000
 _UNREACHABLE = ("dns", "connect", "tls")
+# Statuses that speak of our login or proxy password, and not of the site's wishes.
+_WANTS_LOGIN = (401, 407)
+_LOGIN_KEY = os.urandom(16)
 
 
 def body_limit(status: int, headers: dict[str, str]) -> int | None:
@@ -32,6 +38,8 @@ class OriginRobots:
         self.home = self.next_url = f"{scheme}://{host}/robots.txt"
         self._hops = 0
         self.text: str | None = None
+        # Set while the rules stand in for a file that our login could not get.
+        self._refused_login: str | None = None
         self._failures = 0
         self.rules: robots.Robots | None = None
         self.verdict: Verdict | None = None
@@ -47,16 +55,28 @@ class OriginRobots:
         self._failures = failures
         if text is not None:
             self.adopt(text, now - age)
+            if detail:
+                self._keep_briefly(now - age if detail == self._login_mark() else float("-inf"))
         elif reason:
             self.verdict, self.expires = Verdict(reason, detail), now - age + KEEP_FAILURE
 
     def adopt(self, text: str, now: float) -> None:
         """Makes this text the origin's rules."""
-        self.text, self.rules, self.verdict = text, robots.parse(text), None
+        self.rules = robots.parse(text)
+        self.text, self.verdict, self._refused_login = self.rules.text, None, None
         self._failures, self.expires = 0, now + KEEP_RULES
 
+    def _keep_briefly(self, now: float) -> None:
+        """Lets the rules hold for minutes, and only for this process with this login."""
+        self._refused_login, self.expires = self._login_mark(), now + KEEP_FAILURE + self._settings.delay
+
+    def _login_mark(self) -> str:
+        """Differs when the login does. Its key is never stored, so it gives no password away."""
+        login = [getattr(self._settings, name) for name in LOGINS], self._settings.proxy_url
+        return hmac.digest(_LOGIN_KEY, repr(login).encode(), "sha256").hex()[:16]
+
     def record(self) -> RobotsFile:
-        reason, detail = self.verdict or (None, None)
+        reason, detail = self.verdict or (None, self._refused_login)
         return RobotsFile(self._host_id, self._scheme, self._failures, self.text, reason, detail)
 
     def learn(self, response: Response, claim: Claim, reached: bool) -> tuple[Verdict, float] | None:
@@ -73,6 +93,10 @@ class OriginRobots:
                 self.adopt(robots.to_text(body), now)
                 return None
             error = body
+        elif status in _WANTS_LOGIN:
+            self.adopt(self.text or "", now)
+            self._keep_briefly(now)
+            return None
         elif 300 <= status < 500 and status != 429:
             self.adopt("", now)
             return None

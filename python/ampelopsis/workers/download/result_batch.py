@@ -94,7 +94,15 @@ class ResultBatch:
         result = self.add_response(host_id, claim, response, Outcome(claim.role))
         self.batch.results[-1] = result._replace(state="queued", detail=why)
 
-    def offer_redirect(self, host_id: int, claim: Claim, target: str, probing: bool, link: Link | None = None) -> int:
+    def offer_redirect(
+        self,
+        host_id: int,
+        claim: Claim,
+        target: str,
+        probing: bool,
+        link: Link | None = None,
+        wait: float | None = None,
+    ) -> int:
         """Offers a redirect's target, with the options of `link` or else the claim's, and returns its place."""
         host, offers = host_of(target), self.batch.offers
         if link:
@@ -102,6 +110,7 @@ class ResultBatch:
         else:
             given = options.encode(
                 {"priority": claim.priority or None, "now": claim.urgent, "meta": claim.meta, "parser": claim.parser}
+                | {"not_before": wait or None}
             )
         offer = Offer(
             target,

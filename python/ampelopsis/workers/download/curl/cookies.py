@@ -1,5 +1,6 @@
 """Cookies as lines of a Netscape cookie file, the form in which libcurl takes and gives them."""
 
+import re
 from collections.abc import Iterable
 from functools import cache
 from typing import Any
@@ -30,7 +31,9 @@ def read_file(path: str) -> list[str]:
                 f"{path}, line {number}: a cookie has seven fields with tabs between them. "
                 "Export the cookies in Netscape format (cookies.txt)."
             )
-        lines.append(line)
+        fields = line.split("\t")
+        fields[4] = _expiry(fields[4].strip(), f"{path}, line {number}")
+        lines.append("\t".join(fields))
     return lines
 
 
@@ -46,6 +49,13 @@ def for_page(lines: Iterable[str], host: str, https_only: bool) -> list[str]:
         line if not https_only and f".{host}".endswith(f".{domain}") else secured(line)
         for (domain, _), line in by_key(lines).items()
     ]
+
+
+def _expiry(text: str, place: str) -> str:
+    """Whole seconds, or 0 for a session cookie. Browsers' exporters also write nothing, -1 and fractions."""
+    if not (match := re.fullmatch(r"(-?)([0-9]*)(?:\.[0-9]*)?", text)):
+        raise UsageError(f"{place}: a cookie's fifth field is when it expires, in seconds since 1970, or 0.")
+    return "0" if match[1] or not match[2] else match[2]
 
 
 def for_browser(line: str) -> Any:
