@@ -451,3 +451,10 @@ create table amp_address_share (
     primary key (address, worker_id)
 ) with (fillfactor = 50, autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000, vacuum_truncate = false);
 create index amp_address_share_short on amp_address_share (address) where granted < (0.999::double precision * wanted);
+
+-- A host that keeps sitemaps for another, whose robots.txt named one there. Nothing else on it is in scope for that.
+create table amp_sitemap_host (
+    host_id integer not null,
+    named_by integer not null,
+    primary key (host_id, named_by)
+);

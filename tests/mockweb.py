@@ -142,8 +142,9 @@ class Site(Server):
 
     @property
     def targets(self):
-        """What was requested, in order, but for robots.txt."""
-        return [request.target for request in self.log if request.target != "/robots.txt"]
+        """What was requested, in order, but for robots.txt and the guess at a sitemap that the site does not have."""
+        routine = {"/robots.txt"} | ({"/sitemap.xml"} - self.routes.keys())
+        return [request.target for request in self.log if request.target not in routine]
 
     def gaps(self):
         return [later.time - earlier.time for earlier, later in itertools.pairwise(self.log)]

@@ -117,6 +117,11 @@ class Claim(NamedTuple):
     expired: bool | None = None
     stored_copy: StoredCopy | None = None
 
+    @property
+    def is_guessed_sitemap(self) -> bool:
+        """Nothing named it, so it is forgotten unless a sitemap is there. A seed's guess is its scheme."""
+        return self.guessed and not self.seed and not self.attempts
+
 
 class Verdict(NamedTuple):
     """Why a URL was not fetched, or not well: a stable name, and the particulars in words."""

@@ -25,10 +25,14 @@ return left(regexp_replace(split_part(amp_path(url), '?', 1), '[^/]*$', ''), 100
 create or replace function amp_in_folders(integer, url text) returns boolean language sql stable
 return exists (select from amp_folder f where f.host_id = $1 and starts_with(amp_path(url), f.path));
 
+create or replace function amp_keeps_sitemaps(integer) returns boolean language sql stable
+return exists (select from amp_sitemap_host s, amp_host_at(s.named_by) h where s.host_id = $1 and h.scope <> 'none');
+
 create or replace function amp_in_scope(scope text, host_id integer, role text, url text) returns boolean
 language sql stable
 return case when scope = 'whole' or role = 'asset' then true
-            when scope = 'folders' then role = 'sitemap' or amp_in_folders(host_id, url) else false end;
+            when scope = 'folders' then role = 'sitemap' or amp_in_folders(host_id, url)
+            else role = 'sitemap' and amp_keeps_sitemaps(host_id) end;
 
 -- Whether a URL has had its turn and may have another. A stored page stays one when a later turn is skipped.
 create or replace function amp_is_done(state text, reason text, version integer) returns boolean language sql immutable

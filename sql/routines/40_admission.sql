@@ -158,7 +158,7 @@ begin
         select o.*, h.id as host_id, coalesce(u.id, nextval('amp_url_id')) as id, u.id is null as is_new,
                u.reason as old_reason, u.role as old_role,
                o.depth < u.depth or o.in_sitemap > u.in_sitemap or o.seed > u.seed or o.needed > u.needed
-               or u.role = 'asset' and o.role <> 'asset' as tells_more,
+               or u.role = 'asset' and o.role <> 'asset' or u.guessed > (u.seed or o.guessed) as tells_more,
                amp_in_scope(h.scope, h.id, o.role, o.url) as inside
         from unnest(offers) with ordinality o
         cross join amp_host_at(host_ids[o.site]) h
@@ -198,7 +198,7 @@ begin
                 found_on_id = case when o.depth < u.depth then o.found_on_id else u.found_on_id end,
                 role = case when o.reopen and u.role <> 'sitemap' and (u.reason is distinct from 'mime_type' or not o.needed)
                                  or u.role = 'asset' and o.given_role = 'page' then o.given_role else u.role end,
-                needed = u.needed or o.needed
+                needed = u.needed or o.needed, guessed = u.guessed and (u.seed or o.guessed)
             from offer o, amp_url_tid(o.host_id, o.id) place where u.ctid = place
             returning u.host_id, u.id, u.attempts, u.version,
                       u.needed and u.role = 'page' and (select role from amp_url_at(u.host_id, u.id)) = 'asset' as promoted

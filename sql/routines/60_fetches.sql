@@ -155,6 +155,51 @@ begin
     where x.ctid = place and x.state = 'fetched';
 end $$;
 
+-- Lets a host in scope keep its sitemaps elsewhere, by its robots.txt or by a redirect. Returns the offers, with
+-- those refused that the other host's own robots.txt names.
+create or replace function amp_allow_sitemap_hosts(host_ids integer[], offers amp_offer[]) returns amp_offer[]
+language plpgsql as $$
+declare
+    named record;
+    offer amp_offer;
+begin
+    for named in select o.ordinality as n, h.scope from unnest(offers) with ordinality o, amp_host_at(o.found_on_host) h
+                 where o.role = 'sitemap' and (h.scope = 'none' or host_ids[o.site] <> h.id) loop
+        offer := offers[named.n];
+        if named.scope <> 'none' then
+            insert into amp_sitemap_host values (host_ids[offer.site], offer.found_on_host) on conflict do nothing;
+        elsif offer.found_on_id is not null then
+            insert into amp_sitemap_host
+            select host_ids[offer.site], named_by from amp_sitemap_host where host_id = offer.found_on_host
+            on conflict do nothing;
+        else
+            offer.reason := 'off_scope';
+            offers[named.n] := offer;
+        end if;
+    end loop;
+    return offers;
+end $$;
+
+-- A guess at a sitemap that found none leaves no trace. One that something has named meanwhile is no longer
+-- a guess, and is fetched again like any URL. Returns the other results.
+create or replace function amp_forget_wrong_guesses(results amp_result[]) returns amp_result[] language plpgsql as $$
+declare
+    wrong record;
+begin
+    select array_agg(u.id) as ids, array_agg(u.host_id) as hosts, array_agg(g.is_guess) as guesses into wrong
+    from unnest(results) r, amp_url_at(r.host_id, r.url_id) u,
+         lateral (values (u.guessed and not u.seed and u.attempts = 0)) g (is_guess)
+    where r.reason is not null and (g.is_guess or r.reason = 'no_sitemap');
+    if wrong.ids is null then
+        return results;
+    end if;
+    delete from amp_url where ctid = any (array(
+        select place from unnest(wrong.hosts, wrong.ids, wrong.guesses) w (host_id, id, is_guess),
+                          amp_url_tid(w.host_id, w.id) place where w.is_guess));
+    perform amp_requeue(wrong.hosts, wrong.ids);
+    return array(select r from unnest(results) r where r.url_id <> all (wrong.ids));
+end $$;
+
 -- A sitemap turned out to be HTML. Links to it changed nothing meanwhile, so it now gets its turn as
 -- a page; unless its name or its past says that it is a sitemap's place, and the HTML stands for an error.
 create or replace function amp_requeue_as_page(host integer, url_id bigint) returns void language plpgsql as $$

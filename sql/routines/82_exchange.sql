@@ -44,9 +44,11 @@ begin
         for r in select * from unnest(offers) where seed loop
             perform amp_whitelist_seeds(array[host_ids[r.site]], array[r.url], r.found_on_host);
         end loop;
+        offers := amp_allow_sitemap_hosts(host_ids, offers);
         target_ids := (amp_admit_offers(host_ids, offers)).url_ids;
         target_hosts := array(select host_ids[site] from unnest(offers));
     end if;
+    results := amp_forget_wrong_guesses(results);
     if cardinality(results) = 0 then
         return;
     end if;

@@ -76,3 +76,35 @@ def test_lastmod_belongs_to_its_entry_in_either_order():
     entries = "<url><lastmod>2001</lastmod><loc>/1</loc></url><url><loc>/2</loc></url><url><loc>/3</loc><lastmod>2003</lastmod></url>"
     found = sitemaps.read(f"<urlset>{entries}</urlset>".encode(), "http://a.org/s")
     assert found.lastmods == {"http://a.org/1": "2001", "http://a.org/3": "2003"}
+
+
+@pytest.mark.parametrize(
+    ("feed", "paths"),
+    [
+        ('<feed xml:base="/b/"><entry xml:base="c/"><link xml:base="d/" href="1"/></entry></feed>', ["/b/c/d/1"]),
+        ('<a:feed><a:entry><a:source><a:link href="/s"/></a:source><a:link rel="alternate" href="2"/>', ["/f/2"]),
+        ('<feed><link href="/home"/><entry><link rel="enclosure" href="/a.mp3"/></entry></feed>', []),
+        ("<rss><channel><item><guid>http://a.org/1</guid></item><item><guid>77</guid></item></channel></rss>", ["/1"]),
+        ('<rss><channel><item><guid isPermaLink="false">http://a.org/1</guid></item></channel></rss>', []),
+        ("<rss><channel><item><guid>http://a.org/?p=1</guid><title><br><br></title><link>1</link></item>", ["/f/1"]),
+        (
+            '<rdf:RDF xmlns="http://purl.org/rss/1.0/"><item rdf:about="http://a.org/1"/><item><link>/2</link>',
+            ["/1", "/2"],
+        ),
+    ],
+)
+def test_feeds_by_their_standards(feed, paths):
+    assert sitemaps.is_feed(feed.encode())
+    assert sitemaps.read(feed.encode(), "http://a.org/f/feed").pages == ["http://a.org" + path for path in paths]
+
+
+@pytest.mark.parametrize("entry", ["<url><loc>{}</loc></url>", "{}\n"])
+def test_a_gzip_file_is_read_as_far_as_it_goes(entry):
+    urls = [f"http://a.org/{n}/end" for n in range(300)]
+    members = [gzip.compress("".join(map(entry.format, part)).encode()) for part in (urls[:100], urls[100:])]
+    whole = sitemaps.read(b"".join(members) + b"\0\0", "http://a.org/s")
+    assert (whole.pages, whole.cut) == (urls, False)
+    cut = sitemaps.read(b"".join(members)[:-100], "http://a.org/s")
+    assert cut.cut
+    assert 100 < len(cut.pages) < 300
+    assert cut.pages == urls[: len(cut.pages)]

@@ -85,7 +85,9 @@ class Settings:
     )
     page_limit: int | None = _setting(values.count, None, "Store at most this many pages.", reopens="page_limit")
     max_url_len: int = _setting(values.positive, 8000, "Skip longer URLs.", reopens="url_too_long")
-    sitemaps: bool = _setting(values.boolean, True, "Read the sitemaps that robots.txt names.", reopens="filtered")
+    sitemaps: bool = _setting(
+        values.boolean, True, "Read the sitemaps that robots.txt names, or else `/sitemap.xml`.", reopens="filtered"
+    )
     cut_traps: bool = _setting(
         values.boolean, True, "Cut repeating paths, endless calendars and session parameters.", reopens="trap duplicate"
     )

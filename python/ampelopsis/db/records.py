@@ -65,6 +65,7 @@ class Offers:
             first = self.offers[place - 1]
             best = min(first, offer, key=_weakness)
             self.offers[place - 1] = best._replace(
+                guessed=best.guessed and (best.seed or first.guessed == offer.guessed),
                 in_sitemap=first.in_sitemap or offer.in_sitemap,
                 needed=first.needed or offer.needed,
                 options=offer.options or first.options,

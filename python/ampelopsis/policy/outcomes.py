@@ -1,5 +1,6 @@
 """What a response means for its URL and for its host."""
 
+import re
 from dataclasses import dataclass, field
 from http.client import responses
 from typing import NamedTuple
@@ -10,11 +11,15 @@ from ampelopsis.policy.scope import wants_type
 from ampelopsis.policy.traps import without_noise
 from ampelopsis.readers import sitemaps
 from ampelopsis.web import http
-from ampelopsis.web.urls import normalize, route_of
+from ampelopsis.web.urls import host_of, normalize, route_of, target_of
 
 _PASSING_STATUSES = (408, 425, 429, 500, 502, 503, 504, 507, 509, *range(520, 531))
 # How much each failure says about the host as a whole.
 _HOST_TROUBLE = {"dns": 1.0, "connect": 1.0, "tls": 1.0, "timeout": 1.0, "truncated": 0.2, "bad_response": 0.2}
+# It is never stored: see amp_forget_wrong_guesses.
+_NO_SITEMAP = Verdict("no_sitemap")
+_MAX_GUESSED_HOPS = 3
+_SITEMAP_NAME = re.compile(r"[^?]*(?:site[-_]?map|\.xml\b)", re.IGNORECASE)
 
 
 @dataclass(slots=True)
@@ -65,6 +70,13 @@ def _wants(settings: Settings, claim: Claim, media_type: str) -> bool:
     return claim.needed or claim.parser is not None or wants_type(settings, media_type)
 
 
+def _is_seeded_sitemap(settings: Settings, claim: Claim, media_type: str, body: bytes) -> bool:
+    """A feed counts as one too, unless the user wants its type as a page."""
+    if not _may_be_sitemap(claim, media_type):
+        return False
+    return sitemaps.looks_like_one(body) or (not _wants(settings, claim, media_type) and sitemaps.is_feed(body))
+
+
 def body_limit(settings: Settings, claim: Claim, status: int, headers: dict[str, str]) -> int | None:
     """How much of the body is wanted, once the head is in; None if it is not."""
     if not 200 <= status < 300 or claim.role == "probe":
@@ -107,6 +119,25 @@ def challenge(status: int, headers: dict[str, str], body: bytes | Verdict) -> Ve
 
 def judge(settings: Settings, claim: Claim, response: Response) -> Outcome:
     """Decides, once, what a response means."""
+    outcome = _judge(settings, claim, response)
+    return _judge_guess(claim, outcome) if claim.is_guessed_sitemap else outcome
+
+
+def _judge_guess(claim: Claim, outcome: Outcome) -> Outcome:
+    """A guess finds a sitemap, or a redirect to what is named like one. All else is nothing, and no fault."""
+    if outcome.body is not None and sitemaps.is_any_kind(outcome.body):
+        return outcome
+    target = outcome.location
+    if target and not (
+        claim.hops < _MAX_GUESSED_HOPS
+        and host_of(target) == host_of(claim.url)
+        and _SITEMAP_NAME.match(target_of(target))
+    ):
+        target = None
+    return Outcome(claim.role, _NO_SITEMAP, location=target, retry_after=outcome.retry_after)
+
+
+def _judge(settings: Settings, claim: Claim, response: Response) -> Outcome:
     role, status, headers, error = claim.role, response.status, response.headers, response.error
     limit = body_limit(settings, claim, status, headers) if status else None
     # What goes wrong in a body that nobody wants is no failure.
@@ -127,12 +158,15 @@ def judge(settings: Settings, claim: Claim, response: Response) -> Outcome:
     if role == "probe":
         return Outcome(role, media_type=media_type)
     if limit is not None:
+        if isinstance(body, Verdict) and role == "sitemap" and body.reason == "truncated":
+            # The file itself is cut, since all of it came. Its reader unzips what there is.
+            body = response.raw if sitemaps.is_any_kind(response.raw) else body
         if isinstance(body, Verdict):
             return Outcome(role, body, may_pass=body.reason == "truncated")
         media_type = media_type or http.sniff(body)
         if role == "sitemap" and sitemaps.is_html(body):
             return Outcome(role, Verdict("mime_type", "it is an HTML page, not a sitemap"), None, media_type)
-        if role == "sitemap" or (_may_be_sitemap(claim, media_type) and sitemaps.looks_like_one(body)):
+        if role == "sitemap" or _is_seeded_sitemap(settings, claim, media_type, body):
             return Outcome("sitemap", None, body, media_type)
         if _wants(settings, claim, media_type):
             return Outcome(role, None, body, media_type)

@@ -9,6 +9,7 @@ from ampelopsis.readers import READERS
 
 MAX_REDIRECTS = 20
 MAX_SITEMAP_NESTING = 10
+MAX_FEED_PAGES = 1000
 
 
 def refusal(settings: Settings, url: str, depth: int, role: Role = "page", seed: bool = False) -> Verdict | None:

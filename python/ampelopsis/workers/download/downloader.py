@@ -189,6 +189,7 @@ class Downloader(Worker):
             settings = self._fetcher.adjust(settings_for(host, self.rules))
             self._leases[host.id] = HostLease(host, settings, self.rules, self._results, self._hooks, now)
             self._dispatcher.add(self._leases[host.id])
+            self._leases[host.id].guesses_sitemap = not self._fetcher.brings_links
             self._timer.recheck(now + max(host.work_in, 0))
         self._pool.has_idle_rival = reply.idle_rivals > 0
         if self._pool.shrink_to(reply.share):

@@ -16,7 +16,7 @@ from ampelopsis.policy.steering import Functions, Steering
 from ampelopsis.store.bodies import Dictionary
 from ampelopsis.web import robots
 from ampelopsis.web.http import REDIRECTS, conditions, retry_after
-from ampelopsis.web.urls import host_of, normalize, scheme_of, target_of
+from ampelopsis.web.urls import host_of, scheme_of, target_of
 from ampelopsis.workers.download.host_clients import HostClients
 from ampelopsis.workers.download.origin_robots import OriginRobots
 from ampelopsis.workers.download.result_batch import ResultBatch
@@ -28,7 +28,6 @@ CLAIM_SECONDS = 0.6
 # In any order but breadth first, the last page's links often belong at the very front.
 LATE_CLAIM_SECONDS = 0.08
 MAX_CLAIMS = 400
-MAX_SITEMAPS = 1000
 # A URL that was claimed when this many workers died is worked on alone.
 SUSPECT_STRIKES = 2
 
@@ -60,6 +59,8 @@ class HostLease:
         self._stored_robots = host.robots or {}
         self._robots: dict[str, OriginRobots] = {}
         self.robots_size = sum(map(len, self.robots_texts))
+        # Whether to try /sitemap.xml. A caller that fetches for itself gets only the URLs that it has led to.
+        self.guesses_sitemap = True
         self._steering = Steering(settings, hooks, host.state)
         # Claims that needed no request since the last that did.
         self._settled = 0
@@ -148,7 +149,7 @@ class HostLease:
                 verdict = Verdict("expired", "its deadline passed before its turn came")
             if not verdict and claim.hops > scope.MAX_REDIRECTS:
                 verdict = Verdict("redirect_loop", f"more than {scope.MAX_REDIRECTS} redirects in a row")
-            if not verdict and claim.guessed and origin.no_https:
+            if not verdict and claim.guessed and claim.seed and origin.no_https:
                 verdict = origin.no_https
                 self._results.batch.fall_backs.append(claim.id)
             if not verdict and now < origin.expires:
@@ -192,15 +193,14 @@ class HostLease:
                 origin.adopt(robots.read_file(self.settings.robots_file), float("inf"))
             elif scheme in self._stored_robots:
                 origin.restore(now, **self._stored_robots.pop(scheme))
-            self._obey(origin, offer_sitemaps=bool(self.settings.robots_file))
+            self._obey(origin, offer_sitemaps=bool(self.settings.robots_file), guess=not self._reached)
         return origin
 
-    def _obey(self, origin: OriginRobots, offer_sitemaps: bool) -> None:
+    def _obey(self, origin: OriginRobots, offer_sitemaps: bool, guess: bool) -> None:
         self.pace.obey(max((each.rules.crawl_delay for each in self._robots.values() if each.rules), default=0.0))
-        if origin.rules and offer_sitemaps:
-            offers = self._results.batch.offers
-            for url in filter(None, (normalize(line, origin.home) for line in origin.rules.sitemaps[:MAX_SITEMAPS])):
-                offers.add(Offer(url, offers.site(host_of(url)), 0, role="sitemap"))
+        offers = self._results.batch.offers
+        for url, guessed in origin.sitemaps(guess and self.guesses_sitemap) if offer_sitemaps else ():
+            offers.add(Offer(url, offers.site(host_of(url)), 0, role="sitemap", found_on_host=self.id, guessed=guessed))
 
     def robots_answered(self, origin: OriginRobots, claim: Claim, response: Response) -> None:
         """Takes in the response to a request for robots.txt, which was made for the sake of `claim`."""
@@ -221,7 +221,7 @@ class HostLease:
             self._results.batch.robots[self.id, record.scheme] = record
             self._results.bytes += len(record.body or "")
             self.robots_size = sum(map(len, self.robots_texts))
-            self._obey(origin, offer_sitemaps=claim.role not in ("probe", "asset"))
+            self._obey(origin, offer_sitemaps=claim.role not in ("probe", "asset"), guess=claim.role == "page")
 
     # Responses
 

@@ -6,12 +6,15 @@ import os
 from ampelopsis.config.settings import LOGINS, Settings
 from ampelopsis.db.records import RobotsFile
 from ampelopsis.model import Claim, Verdict
-from ampelopsis.policy import outcomes
+from ampelopsis.policy import outcomes, scope
 from ampelopsis.policy.outcomes import Response
 from ampelopsis.policy.politeness import retry_wait
 from ampelopsis.web import http, robots
+from ampelopsis.web.urls import normalize
 
 MAX_HOPS = 5
+MAX_SITEMAPS = 1000
+USUAL_SITEMAP = "/sitemap.xml"
 KEEP_RULES = 86400.0
 KEEP_FAILURE = 600.0
 _CODED_LIMIT = 20_000_000
@@ -75,6 +78,16 @@ class OriginRobots:
         login = [getattr(self._settings, name) for name in LOGINS], self._settings.proxy_url
         return hmac.digest(_LOGIN_KEY, repr(login).encode(), "sha256").hex()[:16]
 
+    def sitemaps(self, guess: bool) -> list[tuple[str, bool]]:
+        """The sitemaps that it names or else, with `guess`, the usual one; and for each whether it is a guess."""
+        if not self.rules:
+            return []
+        if named := list(filter(None, (normalize(line, self.home) for line in self.rules.sitemaps[:MAX_SITEMAPS]))):
+            return [(url, False) for url in named]
+        usual, settings = self.home.removesuffix("/robots.txt") + USUAL_SITEMAP, self._settings
+        is_refused = self.rules.refusal(USUAL_SITEMAP) or scope.refusal(settings, usual, 0, "sitemap")
+        return [(usual, True)] if guess and not is_refused and settings.max_depth != 0 else []
+
     def record(self) -> RobotsFile:
         reason, detail = self.verdict or (None, self._refused_login)
         return RobotsFile(self._host_id, self._scheme, self._failures, self.text, reason, detail)
@@ -109,7 +122,7 @@ class OriginRobots:
             self.adopt(self.text, now)  # RFC 9309 lets an old copy serve while the file is unreachable.
             return None
         # A login must not be sent in the clear because somebody broke the https connection.
-        if claim.guessed and not (status or hops or self._settings.has_login or error.reason == "dns"):
+        if claim.guessed and claim.seed and not (status or hops or self._settings.has_login or error.reason == "dns"):
             self.no_https = error
             return None
         self._failures += 1

@@ -44,6 +44,8 @@ class BatchBuilder:
         self._links.add_sitemap(page, sitemap)
         if sitemap.too_many:
             return Verdict("too_many_links", f"only its first {sitemaps.MAX_URLS:,} URLs are kept")
+        if sitemap.cut:
+            return Verdict("parse_error", "its gzip stream is cut or damaged, and was read as far as it goes")
         return None
 
     def add(self, page: StoredFetch, parsed: ParsedPage | Verdict | None) -> None:

@@ -167,3 +167,7 @@ class LinkOfferer:
         reason = "trap" if source.hops >= scope.MAX_SITEMAP_NESTING else None
         for url in sitemap.sitemaps:
             offers.add(Offer(url, offers.site(host_of(url)), 0, reason, "sitemap", *origin, hops=source.hops + 1))
+        # A feed's pages follow each other and do not nest. They end with the first that is empty.
+        reason = "trap" if source.streak >= scope.MAX_FEED_PAGES else None
+        for url in sitemap.next_pages if sitemap.pages else ():
+            offers.add(Offer(url, offers.site(host_of(url)), 0, reason, "sitemap", *origin, streak=source.streak + 1))
