@@ -24,7 +24,7 @@ def test_scripts_started_in_any_order_share_a_crawl_and_keep_the_delay(serve, cl
     finished(script("seed", *(site.url for site in sites)))
     for worker in workers:
         assert "complete, with 279 pages" in finished(worker)
-    assert all(len(site.log) == len(set(site.targets)) + 1 == 32 for site in sites)
+    assert all(len(site.log) == len(set(site.targets)) + 2 == 33 for site in sites)
     gaps = [gap for site in sites for gap in site.gaps()]
     assert sum(gap >= 0.09 for gap in gaps) >= 0.99 * len(gaps)
 

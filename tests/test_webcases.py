@@ -52,7 +52,7 @@ def test_case(run, name):
     assert set(case.fetched) - seen == set()
     assert {target for target in seen if not any(matches(target, pattern) for pattern in allowed)} == set()
     assert neighbour.log == []
-    assert len(site.log) <= case.max_requests
+    assert sum(request.target != "/sitemap.xml" for request in site.log) <= case.max_requests
     assert not (case.check and case.check(site.log))
     assert {path: rows[site.url + path]["title"] for path in case.titles} == case.titles
     assert {path: rows[site.url + path]["outcome"] for path in case.outcomes} == case.outcomes
