@@ -203,6 +203,10 @@ def test_routes_are_pages(serve, cli, watcher):
     assert watcher.why(site.url + "/app/#/other").state == "unseen"
     cli("export", "--format", "markdown", "-o", "out")
     assert len(list((cli.folder / "out").rglob("*~*.md"))) == 3
+    cli("export", "-o", "app.warc")
+    cli("import", "--set", "schema=copy", "app.warc")
+    copied = column(watcher, "select url from copy.pages")
+    assert sorted(copied) == sorted(site.url + path for path in texts)
 
 
 def test_routes_are_dropped_where_nothing_is_rendered(serve, crawled):

@@ -9,7 +9,7 @@ from ampelopsis.web import tls
 class Advice(NamedTuple):
     """What to do, and the command that then takes the URL up again.
 
-    A failed URL stays failed until `retry`. A changed rule reopens what it refused, so then `crawl` is enough.
+    A changed rule reopens what it refused, so then `crawl` is enough. Other failures need `retry`.
     """
 
     text: str
