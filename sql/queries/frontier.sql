@@ -24,6 +24,7 @@ select amp_exchange(
     robots => $robots, cookies => $cookies, dictionaries => $dictionaries,
     parses => $parses, documents => $documents, link_sites => $link_sites, link_offers => $link_offers,
     parts => $parts, target_hosts => $target_hosts, target_ids => $target_ids, items => $items, variants => $variants,
+    listings => $listings,
     reports => $reports, held_hosts => $held_hosts, held_urls => $held_urls, suspect => $suspect, wants => $wants,
     page_limit => $page_limit, leases => $leases, capacity => $capacity, wants_dictionary_id => $wants_dictionary_id,
     addresses => $addresses);
@@ -35,7 +36,8 @@ select * from amp_claim_jobs(worker => $worker, after => $after, max_pages => $m
 select amp_finish_jobs(
     worker => $worker, known_epoch => $known_epoch,
     parses => $parses, documents => $documents, link_sites => $link_sites, link_offers => $link_offers,
-    parts => $parts, target_hosts => $target_hosts, target_ids => $target_ids, items => $items, variants => $variants);
+    parts => $parts, target_hosts => $target_hosts, target_ids => $target_ids, items => $items, variants => $variants,
+    listings => $listings);
 
 -- name: inbox
 select id, url, options from amp_inbox where problem is null order by id limit 5000;

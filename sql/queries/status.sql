@@ -35,6 +35,14 @@ select u.* from unnest($reasons::text[]) r (name),
      lateral (select state, reason, count(*) as urls from amp_url where reason = r.name group by 1, 2) u
 order by 1, 3 desc, 2;
 
+-- name: cut_filters
+select h.name as host, cut.urls,
+       array(select distinct unnest(filters) from amp_list where host_id = h.id and id = any (cut.lists) order by 1) as names
+from (select c.host_id, count(*) as urls, array_agg(distinct c.list) as lists
+      from amp_combination c, amp_url_at(c.host_id, c.url_id) u
+      where c.filters >= 3 and u.reason = 'trap' and u.detail is not null group by 1) cut, amp_host_at(cut.host_id) h
+order by 2 desc, 1;
+
 -- name: parse_errors
 select count(*) as pages, (select json_build_array(url, detail) from amp_url where reason = 'parse_error' limit 1) as example
 from amp_url where reason = 'parse_error';

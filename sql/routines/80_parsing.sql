@@ -79,7 +79,8 @@ end $$;
 -- Returns the fields of ParseReceipt in db/records.py.
 create or replace function amp_store_parses(
     parses amp_parse[], documents amp_document[], sites amp_site[], offers amp_offer[],
-    parts amp_link_part[], target_hosts integer[], target_ids bigint[], items amp_new_item[], variants amp_new_variant[]
+    parts amp_link_part[], target_hosts integer[], target_ids bigint[], items amp_new_item[], variants amp_new_variant[],
+    listings amp_listing[] = '{}'
 ) returns json language plpgsql as $$
 declare
     host_ids integer[];
@@ -155,6 +156,9 @@ begin
     if cardinality(variants) > 0 then
         telling := amp_weigh_parameters(variants);
     end if;
+    if cardinality(listings) > 0 then
+        perform amp_weigh_listings(listings);
+    end if;
     if stored.changed is not null and (select revisiting from amp_crawl where one) then
         perform amp_plan_revisits(stored.changed_hosts, stored.changed, 0.4);
     end if;
@@ -169,7 +173,7 @@ end $$;
 create or replace function amp_finish_jobs(
     worker integer, known_epoch integer,
     parses amp_parse[], documents amp_document[], link_sites amp_site[], link_offers amp_offer[], parts amp_link_part[],
-    target_hosts integer[], target_ids bigint[], items amp_new_item[], variants amp_new_variant[]
+    target_hosts integer[], target_ids bigint[], items amp_new_item[], variants amp_new_variant[], listings amp_listing[]
 ) returns json language plpgsql as $$
 declare
     epoch integer := amp_renew_lease(worker);
@@ -184,7 +188,8 @@ begin
         with job as (delete from amp_job where id = any (jobs) returning cardinality(url_ids) as pages)
         select coalesce(sum(pages), 0) into finished from job;
         perform amp_add_counts(unparsed => -finished);
-        parsed := amp_store_parses(parses, documents, link_sites, link_offers, parts, target_hosts, target_ids, items, variants);
+        parsed := amp_store_parses(parses, documents, link_sites, link_offers, parts, target_hosts, target_ids, items, variants,
+                                   listings);
     end if;
     return json_build_object('epoch', epoch, 'parsed', parsed);
 end $$;

@@ -63,6 +63,9 @@ begin
     end loop;
     if exists (select from amp_parameter where host_id > 0 and ignored) then
         perform amp_requeue_variant(host_id, url_id) from unnest(results) where state = 'failed' or status between 300 and 303;
+    elsif exists (select from amp_combination where host_id > 0) then
+        perform amp_requeue_variant(host_id, url_id) from unnest(results) r join amp_combination using (host_id, url_id)
+        where state = 'failed' or status between 300 and 303;
     end if;
     if cardinality(fall_backs) > 0 then
         perform amp_fall_back_to_http(host_id, url_id) from unnest(results) where url_id = any (fall_backs);
@@ -77,7 +80,7 @@ create or replace function amp_exchange(
     robots amp_robots_file[], cookies amp_cookie_change[], dictionaries amp_new_dictionary[],
     -- What those of the bodies say that the downloader has parsed itself: ParseBatch.
     parses amp_parse[], documents amp_document[], link_sites amp_site[], link_offers amp_offer[], parts amp_link_part[],
-    target_hosts integer[], target_ids bigint[], items amp_new_item[], variants amp_new_variant[],
+    target_hosts integer[], target_ids bigint[], items amp_new_item[], variants amp_new_variant[], listings amp_listing[],
     -- What it holds, and what more it wants: Holdings.
     reports amp_report[], held_hosts integer[], held_urls bigint[], suspect bigint,
     wants amp_want[], page_limit bigint, leases integer, capacity integer, wants_dictionary_id boolean,
@@ -121,7 +124,8 @@ begin
         perform amp_store_cookies(cookies);
     end if;
     if cardinality(parses) > 0 then
-        parsed := amp_store_parses(parses, documents, link_sites, link_offers, parts, target_hosts, target_ids, items, variants);
+        parsed := amp_store_parses(parses, documents, link_sites, link_offers, parts, target_hosts, target_ids, items, variants,
+                                   listings);
     end if;
     foreach report in array reports loop
         perform amp_store_report(worker, report, epoch);

@@ -103,6 +103,7 @@ begin
     ), words as (delete from amp_search x using url where x.host_id = url.host_id and x.url_id = url.id
     ), revisit as (delete from amp_revisit x using url where x.host_id = url.host_id and x.url_id = url.id
     ), variant as (delete from amp_variant x using url where x.host_id = url.host_id and x.url_id = url.id
+    ), combination as (delete from amp_combination x using url where x.host_id = url.host_id and x.url_id = url.id
     ), queued as (delete from amp_queue x using url where x.host_id = url.host_id and x.url_id = url.id
     ), timer as (delete from amp_timer x using url where x.host_id = url.host_id and x.url_id = url.id)
     select (select count(*) from url) as urls, array(select distinct content_hash from attempt) as hashes into purged;
@@ -114,6 +115,7 @@ begin
         delete from amp_robots where host_id = any (host_ids);
         delete from amp_state where host_id = any (host_ids);
         delete from amp_parameter where host_id = any (host_ids);
+        perform amp_forget_facets(host_ids);
         delete from amp_cookie where domain in (select (amp_sections(name, null))[2] from amp_host where id = any (host_ids));
         update amp_host set seed_name = null, trusted = false, seeded_over_http = false where id = any (host_ids);
         perform amp_update_scope(host_ids);

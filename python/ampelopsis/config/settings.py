@@ -89,14 +89,17 @@ class Settings:
         values.boolean, True, "Read the sitemaps that robots.txt names, or else `/sitemap.xml`.", reopens="filtered"
     )
     cut_traps: bool = _setting(
-        values.boolean, True, "Cut repeating paths, endless calendars and session parameters.", reopens="trap duplicate"
+        values.boolean,
+        True,
+        "Cut repeating paths, endless calendars and filters, and session parameters.",
+        reopens="trap duplicate",
     )
     learn_params: bool = _setting(
         values.boolean, True, "Learn which query parameters never change a page, and drop them.", reopens="duplicate"
     )
     ignore_params: Sequence[str] = _setting(values.names, (), "Query parameters to drop.", reopens="duplicate")
     keep_params: Sequence[str] = _setting(
-        values.names, (), "Query parameters to keep, whatever is learned.", reopens="duplicate"
+        values.names, (), "Query parameters to keep, whatever is learned.", reopens="trap duplicate"
     )
     url_policy: str | None = _setting(
         values.code, None, "Your function that keeps, rewrites or refuses each URL.", reopens="filtered duplicate"

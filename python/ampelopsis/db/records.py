@@ -175,6 +175,14 @@ class NewVariant(NamedTuple):
     linked_digest: int
 
 
+class NewListing(NamedTuple):
+    """amp_listing: a page as evidence on the filters of its path."""
+
+    host_id: int
+    url_id: int
+    evidence: str
+
+
 @dataclass
 class ParseBatch:
     """What a parser has read since its last call. A target id below zero is the offer in that place."""
@@ -188,6 +196,7 @@ class ParseBatch:
     target_ids: list[int] = field(default_factory=list)
     items: list[NewItem] = field(default_factory=list)
     variants: list[NewVariant] = field(default_factory=list)
+    listings: list[NewListing] = field(default_factory=list)
 
     def arguments(self) -> dict[str, Any]:
         given = vars(self) | {"link_sites": self.offers.sites(), "link_offers": self.offers.offers}

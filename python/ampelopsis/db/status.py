@@ -33,6 +33,12 @@ class ReasonCount(NamedTuple):
     urls: int
 
 
+class CutFilters(NamedTuple):
+    host: str
+    urls: int
+    names: list[str]
+
+
 class ParseErrors(NamedTuple):
     pages: int
     # The URL and the error of one of them.
@@ -88,6 +94,11 @@ def claimed_jobs(session: Session) -> set[int]:
 def reason_counts(session: Session) -> list[ReasonCount]:
     """Counts the URLs that failed, were skipped or are flawed, by state and reason."""
     return session.records(ReasonCount, "reasons", reasons=[*FAILED_REASONS, *SKIPPED_REASONS, *FLAWED_REASONS])
+
+
+def cut_filters(session: Session) -> list[CutFilters]:
+    """Counts each host's combinations of filters that were cut, and names their parameters. The most come first."""
+    return session.records(CutFilters, "cut_filters")
 
 
 def parse_errors(session: Session) -> ParseErrors:

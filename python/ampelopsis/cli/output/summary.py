@@ -31,6 +31,8 @@ def report(crawl: Crawl, before: Status, after: Status, seconds: float, cursor: 
     for state, label in (("failed", "failed"), ("skipped", "skipped"), ("fetched", "flawed")):
         if counts := [f"{number:,} {reason}" for its_state, reason, number in reasons if its_state == state]:
             say(f"  {label:8} {', '.join(counts)}")
+    if any(reason == "trap" for _, reason, _ in reasons):
+        _report_cut_filters(crawl)
     if any(reason == "page_limit" for _, reason, _ in reasons):
         say("The crawl stopped at page_limit. Raise that and run it again to go on.")
     if after.outlook == "waiting":
@@ -44,6 +46,15 @@ def report(crawl: Crawl, before: Status, after: Status, seconds: float, cursor: 
         if after.failed:
             say(f"  {again('sql', 'select * from broken_links limit 10')}")
     return flawed
+
+
+def _report_cut_filters(crawl: Crawl) -> None:
+    for host, urls, names in db_status.cut_filters(crawl.connect())[:MAX_LISTED]:
+        more = f" and {len(names) - MAX_LISTED:,} more" if len(names) > MAX_LISTED else ""
+        say(
+            f"{host}: {counted(urls, 'combination')} of the filters {', '.join(names[:MAX_LISTED])}{more} cut as a"
+            " trap, since others brought nothing new. To follow them, set cut_traps = false."
+        )
 
 
 def _extracts(crawl: Crawl) -> bool:

@@ -6,9 +6,9 @@ from types import SimpleNamespace
 
 from ampelopsis.config import Config
 from ampelopsis.config.rulebook import Rulebook
-from ampelopsis.db.records import NewItem, NewVariant, Parse, ParseBatch, ParseReceipt, StoredFetch
+from ampelopsis.db.records import NewItem, NewListing, NewVariant, Parse, ParseBatch, ParseReceipt, StoredFetch
 from ampelopsis.model import Link, Verdict
-from ampelopsis.policy import parameters
+from ampelopsis.policy import facets, parameters
 from ampelopsis.readers import sitemaps
 from ampelopsis.readers.document import Document
 from ampelopsis.workers.parse.link_offers import LinkOfferer
@@ -72,6 +72,8 @@ class BatchBuilder:
             self._links.add_page(page, parsed)
             if "?" in page.url and settings.learn_params and page.role == "page" and document.text and not parsed.flaw:
                 self._add_variants(page, parsed, digest)
+            if "?" in page.url and settings.cut_traps and page.role == "page":
+                self._add_listing(page, parsed, digest)
         if not settings.store_text or (document.noindex and settings.obey_nofollow):
             document.text = None
         self._add_document(page, document, digest, stale=parsed.flaw is not None)
@@ -80,6 +82,14 @@ class BatchBuilder:
         telling = self._telling.get(page.host_id, ())
         for each in parameters.variants(page.url, digest, parsed.body, parsed.document.links, telling):
             self.batch.variants.append(NewVariant(page.host_id, page.url_id, page.url, digest=digest, **each._asdict()))
+
+    def _add_listing(self, page: StoredFetch, parsed: ParsedPage, digest: int) -> None:
+        document = parsed.document
+        if listing := facets.listing(
+            page.url, digest, document.text or "", document.links, parsed.settings.keep_params
+        ):
+            self.batch.listings.append(NewListing(page.host_id, page.url_id, listing.evidence))
+            self._links.forget(listing.combinations)
 
     def _add_document(self, page: StoredFetch, document: Document, digest: int | None, stale: bool) -> None:
         # Whether a later attempt is a change is for the database to say.

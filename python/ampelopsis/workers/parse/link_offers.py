@@ -81,6 +81,11 @@ class LinkOfferer:
             first = before + start + 1
             batch.parts.append(LinkPart(page.host_id, page.url_id, part, first, first + len(some) - 1, kinds, anchors))
 
+    def forget(self, urls: Sequence[str]) -> None:
+        """The database may yet skip these URLs of this batch, so the next link to each must be offered too."""
+        for url in urls:
+            self._pending.pop(url, None)
+
     def _asset(self, page: StoredFetch, url: str) -> Target:
         """It is remembered apart from a link to the same URL, which may have been refused."""
         key, offers = f"asset {url}", self.batch.offers
