@@ -7,6 +7,7 @@ from w3lib.encoding import html_to_unicode
 
 from ampelopsis.model import Link
 from ampelopsis.readers.document import Document
+from ampelopsis.readers.html.attributes import limit_attributes
 from ampelopsis.readers.html.markup import MAX_ANCHOR
 from ampelopsis.web.urls import host_of, normalize, route_of
 
@@ -16,7 +17,7 @@ def add_links(document: Document, body: bytes, is_rendered: Callable[[str], bool
     if b"#/" not in body and b"#!" not in body:
         return
     markup = html_to_unicode(f"text/html; charset={document.encoding}", body)[1]
-    root = etree.fromstring(markup.encode(), etree.HTMLParser(encoding="utf-8", huge_tree=True))
+    root = etree.fromstring(limit_attributes(markup.encode()), etree.HTMLParser(encoding="utf-8", huge_tree=True))
     found: dict[str, Link] = {}
     for element in () if root is None else root.iter("a", "area"):
         href = element.get("href", "")
