@@ -62,7 +62,7 @@ def test_retry_after_holds_the_whole_host(serve, crawled, answer):
     site = serve({"/": numbered(3), "/p0": [reply(*answer, "Retry-After: 1"), ok()], "/p*": ok()})
     crawled(site.url, max_conn_per_host=1)
     assert site.targets[1] == "/p0"
-    assert site.gaps()[2] >= 1
+    assert site.gaps()[3] >= 1  # After robots.txt, the seed and the guess at a sitemap.
 
 
 def test_work_that_is_far_off_ends_the_run(serve, cli):
