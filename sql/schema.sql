@@ -103,6 +103,8 @@ create table amp_host (
     gave_up_detail text,
     -- The user spelt its seed with http://, so a login may travel to it unencrypted.
     seeded_over_http boolean not null default false,
+    -- The worker that must give this host back, because what it remembers of it is out of date.
+    revoked_from integer,
     -- The address whose address_rate last held the host back.
     waits_for_address text,
     primary key (id),
@@ -113,6 +115,7 @@ create index amp_host_browser on amp_host (id) where needs_browser and work_at i
 create index amp_host_domain on amp_host (domain, seed_name);
 create index amp_host_due on amp_host (greatest(work_at, next_fetch_at)) where work_at is not null and worker_id is null and not paused;
 create index amp_host_leased on amp_host (worker_id) where worker_id is not null;
+create index amp_host_revoked on amp_host (revoked_from) where revoked_from is not null;
 
 -- What the order and the URL policy keep for a host. Only the holder of its lease writes it.
 create table amp_state (
@@ -492,6 +495,48 @@ create table amp_find (
     find uuid not null,
     primary key (host_id, find)
 );
+
+-- Steering and upkeep that is under way: see routines/88_tasks.sql.
+create table amp_task (
+    id bigint not null generated always as identity,
+    kind text not null,
+    arguments jsonb not null,
+    -- The hosts that it walks, in order; null for all.
+    host_ids integer[],
+    phase text not null default 'new'::text,
+    -- The hand-overs that began too early to know of it.
+    awaits text[],
+    -- How far the walk has come, and the last host whose failures it forgot.
+    after_host integer not null default 0,
+    after_id bigint not null default 0,
+    forgiven_host integer not null default 0,
+    -- How many URLs or versions it has changed.
+    changed bigint not null default 0,
+    started_at timestamptz not null default now(),
+    -- When the command that runs it last took a step. Null if it is left to the workers.
+    attended_at timestamptz,
+    primary key (id),
+    constraint task_has_a_kind check (kind = any (array['rules'::text, 'scope'::text, 'depth'::text, 'pause'::text, 'retry'::text, 'recrawl'::text, 'purge'::text, 'reparse'::text, 'prune'::text])),
+    constraint task_has_a_phase check (phase = any (array['new'::text, 'hosts'::text, 'urls'::text, 'finished'::text]))
+);
+create index amp_task_finished on amp_task (started_at) where phase = 'finished'::text;
+create index amp_task_open on amp_task (id) where phase <> 'finished'::text;
+
+-- URLs that a task must visit besides those of its walk.
+create table amp_task_url (
+    task_id bigint not null,
+    url_id bigint not null,
+    host_id integer not null,
+    primary key (task_id, host_id, url_id)
+);
+
+-- Bodies that may have lost their last fetch. Whoever stores one again takes it off this list.
+create table amp_orphan (
+    id bigint not null generated always as identity,
+    hash bytea not null,
+    primary key (id)
+);
+create index amp_orphan_hash on amp_orphan (hash);
 
 -- How the requests a second that an IP address may get are divided among the downloaders that hold hosts there.
 create table amp_address_share (

@@ -15,8 +15,21 @@ where f.content_hash = any ($hashes) order by 1;
 -- name: stored_bytes
 select stored_bytes from amp_totals;
 
--- name: drop_unnamed
-select amp_drop_unnamed();
+-- name: list_orphans
+insert into amp_orphan (hash) select hash from amp_body except select content_hash from amp_fetch;
+
+-- name: orphans
+select array(select id from amp_orphan where id > $after order by id limit 500000);
+
+-- name: unnamed_orphans
+select array(select id from amp_orphan o where id between $first and $last
+             and not exists (select from amp_fetch f where f.content_hash = o.hash));
+
+-- name: drop_orphans
+select to_json(amp_drop_orphans($ids, $unnamed));
+
+-- name: drop_dictionaries
+select amp_drop_dictionaries();
 
 -- name: hosts_to_compact
 select distinct f.host_id from amp_fetch f join amp_body b on b.hash = f.content_hash where not b.compact order by 1;

@@ -40,7 +40,7 @@ select amp_finish_jobs(
     listings => $listings);
 
 -- name: inbox
-select id, url, options from amp_inbox where problem is null order by id limit 5000;
+select id, url, options from amp_inbox where problem is null order by id limit amp_step_size();
 
 -- name: admit_inbox
 select amp_admit_inbox(worker => $worker, receipts => $receipts, sites => $sites, offers => $offers, folders => $folders);

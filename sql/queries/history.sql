@@ -34,5 +34,5 @@ select coalesce(max(id), 0) * 1000000 + 999999 from amp_feed;
 -- name: change_counts
 select change, count(*) from changes_since($cursor) group by 1;
 
--- name: forget_history
-select amp_forget_history() from amp_crawl where jsonb_path_exists(rules, '$.*.keep_history ? (@ != "all")');
+-- name: limits_history
+select jsonb_path_exists(rules, '$.*.keep_history ? (@ != "all")') from amp_crawl;

@@ -28,6 +28,3 @@ select extractor, count(*) as records, array(
     select distinct key from item, jsonb_each(data)
     where item.extractor = each.extractor and item.extractor = any ($extractors) and value not in ('null', '[]')) as filled_fields
 from item each group by extractor order by extractor;
-
--- name: reparse
-select amp_queue_reparse($history);

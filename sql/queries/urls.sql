@@ -26,14 +26,8 @@ from step order by n desc;
 -- name: attempts
 select fetched_at, status, reason, detail, duration_ms, size from fetches where url = $url order by attempt;
 
--- name: retry
-select amp_retry_urls($host_ids, $reasons, $statuses);
-
--- name: recrawl
-select amp_recrawl_urls($host_ids, now() - amp_seconds($older_than));
-
 -- name: count_selection
 select count(*) from amp_select_urls($urls, $host_ids, $pattern);
 
 -- name: purge
-select amp_purge_urls($urls, $host_ids, $pattern);
+select amp_start_purge($urls, $host_ids, $pattern);

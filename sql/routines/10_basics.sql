@@ -2,12 +2,13 @@
 
 -- Advisory locks are pairs: this number, which differs between schemas, and
 --   a worker's id  held by its connection for as long as it lives
---    0             shared by every hand-over; exclusive while the scope or the rules change
+--    0             shared by every hand-over; exclusive for the moment in which the rules change
 --   -1             shared while seeds are being added
 --   -2             exclusive while a claim spends the page limit
 --   -3             exclusive from a write to amp_feed until its commit
 --   -4             exclusive while the search index catches up
 --  -20             exclusive while addresses' rates are divided
+--   -9             exclusive while rows of the inbox are admitted
 create or replace function amp_lock_space() returns integer language sql stable
 return 'amp_worker'::regclass::oid::integer;
 
@@ -44,6 +45,10 @@ return case when amp_is_reference(frame) then amp_integer_at(frame, 20) else oct
 -- The sections that speak for a host, the most particular first.
 create or replace function amp_sections(name text, seed_name text) returns text[] language sql immutable
 return array[name, regexp_replace(name, ':\d+$', ''), seed_name, regexp_replace(seed_name, ':\d+$', '')];
+
+-- The rules, unpacked: read from their column, long ones would be unpacked again for each host.
+create or replace function amp_rules() returns jsonb language sql stable
+return (select rules || '{}' from amp_crawl where one);
 
 create or replace function amp_host_rule(rules jsonb, name text, seed_name text, setting text) returns jsonb
 language sql immutable

@@ -23,9 +23,12 @@ create type amp_offer as (
 create or replace function amp_limits_depth() returns boolean language sql stable
 return (select jsonb_path_exists(rules, '$.*.max_depth') from amp_crawl where one);
 
--- Passes the depth of these URLs on to all that they lead to, where that is an improvement.
-create or replace function amp_lower_depths(host_ids integer[], url_ids bigint[]) returns void language plpgsql as $$
+-- Passes the depth of these URLs on to all that they lead to, where that is an improvement. What is
+-- too much for one step is left to `task`, or to a new one.
+create or replace function amp_lower_depths(host_ids integer[], url_ids bigint[], task bigint = null) returns void
+language plpgsql as $$
 declare
+    lowered integer := 0;
     sources bigint[];
     source_hosts integer[];
     depths integer[];
@@ -57,6 +60,11 @@ begin
         where u.ctid = place and n.depth < u.depth;
         perform amp_requeue(array_agg(u.host_id), array_agg(u.id))
         from unnest(host_ids, url_ids) n (host_id, id), amp_url_at(n.host_id, n.id) u where u.reason = 'too_deep';
+        lowered := lowered + cardinality(url_ids);
+        if lowered > amp_step_size() / 5 then
+            perform amp_extend_task(coalesce(task, amp_start_task('depth', '{}', '{}', attended => false)), host_ids, url_ids);
+            return;
+        end if;
     end loop;
 end $$;
 
@@ -231,7 +239,7 @@ begin
     update amp_host set trouble = 0, backoff = 0, gave_up_at = null, gave_up_reason = null, gave_up_detail = null
     where id = any (host_ids);
     delete from amp_robots where host_id = any (host_ids) and body is null;
-    update amp_crawl set epoch = epoch + 1 where one;
+    perform amp_revoke_leases(host_ids);
 end $$;
 
 -- While seeds are being added, the crawl is not complete. Behind a pooler no lock outlasts a
@@ -255,8 +263,11 @@ declare
     admitted record;
     fruitless integer[];
 begin
-    perform pg_advisory_xact_lock(amp_lock_space(), 0);
+    perform pg_advisory_xact_lock_shared(amp_lock_space(), 0);
     host_ids := amp_lock_hosts(sites, '{}');
+    if jsonb_path_exists(amp_rules(), '$.*.match_path ? (@ == true)') then
+        folders := offers;
+    end if;
     perform amp_whitelist_seeds(array_agg(host_ids[s.site]), array_agg(s.url), null) from unnest(folders) s;
     if seeder is not null then
         update amp_host set seeded_by = seeder where id = any (host_ids) and seeded_by is distinct from seeder;
@@ -272,6 +283,7 @@ begin
             where twin.known is null);
     end if;
     admitted := amp_admit_offers(host_ids, offers);
+    perform amp_settle_folders(array(select host_ids[site] from unnest(offers)), admitted.url_ids);
 
     -- Seeding a site again that gave nothing the first time means "try again".
     fruitless := array(select h.id from unnest(host_ids) s (id), amp_host_at(s.id) h where h.queued = 0 and h.pages = 0);
@@ -279,7 +291,7 @@ begin
         delete from amp_robots where host_id = any (fruitless);
         perform amp_clear_host_failures(fruitless);
         perform amp_requeue(array_agg(host_id), array_agg(id), afresh => true) from amp_url
-        where host_id = any (fruitless) and seed and (state = 'failed' or reason = 'robots');
+        where host_id = any (fruitless) and seed and (state = 'failed' or reason in ('robots', 'private_address'));
     end if;
     update amp_crawl set seeded_at = now() where one and seeded_at is null;
     perform amp_mark_seeding(true, true) from amp_crawl where one and seeding_until is not null;

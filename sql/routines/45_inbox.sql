@@ -29,9 +29,10 @@ create or replace function amp_admit_inbox(
     worker integer, receipts amp_inbox_receipt[], sites amp_site[], offers amp_offer[], folders amp_offer[]
 ) returns void language plpgsql as $$
 begin
-    perform pg_advisory_xact_lock(amp_lock_space(), 0);
     perform amp_renew_lease(worker);
-    if (select count(*) from amp_inbox where id = any (array(select id from unnest(receipts))) and problem is null)
+    if not pg_try_advisory_xact_lock(amp_lock_space(), -9) then
+        return;
+    elsif (select count(*) from amp_inbox where id = any (array(select id from unnest(receipts))) and problem is null)
        < cardinality(receipts) then
         return;
     end if;

@@ -134,7 +134,8 @@ declare
     t amp_totals := (select totals from amp_totals totals);
     horizon timestamptz := now() + interval '10 minutes';
 begin
-    if exists (select from amp_inbox where problem is null and id > 0) then
+    if exists (select from amp_inbox where problem is null and id > 0)
+       or exists (select from amp_task where phase <> 'finished' and id > 0) then
         return 'working';
     elsif (select seeded_at is null from amp_crawl where one) then
         return 'unseeded';
@@ -157,11 +158,12 @@ create or replace function amp_send_heartbeat(worker integer, follow boolean) re
 declare
     epoch integer := amp_renew_lease(worker);
     reaped boolean := amp_reap_worker(worker);
+    upkeep boolean := not reaped and amp_adopt_task();
 begin
     perform amp_skip_flush();
     if follow and (select revisiting from amp_crawl where one) then
         perform amp_revisit_due();
     end if;
-    return json_build_object('epoch', epoch, 'reaped', reaped, 'outlook', amp_outlook(),
+    return json_build_object('epoch', epoch, 'reaped', reaped, 'upkeep', upkeep, 'outlook', amp_outlook(),
                              'inbox', exists (select from amp_inbox where problem is null and id > 0));
 end $$;

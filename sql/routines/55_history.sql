@@ -34,35 +34,19 @@ begin atomic
     where c.cursor > coalesce($1, 0) order by batch.id, c.cursor limit $2;
 end;
 
--- Queues again what was fetched, or failed, before a time. Returns how many.
-create or replace function amp_recrawl_urls(host_ids integer[], before timestamptz) returns bigint language plpgsql as $$
-declare
-    requeued record;
-begin
-    perform pg_advisory_xact_lock(amp_lock_space(), 0);
-    select count(*) as urls, array_agg(distinct host_id) as hosts, array_agg(host_id) as host_ids, array_agg(u.id) as url_ids
-    into requeued from amp_url u join amp_host h on h.id = host_id, amp_crawl c
-    where (host_ids is null or host_id = any (host_ids))
-      and (amp_is_done(state, reason, version) or reason = 'robots') and amp_is_wanted(c.rules, h.scope, h.id, role, url)
-      and (fetched_at is null or fetched_at <= coalesce(before, 'infinity'));
-    perform amp_requeue(requeued.host_ids, requeued.url_ids, afresh => true);
-    delete from amp_robots where host_id = any (requeued.hosts);
-    perform amp_clear_host_failures(requeued.hosts);
-    return requeued.urls;
-end $$;
-
 -- Scales these URLs' share of revisit_after, between an eighth and all of it, and sets when they are due.
 -- A sitemap always has the least, since it tells which pages to fetch sooner.
 create or replace function amp_plan_revisits(host_ids integer[], url_ids bigint[], scale double precision) returns void
 language plpgsql as $$
+declare
+    rules jsonb := amp_rules();
 begin
     insert into amp_revisit (host_id, url_id, factor, due_at)
     select u.host_id, u.id, f.factor,
-           coalesce(u.fetched_at, now()) + amp_seconds(f.factor * amp_rule(c.rules, h.name, h.seed_name, 'revisit_after')::float8)
-    from unnest(host_ids, url_ids) k (host_id, id), amp_url_at(k.host_id, k.id) u, amp_host_at(k.host_id) h, amp_crawl c,
+           coalesce(u.fetched_at, now()) + amp_seconds(f.factor * amp_rule(rules, h.name, h.seed_name, 'revisit_after')::float8)
+    from unnest(host_ids, url_ids) k (host_id, id), amp_url_at(k.host_id, k.id) u, amp_host_at(k.host_id) h,
          lateral (select case when u.role = 'sitemap' then 0.125 else least(1, greatest(0.125, scale * coalesce(
                       (select factor from amp_revisit r where r.host_id = u.host_id and r.url_id = u.id), 1))) end) f (factor)
-    where c.one
     on conflict (host_id, url_id) do update set factor = excluded.factor, due_at = excluded.due_at;
 end $$;
 
@@ -87,36 +71,47 @@ begin
     perform amp_requeue(due.host_ids, due.url_ids);
 end $$;
 
--- Drops the bodies, text and items of versions that keep_history does not keep. That they were
--- fetched, and were a change, stays known. Returns how many went.
-create or replace function amp_forget_history() returns bigint language plpgsql as $$
+-- Drops the bodies, text and items of those versions of these URLs that keep_history does not keep. That
+-- they were fetched, and were a change, stays known. Returns how many went.
+create or replace function amp_prune_versions(host_ids integer[], url_ids bigint[]) returns bigint language plpgsql as $$
 declare
-    forgotten record;
+    rules jsonb := amp_rules();
+    old record;
 begin
-    perform pg_advisory_xact_lock(amp_lock_space(), 0);
-    with version as (
-        select f.host_id, f.url_id, f.attempt, amp_rule(c.rules, h.name, h.seed_name, 'keep_history') as keep,
-               count(*) filter (where f.attempt <> u.version or u.version is null)
-                   over (partition by f.url_id order by f.attempt desc) as age,
-               (select min(fetched_at) from amp_fetch later where later.host_id = f.host_id and later.url_id = f.url_id
-                and later.attempt > f.attempt and later.version is distinct from f.attempt) as ended_at
-        from amp_url u join amp_fetch f on f.host_id = u.host_id and f.url_id = u.id
-        join amp_host h on h.id = u.host_id, amp_crawl c
-        where u.attempts > 1 and f.version = f.attempt and f.content_hash is not null
-    ), old as (
-        select * from version v
-        where ended_at is not null
-          and case when keep ~ '^\d+$' then age > keep::bigint when keep <> 'all' then ended_at < now() - keep::interval end
-          and not exists (select from amp_job j where v.url_id = any (j.url_ids))
-    ), attempt as (
-        select f.ctid as place, f.content_hash from old join amp_fetch f using (host_id, url_id) where f.version = old.attempt
-    ), unnamed as (update amp_fetch f set content_hash = null from attempt where f.ctid = place
-    ), item as (delete from amp_item i using old where (i.host_id, i.url_id, i.attempt) = (old.host_id, old.url_id, old.attempt)
-    ), document as (
-        update amp_document d set (title, description, text) = (null, null, null) from old
-        where (d.host_id, d.url_id, d.attempt) = (old.host_id, old.url_id, old.attempt)
-    )
-    select (select count(*) from old) as versions, array(select distinct content_hash from attempt) as hashes into forgotten;
-    perform amp_drop_bodies(forgotten.hashes) where forgotten.versions > 0;
-    return forgotten.versions;
+    select array_agg(u.host_id) as hosts, array_agg(u.id) as ids, array_agg(v.attempt) as attempts into old
+    from unnest(host_ids, url_ids) k (host_id, id), amp_url_at(k.host_id, k.id) u, amp_host_at(k.host_id) h,
+         amp_rule(rules, h.name, h.seed_name, 'keep_history') keep, lateral (
+             -- A version ends with the next attempt that brings another, or finds the page gone.
+             select f.attempt, f.version = f.attempt and f.content_hash is not null as is_kept,
+                    count(*) filter (where f.version = f.attempt and f.content_hash is not null
+                                       and f.attempt is distinct from u.version) over newest_first as age,
+                    lag(f.fetched_at) over newest_first as ended_at
+             from amp_fetch f
+             where u.attempts > 1 and keep <> 'all' and f.host_id = u.host_id and f.url_id = u.id
+               and (f.version = f.attempt or f.version is null)
+             window newest_first as (order by f.attempt desc)) v
+    where v.is_kept and v.ended_at is not null
+      and case when keep ~ '^\d+$' then v.age > keep::bigint when keep <> 'all' then v.ended_at < now() - keep::interval end;
+    if old.ids is null then
+        return 0;
+    end if;
+
+    select array_agg(v.host_id) as hosts, array_agg(v.id) as ids, array_agg(v.attempt) as attempts into old
+    from unnest(old.hosts, old.ids, old.attempts) v (host_id, id, attempt)
+    where v.id not in (select unnest(j.url_ids) from amp_job j where j.id > 0 and j.host_ids && array(select distinct unnest(old.hosts)));
+    with attempt as (
+        select f.* from (select host_id, id, array_agg(attempt) as versions
+                         from unnest(old.hosts, old.ids, old.attempts) v (host_id, id, attempt) group by 1, 2) v,
+             lateral (select ctid as place, content_hash from amp_fetch
+                      where host_id = v.host_id and url_id = v.id and content_hash is not null
+                        and version in (select unnest(v.versions)) is true offset 0) f
+    ), unnamed as (update amp_fetch set content_hash = null where ctid = any (array(select place from attempt)))
+    insert into amp_orphan (hash) select distinct content_hash from attempt;
+    delete from amp_item where ctid = any (array(
+        select x.ctid from unnest(old.hosts, old.ids, old.attempts) v (host_id, id, attempt),
+             lateral (select ctid from amp_item where (host_id, url_id, attempt) = (v.host_id, v.id, v.attempt) offset 0) x));
+    update amp_document set (title, description, text) = (null, null, null) where ctid = any (array(
+        select x.ctid from unnest(old.hosts, old.ids, old.attempts) v (host_id, id, attempt),
+             lateral (select ctid from amp_document where (host_id, url_id, attempt) = (v.host_id, v.id, v.attempt) offset 0) x));
+    return coalesce(cardinality(old.ids), 0);
 end $$;

@@ -29,6 +29,9 @@ create or replace function amp_store_bodies(bodies amp_new_body[]) returns void 
 declare
     sizes record;
 begin
+    if exists (select from amp_orphan where id > 0) then
+        delete from amp_orphan where hash = any (array(select hash from unnest(bodies)));
+    end if;
     with stored as (
         insert into amp_body (hash, size, dictionary_id, frame) select hash, size, dictionary_id, frame from unnest(bodies)
         on conflict do nothing returning size, amp_stored_size(frame) as stored
@@ -38,14 +41,16 @@ begin
 end $$;
 
 -- `same_rules` is false if the rules changed meanwhile; verdicts reached with no request are then void.
+-- So are those on a host whose lease was revoked.
 create or replace function amp_store_results(results amp_result[], target_hosts integer[], target_ids bigint[], same_rules boolean)
 returns void language plpgsql as $$
 declare
     stored record;
+    revoked integer[] := array(select id from amp_host where revoked_from > 0 and revoked_from = worker_id);
 begin
     with result as (
         select r.*, r.duration_ms is not null as requested, now() - amp_seconds(r.age) as fetched_at,
-               (same_rules or r.state <> 'skipped' and r.duration_ms is not null)
+               (same_rules and r.host_id <> all (revoked) or r.state <> 'skipped' and r.duration_ms is not null)
                -- Its body may have come to be wanted while it was claimed.
                and not case when r.reason = 'mime_type' and r.role <> 'sitemap' or r.role = 'probe'
                             then (select case when r.role = 'probe' then u.role <> 'probe' else u.needed or u.parser is not null end

@@ -132,9 +132,17 @@ begin
            array_agg(u.id) filter (where u.depth < d.depth) as nearer,
            array_agg(u.host_id) filter (where u.version = d.attempt) as current_hosts,
            array_agg(u.id) filter (where u.version = d.attempt) as current,
-           bool_or(d.attempt > 1) as refetched, bool_or(d.reason is not null or u.reason is not null) as flawed
+           bool_or(d.attempt > 1) as refetched, bool_or(d.reason is not null or u.reason is not null) as flawed,
+           count(*) as known
     into seen from unnest(parses) d, amp_url_at(d.host_id, d.url_id) u;
 
+    if seen.known < cardinality(parses) then
+        -- Some were purged while they were being parsed.
+        for later in select host_id, url_id from unnest(parses) d where not exists (select from amp_url_at(d.host_id, d.url_id)) loop
+            delete from amp_document where host_id = later.host_id and url_id = later.url_id;
+            delete from amp_item where host_id = later.host_id and url_id = later.url_id;
+        end loop;
+    end if;
     if seen.refetched or replaced then
         delete from amp_link where ctid = any (array(
             select l.ctid from unnest(seen.current_hosts, seen.current) d (host_id, url_id),
@@ -194,27 +202,28 @@ begin
     return json_build_object('epoch', epoch, 'parsed', parsed);
 end $$;
 
--- Queues stored pages to be parsed again: sitemaps, current versions and, with `history`, all others.
-create or replace function amp_queue_reparse(history boolean) returns bigint language plpgsql as $$
+-- Queues these URLs to be parsed again: sitemaps, current versions and, with `history`, all others, but for
+-- what the jobs up to `last_job` have. The caller holds their hosts' locks.
+create or replace function amp_queue_reparse(hosts integer[], ids bigint[], history boolean, last_job bigint) returns bigint
+language plpgsql as $$
 declare
     queued bigint;
 begin
-    perform pg_advisory_xact_lock(amp_lock_space(), 0);
     with version as (
         select f.host_id, f.url_id, f.attempt, f.size,
                (sum(greatest(f.size, 20000)) over (order by f.host_id, f.url_id, f.attempt))::bigint / 2000000 as batch
-        from amp_fetch f join amp_url u on u.host_id = f.host_id and u.id = f.url_id
+        from unnest(hosts, ids) k (host_id, id), amp_url_at(k.host_id, k.id) u,
+             lateral (select * from amp_fetch where host_id = u.host_id and url_id = u.id offset 0) f
         where f.content_hash is not null
           and (f.attempt = u.version or history and f.attempt = f.version or u.role = 'sitemap' and f.attempt = u.attempts)
-          and not exists (select from (select unnest(url_ids), unnest(attempts) from amp_job) p (url_id, attempt)
-                          where p.url_id = f.url_id and p.attempt = f.attempt)
+          and (f.url_id, f.attempt) not in (select unnest(url_ids), unnest(attempts) from amp_job
+                                            where id <= last_job and host_ids && array(select distinct unnest(hosts)))
     ), job as (
         insert into amp_job (bytes, host_ids, url_ids, attempts)
         select sum(size), array_agg(host_id), array_agg(url_id), array_agg(attempt) from version group by batch order by batch
         returning cardinality(url_ids) as pages
     )
     select coalesce(sum(pages), 0) into queued from job;
-    update amp_crawl set epoch = epoch + 1;
     perform amp_add_counts(unparsed => queued), amp_notify_stage('parse');
     return queued;
 end $$;

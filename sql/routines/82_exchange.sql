@@ -61,6 +61,8 @@ begin
             perform amp_check_redirect(r.host_id, r.url_id), amp_lower_depths(array[r.host_id], array[r.url_id]);
         end if;
     end loop;
+    perform amp_settle_folders(array_agg(host_id) || target_hosts, array_agg(url_id) || target_ids) from unnest(results)
+    having (select rules @? '$.*.match_path ? (@ == true)' from amp_crawl where one);
     if exists (select from amp_parameter where host_id > 0 and ignored) then
         perform amp_requeue_variant(host_id, url_id) from unnest(results) where state = 'failed' or status between 300 and 303;
     elsif exists (select from amp_combination where host_id > 0) then
@@ -91,6 +93,7 @@ declare
     throttled boolean := (select parsers > 0 and t.unparsed > 2000 * parsers
                           from amp_totals t, (select count(*) from amp_worker where id > 0 and stage = 'parse') w (parsers));
     host_ids integer[];
+    revoked integer[];
     report amp_report;
     parsed json;
     grants json;
@@ -127,8 +130,13 @@ begin
         parsed := amp_store_parses(parses, documents, link_sites, link_offers, parts, target_hosts, target_ids, items, variants,
                                    listings);
     end if;
+    revoked := array(select id from amp_host where revoked_from = worker);
     foreach report in array reports loop
-        perform amp_store_report(worker, report, epoch);
+        perform amp_store_report(worker, report, case when report.host_id = any (revoked) then -1 else epoch end);
+        if report.release and report.host_id = any (revoked) then
+            update amp_host set revoked_from = null where id = report.host_id;
+            revoked := array_remove(revoked, report.host_id);
+        end if;
     end loop;
 
     claimed := amp_claim_urls(worker, wants, page_limit, held_hosts, held_urls);
@@ -144,7 +152,7 @@ begin
         perform amp_skip_flush();
     end if;
     return json_build_object(
-        'epoch', epoch, 'claims', claimed.claims, 'share', leased.share, 'hosts', leased.hosts,
+        'epoch', epoch, 'revoked', revoked, 'claims', claimed.claims, 'share', leased.share, 'hosts', leased.hosts,
         'idle_rivals', leased.idle_rivals, 'throttled', throttled, 'parsed', parsed,
         'grants', coalesce(grants, '{}'), 'contested', amp_contested_addresses(worker),
         'dictionary_id', case when wants_dictionary_id then nextval('amp_dictionary_id') end);

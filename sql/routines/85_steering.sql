@@ -1,75 +1,122 @@
--- What the user changes by hand. Each waits for the hand-overs in progress and holds off new ones.
+-- What the user changes by hand. Each change starts a task, and the rest is what a step of it does: see 88_tasks.sql.
 
--- Stores new rules, unless they changed since `known_epoch`, and queues again what was refused for
--- `reasons`. The downloader judges every URL before it requests it, so too many is harmless.
+-- Stores new rules, unless they changed since `known_epoch`, and then returns null. Else it returns the tasks that apply
+-- them, and queue again what was refused for `reasons`. The downloader judges every URL before it requests it, so too
+-- many is harmless.
 create or replace function amp_set_rules(
     known_epoch integer, new_rules jsonb, new_origins jsonb, rescope boolean, reasons text[], changed text[]
-) returns boolean language plpgsql as $$
+) returns bigint[] language plpgsql as $$
 declare
     had_depths boolean := amp_limits_depth();
+    is_new boolean;
+    tasks bigint[] := '{}';
 begin
     perform pg_advisory_xact_lock(amp_lock_space(), 0);
     update amp_crawl set rules = new_rules, origins = new_origins, epoch = epoch + 1 where one and epoch = known_epoch;
     if not found then
-        return false;
+        return null;
     end if;
     update amp_crawl set revisiting = jsonb_path_exists(rules, '$.*.revisit_after ? (@ != null)'), ordering = case
         when jsonb_path_exists(rules, '$.*.url_policy ? (@ != null)') then 'steered'
         when coalesce(rules -> '' ->> 'download_preference', 'breadth') = 'breadth' then 'breadth'
         when rules -> '' ->> 'download_preference' = 'depth' then 'depth' else 'steered' end;
-    perform amp_requeue(array_agg(host_id), array_agg(id), rejudge => true) from amp_url where reason = any (reasons);
-    if changed && '{download_preference,url_policy}' then
-        update amp_url set score = null where state = 'queued';
+    is_new := not exists (select from amp_host);
+    if not is_new and (rescope or cardinality(reasons) > 0 or changed && '{download_preference,url_policy,render,revisit_after}') then
+        tasks := tasks || amp_start_task('rules', null, jsonb_build_object('rescope', rescope, 'reasons', reasons, 'changed', changed));
     end if;
-    if 'max_depth' = any (changed) and not had_depths then
-        perform amp_lower_depths(array_agg(host_id), array_agg(id)) from amp_url where attempts > 0 group by host_id;
-    end if;
-    if 'render' = any (changed) then
-        update amp_host set needs_browser = false where needs_browser;
-    end if;
-    if 'revisit_after' = any (changed) then
-        update amp_revisit set due_at = null;
-        perform amp_plan_revisits(array_agg(host_id), array_agg(id), 1) from amp_url
-        where amp_is_done(state, reason, version) and (select revisiting from amp_crawl) group by host_id;
-    end if;
-    if rescope then
-        perform amp_update_scope(array(select id from amp_host where id > 0));
+    if not is_new and 'max_depth' = any (changed) and not had_depths then
+        tasks := tasks || amp_start_task('depth', null, '{}');
     end if;
     perform amp_notify_stage('download');
-    return true;
+    return tasks;
+end $$;
+
+create or replace function amp_texts(list jsonb) returns text[] language sql immutable
+return case when jsonb_typeof(list) = 'array' then array(select jsonb_array_elements_text(list)) end;
+
+create or replace function amp_apply_rules_to_hosts(host_ids integer[], change jsonb) returns void language plpgsql as $$
+begin
+    if change -> 'changed' ? 'render' then
+        update amp_host set needs_browser = false where id = any (host_ids) and needs_browser;
+    end if;
+    if change -> 'reasons' ? 'private_address' then
+        delete from amp_robots where host_id = any (host_ids) and reason = 'private_address';
+    end if;
+    if (change -> 'rescope')::boolean then
+        perform amp_scope_hosts(host_ids);
+    end if;
+end $$;
+
+create or replace function amp_apply_rules_to_urls(host_ids integer[], url_ids bigint[], change jsonb) returns void
+language plpgsql as $$
+declare
+    reasons text[] := amp_texts(change -> 'reasons');
+begin
+    perform amp_requeue(array_agg(u.host_id), array_agg(u.id), rejudge => true)
+    from unnest(host_ids, url_ids) k (host_id, id), amp_url_at(k.host_id, k.id) u where u.reason = any (reasons);
+    if change -> 'changed' ?| '{download_preference,url_policy}' then
+        update amp_url u set score = null from unnest(host_ids, url_ids) k (host_id, id), amp_url_tid(k.host_id, k.id) place
+        where u.ctid = place and u.state = 'queued';
+    end if;
+    if change -> 'changed' ? 'revisit_after' then
+        update amp_revisit r set due_at = null from unnest(host_ids, url_ids) k (host_id, id)
+        where r.host_id = k.host_id and r.url_id = k.id;
+        perform amp_plan_revisits(array_agg(u.host_id), array_agg(u.id), 1)
+        from unnest(host_ids, url_ids) k (host_id, id), amp_url_at(k.host_id, k.id) u
+        where amp_is_done(u.state, u.reason, u.version) and (select revisiting from amp_crawl where one);
+    end if;
+    if (change -> 'rescope')::boolean then
+        perform amp_scope_urls(host_ids, url_ids);
+    end if;
 end $$;
 
 -- With `host_ids` null, the whole crawl, and hosts that it has yet to meet. To resume the last
--- host in scope is to resume the whole crawl.
-create or replace function amp_pause_hosts(host_ids integer[], pause boolean) returns void language plpgsql as $$
+-- host in scope is to resume the whole crawl. Returns the task.
+create or replace function amp_start_pause(host_ids integer[], pause boolean) returns bigint language plpgsql as $$
 begin
-    perform pg_advisory_xact_lock(amp_lock_space(), 0);
     if not pause and (select paused from amp_crawl)
        and not exists (select from amp_host where paused and scope <> 'none' and id <> all (host_ids)) then
         host_ids := null;
     end if;
-    update amp_host set paused = pause where paused <> pause and (host_ids is null or id = any (host_ids));
-    update amp_crawl set epoch = epoch + 1, paused = case when host_ids is null then pause else paused end;
+    update amp_crawl set paused = pause where host_ids is null;
+    return amp_start_task('pause', host_ids, jsonb_build_object('pause', pause));
+end $$;
+
+create or replace function amp_pause_hosts(host_ids integer[], pause boolean) returns void language plpgsql as $$
+begin
+    update amp_host set paused = pause where id = any (host_ids) and paused <> pause;
+    perform amp_revoke_leases(host_ids) where pause;
     perform amp_notify_stage('download');
 end $$;
 
--- With no reasons, every failed URL. A null list matches all.
-create or replace function amp_retry_urls(host_ids integer[], reasons text[], statuses integer[]) returns bigint
+-- Queues again those of these URLs that a retry or a recrawl is for, and gives their hosts a fresh chance, once each.
+-- A retry is for `reasons`, or else every failure, with `statuses`; a recrawl for what was requested `older_than` ago.
+create or replace function amp_requeue_for_task(inout task amp_task, host_ids integer[], url_ids bigint[])
 language plpgsql as $$
 declare
-    retried record;
+    rules jsonb := amp_rules();
+    reasons text[] := amp_texts(task.arguments -> 'reasons');
+    statuses integer[] := amp_texts(task.arguments -> 'statuses');
+    before timestamptz := task.started_at - amp_seconds((task.arguments ->> 'older_than')::float8);
+    due record;
 begin
-    perform pg_advisory_xact_lock(amp_lock_space(), 0);
-    select count(*) as urls, array_agg(distinct host_id) as hosts, array_agg(host_id) as host_ids, array_agg(id) as url_ids
-    into retried from amp_url
-    where reason is not null and reason <> 'off_scope' and coalesce(reason = any (reasons), state = 'failed')
-      and (host_ids is null or host_id = any (host_ids)) and (statuses is null or status = any (statuses));
-    perform amp_requeue(retried.host_ids, retried.url_ids, afresh => true);
-    if 'robots' = any (reasons) then
-        delete from amp_robots where host_id = any (retried.hosts);
+    select array_agg(u.host_id) as hosts, array_agg(u.id) as ids,
+           array_agg(distinct u.host_id) filter (where u.host_id > task.forgiven_host) as unforgiven
+    into due from unnest(host_ids, url_ids) k (host_id, id), amp_url_at(k.host_id, k.id) u, amp_host_at(k.host_id) h
+    where k.id <= (task.arguments -> 'last_url')::bigint and case task.kind
+        when 'retry' then u.reason <> 'off_scope' and coalesce(u.reason = any (reasons), u.state = 'failed')
+                          and (statuses is null or u.status = any (statuses))
+        else (amp_is_done(u.state, u.reason, u.version) or u.reason = 'robots') and (u.fetched_at > before) is not true
+             and amp_is_wanted(rules, h.scope, h.id, u.role, u.url) end;
+    perform amp_requeue(due.hosts, due.ids, afresh => true);
+    task.changed := task.changed + coalesce(cardinality(due.ids), 0);
+    if due.unforgiven is not null then
+        if task.kind = 'recrawl' or 'robots' = any (reasons) then
+            delete from amp_robots where host_id = any (due.unforgiven);
+        end if;
+        perform amp_clear_host_failures(due.unforgiven);
+        task.forgiven_host := (select max(id) from unnest(due.unforgiven) id);
     end if;
-    perform amp_clear_host_failures(retried.hosts);
-    return retried.urls;
 end $$;
 
 -- The URLs that match all that is given, and those that redirect to them.
@@ -84,42 +131,55 @@ returns table (host_id integer, id bigint) language sql stable as $$
     select * from chosen
 $$;
 
--- Forgets URLs, with every version of them and every body that only they named.
-create or replace function amp_purge_urls(urls text[], host_ids integer[], pattern text) returns bigint
+-- Starts to forget the URLs that amp_select_urls lists. Returns the task.
+create or replace function amp_start_purge(urls text[], host_ids integer[], pattern text) returns bigint
 language plpgsql as $$
 declare
-    purged record;
+    task bigint;
 begin
-    perform pg_advisory_xact_lock(amp_lock_space(), 0);
-    with url as (
-        delete from amp_url u using amp_select_urls(urls, host_ids, pattern) s where u.host_id = s.host_id and u.id = s.id
-        returning u.host_id, u.id
-    ), attempt as (
-        delete from amp_fetch x using url where x.host_id = url.host_id and x.url_id = url.id returning content_hash
-    ), document as (delete from amp_document x using url where x.host_id = url.host_id and x.url_id = url.id
-    ), link as (delete from amp_link x using url where x.host_id = url.host_id and x.url_id = url.id
-    ), item as (delete from amp_item x using url where x.host_id = url.host_id and x.url_id = url.id
-    ), rank as (delete from amp_rank x using url where x.host_id = url.host_id and x.url_id = url.id
-    ), words as (delete from amp_search x using url where x.host_id = url.host_id and x.url_id = url.id
-    ), revisit as (delete from amp_revisit x using url where x.host_id = url.host_id and x.url_id = url.id
-    ), variant as (delete from amp_variant x using url where x.host_id = url.host_id and x.url_id = url.id
-    ), combination as (delete from amp_combination x using url where x.host_id = url.host_id and x.url_id = url.id
-    ), queued as (delete from amp_queue x using url where x.host_id = url.host_id and x.url_id = url.id
-    ), timer as (delete from amp_timer x using url where x.host_id = url.host_id and x.url_id = url.id)
-    select (select count(*) from url) as urls, array(select distinct content_hash from attempt) as hashes into purged;
-    perform amp_drop_bodies(purged.hashes);
+    -- A bad pattern must fail now, and not in every step.
+    perform '' ~* pattern;
+    task := amp_start_task('purge', case when urls is null then host_ids else '{}' end, jsonb_build_object('pattern', pattern));
+    perform amp_extend_task(task, array_agg(u.host_id), array_agg(u.id)) from amp_url u
+    where u.url = any (urls) and (host_ids is null or u.host_id = any (host_ids)) and (pattern is null or u.url ~* pattern);
+    return task;
+end $$;
 
-    -- A whole host also leaves the whitelist, or the next link to it would bring it all back.
-    if urls is null and pattern is null then
-        delete from amp_folder where host_id = any (host_ids);
-        delete from amp_robots where host_id = any (host_ids);
-        delete from amp_state where host_id = any (host_ids);
-        delete from amp_parameter where host_id = any (host_ids);
-        perform amp_forget_facets(host_ids);
-        delete from amp_cookie where domain in (select (amp_sections(name, null))[2] from amp_host where id = any (host_ids));
-        update amp_host set seed_name = null, trusted = false, seeded_over_http = false where id = any (host_ids);
-        perform amp_update_scope(host_ids);
-    end if;
-    perform amp_clear_host_failures(host_ids);
-    return purged.urls;
+-- A host that is purged whole also leaves the whitelist, or the next link to it would bring it all back.
+create or replace function amp_purge_hosts(host_ids integer[]) returns void language plpgsql as $$
+begin
+    delete from amp_folder where host_id = any (host_ids);
+    delete from amp_robots where host_id = any (host_ids);
+    delete from amp_state where host_id = any (host_ids);
+    delete from amp_parameter where host_id = any (host_ids);
+    delete from amp_cookie where domain in (select (amp_sections(name, null))[2] from amp_host where id = any (host_ids));
+    update amp_host set seed_name = null, trusted = false, seeded_over_http = false where id = any (host_ids);
+    perform amp_scope_hosts(host_ids), amp_clear_host_failures(host_ids);
+end $$;
+
+-- Forgets URLs with every version of them, and leaves those that redirect to them to the task. Returns how many went.
+create or replace function amp_purge_urls(task bigint, host_ids integer[], url_ids bigint[]) returns bigint
+language plpgsql as $$
+declare
+    purged bigint;
+    name text;
+begin
+    delete from amp_url where ctid = any (array(
+        select place from unnest(host_ids, url_ids) k (host_id, id), amp_url_tid(k.host_id, k.id) place));
+    get diagnostics purged = row_count;
+    insert into amp_orphan (hash)
+    select distinct f.content_hash from unnest(host_ids, url_ids) k (host_id, id),
+         lateral (select content_hash from amp_fetch where host_id = k.host_id and url_id = k.id offset 0) f
+    where f.content_hash is not null;
+    foreach name in array '{amp_fetch,amp_document,amp_link,amp_item,amp_rank,amp_search,amp_revisit}'::text[] loop
+        execute format('delete from %1$I where ctid = any (array(select x.ctid from unnest($1, $2) k (host_id, id),
+                            lateral (select ctid from %1$I where host_id = k.host_id and url_id = k.id offset 0) x))', name)
+        using host_ids, url_ids;
+    end loop;
+    -- Entries in the queue and the timers are dropped when they are reached, like any whose URL has moved on.
+    delete from amp_variant where host_id = any (array(select distinct unnest(host_ids))) and url_id in (select unnest(url_ids)) is true;
+    perform amp_extend_task(task, array_agg(s.host_id), array_agg(s.id))
+    from unnest(url_ids) k (id), lateral (select host_id, id from amp_url where redirect_id = k.id offset 0) s;
+    perform amp_revoke_leases(host_ids);
+    return purged;
 end $$;

@@ -1,40 +1,42 @@
 -- Shrinking the store of bodies.
 
--- Deletes those of `hashes` that no fetch names, and then dictionaries that no body uses. The caller
--- holds the crawl's lock. Returns how many bodies went.
-create or replace function amp_drop_bodies(hashes bytea[]) returns bigint language plpgsql as $$
+-- Takes these rows off amp_orphan, and deletes the bodies of those that are `unnamed`. The caller has found that no fetch
+-- names them, after every hand-over that began before they were listed had ended. Returns how many bodies went.
+create or replace function amp_drop_orphans(ids bigint[], unnamed bigint[]) returns bigint language plpgsql as $$
 declare
     dropped record;
-    freed bigint := 0;
 begin
-    with deleted as (
-        delete from amp_body b using (select unnest(hashes) except select content_hash from amp_fetch) orphan (hash)
-        where b.hash = orphan.hash returning b.size, amp_stored_size(b.frame) as stored
+    -- A row that is locked or gone is that of a body that is being stored again.
+    with taken as (
+        delete from amp_orphan where id = any (array(select id from amp_orphan where id = any (ids) for update skip locked))
+        returning id, hash
+    ), deleted as (
+        delete from amp_body b where b.hash = any (array(select hash from taken where id = any (unnamed)))
+        returning b.size, amp_stored_size(b.frame) as stored
     )
     select count(*) as bodies, coalesce(sum(size), 0) as raw, coalesce(sum(stored), 0) as stored into dropped from deleted;
-
-    -- A live worker may be about to use a dictionary that nothing uses yet.
-    if not exists (select from amp_worker w where amp_is_alive(w)) then
-        with deleted as (
-            delete from amp_dictionary d where not exists (select from amp_body b where b.dictionary_id = d.id)
-            returning octet_length(data) as size
-        )
-        select coalesce(sum(size), 0) into freed from deleted;
-    end if;
-    perform amp_add_counts(body_bytes => -dropped.raw, stored_bytes => -dropped.stored - freed);
+    perform amp_add_counts(body_bytes => -dropped.raw, stored_bytes => -dropped.stored);
     return dropped.bodies;
 end $$;
 
-create or replace function amp_drop_unnamed() returns bigint language plpgsql as $$
+-- Deletes the dictionaries that no body uses, unless there is a live worker, which may be about to use one.
+create or replace function amp_drop_dictionaries() returns void language plpgsql as $$
 declare
-    -- The long search comes before the lock.
-    unnamed bytea[] := array(select hash from amp_body except select content_hash from amp_fetch);
+    freed bigint;
 begin
-    if cardinality(unnamed) = 0 and exists (select from amp_worker w where amp_is_alive(w)) then
-        return 0;
+    if exists (select from amp_worker w where amp_is_alive(w))
+       or not exists (select id from amp_dictionary except select dictionary_id from amp_body) then
+        return;
     end if;
     perform pg_advisory_xact_lock(amp_lock_space(), 0);
-    return amp_drop_bodies(unnamed);
+    with deleted as (
+        delete from amp_dictionary d
+        where not exists (select from amp_body b where b.dictionary_id = d.id)
+          and not exists (select from amp_worker w where amp_is_alive(w))
+        returning octet_length(data) as size
+    )
+    select coalesce(sum(size), 0) into freed from deleted;
+    perform amp_add_counts(stored_bytes => -freed);
 end $$;
 
 -- Replaces the frames of bodies, as long as their dictionary is still there.

@@ -22,14 +22,14 @@ declare
     fates text[] := '{}';
     fresh amp_result[] := '{}';
 begin
-    perform pg_advisory_xact_lock(amp_lock_space(), 0);
+    perform pg_advisory_xact_lock_shared(amp_lock_space(), 0);
     host_ids := amp_lock_hosts(sites, '{}');
     -- A host is its own origin: the user did not name it, so it earns no right to a private address.
     for site in
         select host_ids[f.site] as id, array_agg(f.url) as urls from unnest(offers) with ordinality f
         where f.ordinality = any (array(select url_id from unnest(results))) group by 1
     loop
-        perform amp_whitelist_seeds(array_fill(site.id, array[cardinality(site.urls)]), site.urls, site.id);
+        perform amp_whitelist_seeds(array_fill(site.id, array[cardinality(site.urls)]), site.urls, site.id, answered => true);
     end loop;
 
     -- The crawl knows a URL's depth better than an archive does.

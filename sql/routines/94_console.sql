@@ -44,7 +44,7 @@ $$;
 -- Queues one fetched or failed URL again. Unlike seeding it, this leaves the scope as it is.
 create or replace function amp_fetch_again(address text) returns boolean language plpgsql as $$
 begin
-    perform pg_advisory_xact_lock(amp_lock_space(), 0);
+    perform amp_lock_hosts('{}', array[host_id]) from amp_url where url = address;
     perform amp_requeue(array[host_id], array[id], afresh => true, urgent => true), amp_clear_host_failures(array[host_id])
     from amp_url where url = address and amp_is_done(state, reason, version);
     return found;

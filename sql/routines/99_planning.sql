@@ -7,7 +7,8 @@ declare
     routine text;
 begin
     foreach routine in array '{amp_import_responses,amp_add_seeds,amp_admit_inbox,amp_exchange,amp_claim_jobs,amp_finish_jobs,'
-                             'amp_send_heartbeat,amp_unregister_worker,amp_replace_frames,amp_move_bodies,amp_track_urls,amp_requeue}'::text[] loop
+                             'amp_send_heartbeat,amp_unregister_worker,amp_replace_frames,amp_move_bodies,amp_track_urls,'
+                             'amp_step_task,amp_drop_orphans,amp_requeue}'::text[] loop
         execute format($sql$
             alter function %I set plan_cache_mode = force_generic_plan set jit = off set work_mem = '64MB'
             set search_path = %I

@@ -3,8 +3,11 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ampelopsis.db import tasks
 from ampelopsis.db.records import Body
 from ampelopsis.db.session import Session
+
+_ORPHANS_PER_STEP = 200
 
 
 class HostTotals(NamedTuple):
@@ -86,7 +89,29 @@ def replace_frames(session: Session, bodies: list[Body]) -> None:
 
 def drop_unreferenced(session: Session) -> int:
     """Deletes the bodies and dictionaries that nothing refers to. Returns how many bodies."""
-    return int(session.value("drop_unnamed"))
+    session.run("list_orphans")
+    dropped = drop_orphans(session)
+    if not dropped:
+        session.run("drop_dictionaries")
+    return dropped
+
+
+def drop_orphans(session: Session) -> int:
+    """Deletes the bodies that were listed as orphans, if no fetch names them. Returns how many.
+
+    The long search holds no lock. A hand-over that stores one of them again either began before it was listed, and
+    is waited for, or takes it off the list.
+    """
+    dropped = after = 0
+    while ids := session.value("orphans", after=after):
+        tasks.await_handovers(session)
+        unnamed, after = set(session.value("unnamed_orphans", first=ids[0], last=ids[-1])), ids[-1]
+        for start in range(0, len(ids), _ORPHANS_PER_STEP):
+            some = ids[start : start + _ORPHANS_PER_STEP]
+            dropped += session.call("drop_orphans", ids=some, unnamed=list(unnamed.intersection(some))).json()
+    if dropped:
+        session.run("drop_dictionaries")
+    return dropped
 
 
 def vacuum(session: Session, rewrite: bool) -> None:

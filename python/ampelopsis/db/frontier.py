@@ -19,6 +19,7 @@ Failures.
   * Either way each claim gets a strike. With two, it is worked on alone; with five, it is `crashed`.
   * A request that was made but not stored is made again. A result is stored once.
   * The rules change under a worker: the epoch moves, and what it judged by the old ones is void.
+  * The user steers a host under a downloader: that lease alone is revoked, with the same effect.
   * A notification is lost: workers also look three times a second.
 """
 

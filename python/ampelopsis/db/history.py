@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import NamedTuple
 
+from ampelopsis.db import bodies, tasks
 from ampelopsis.db.session import Session
 from ampelopsis.model import Change
 
@@ -62,4 +63,6 @@ def change_counts(session: Session, cursor: int) -> dict[str, int]:
 
 def prune(session: Session) -> None:
     """Drops the versions that keep_history no longer keeps."""
-    session.run("forget_history")
+    if session.value("limits_history"):
+        tasks.run(session, "prune", None)
+    bodies.drop_orphans(session)

@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import NamedTuple
 
+from ampelopsis.db import tasks
 from ampelopsis.db.session import Session
 from ampelopsis.web.urls import host_of
 
@@ -37,9 +38,15 @@ def ids_named(session: Session, name: str) -> list[int]:
     return list(session.value("hosts_covered", name=name))
 
 
+def unmatched_sections(session: Session, names: list[str]) -> list[str]:
+    """Returns those of these [host:NAME] sections that apply to no host."""
+    return [name for (name,) in session.rows("unmatched_sections", names=names)] if names else []
+
+
 def set_paused(session: Session, host_ids: list[int] | None, paused: bool) -> None:
     """Pauses or resumes these hosts, or all for None."""
-    session.run("pause", host_ids=host_ids, paused=paused)
+    tasks.finish_open(session, "pause")
+    tasks.finish(session, session.value("pause", host_ids=host_ids, paused=paused))
 
 
 def facts(session: Session, url: str) -> HostFacts | None:

@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from ampelopsis.db import tasks
 from ampelopsis.db.session import Session
 from ampelopsis.model import Role
 
@@ -54,4 +55,4 @@ def extractor_counts(session: Session, extractors: list[str]) -> list[ExtractorC
 
 def queue_reparse(session: Session, history: bool) -> None:
     """Queues every page for the parsers, and with `history` its earlier versions too."""
-    session.run("reparse", history=history)
+    tasks.run(session, "reparse", None, history=history)

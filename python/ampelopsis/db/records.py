@@ -96,6 +96,8 @@ class Heartbeat(NamedTuple):
     epoch: int
     # It removed a dead worker, and there may be more.
     reaped: bool
+    # It took a step of a task that no command attends to.
+    upkeep: bool
     outlook: Outlook
     inbox: bool
 
@@ -398,6 +400,8 @@ class ExchangeReply(NamedTuple):
     """What amp_exchange answers."""
 
     epoch: int
+    # The hosts that it must give back, because the user has steered them.
+    revoked: list[int]
     claims: dict[int, HostClaims]
     hosts: list[LeasedHost]
     # How many hosts are this worker's fair share, and how many workers of its stage have none.

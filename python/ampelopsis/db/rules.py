@@ -9,6 +9,7 @@ from ampelopsis.config import Config
 from ampelopsis.config.precedence import RuleChange, changes
 from ampelopsis.config.rulebook import Rulebook
 from ampelopsis.config.settings import SPECS, Sections
+from ampelopsis.db import tasks
 from ampelopsis.db.session import Session
 
 _SCOPE = ("match_domain", "match_path", "check_external", "instance")
@@ -52,7 +53,7 @@ def update(session: Session, revise: Callable[[Sections, Sections], tuple[Sectio
         changed = changes(rules, new_rules)
         reasons = sorted({reason for change in changed for reason in SPECS[change.name].reopens})
         rescope = any(change.name in _SCOPE for change in changed)
-        if session.value(
+        started = session.value(
             "set_rules",
             epoch=epoch,
             rules=Jsonb(new_rules),
@@ -60,5 +61,8 @@ def update(session: Session, revise: Callable[[Sections, Sections], tuple[Sectio
             rescope=rescope,
             reasons=reasons,
             changed=[change.name for change in changed],
-        ):
+        )
+        if started is not None:
+            for task in started:
+                tasks.finish(session, task)
             return [change for change in changed if change.before != change.after]

@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from ampelopsis.db import bodies, tasks
 from ampelopsis.db.session import Session
 from ampelopsis.model import Role
 from ampelopsis.web.urls import host_of
@@ -51,12 +52,12 @@ def attempts(session: Session, url: str) -> list[dict[str, Any]]:
 
 def retry(session: Session, host_ids: list[int] | None, reasons: list[str] | None, statuses: list[int] | None) -> int:
     """Queues again the failed URLs, or those with `reasons`. Returns how many."""
-    return int(session.value("retry", host_ids=host_ids, reasons=reasons, statuses=statuses))
+    return tasks.run(session, "retry", host_ids, reasons=reasons, statuses=statuses)
 
 
 def recrawl(session: Session, host_ids: list[int] | None, older_than: float | None) -> int:
     """Queues again the URLs that were last requested more than `older_than` seconds ago. Returns how many."""
-    return int(session.value("recrawl", host_ids=host_ids, older_than=older_than))
+    return tasks.run(session, "recrawl", host_ids, older_than=older_than)
 
 
 def count(session: Session, selection: UrlSelection) -> int:
@@ -66,4 +67,6 @@ def count(session: Session, selection: UrlSelection) -> int:
 
 def purge(session: Session, selection: UrlSelection) -> int:
     """Deletes URLs and all that is stored of them. Returns how many."""
-    return int(session.value("purge", **selection._asdict()))
+    purged = tasks.finish(session, session.value("purge", **selection._asdict()))
+    bodies.drop_orphans(session)
+    return purged

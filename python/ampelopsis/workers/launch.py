@@ -11,7 +11,7 @@ from contextlib import suppress
 from ampelopsis.config import Config, extras, hooks
 from ampelopsis.config.arguments import one_or_many
 from ampelopsis.config.settings import ROOT
-from ampelopsis.db import history, hosts, pages, rules, status
+from ampelopsis.db import history, hosts, pages, rules, status, tasks
 from ampelopsis.db.lookup import Connect
 from ampelopsis.db.session import Session
 from ampelopsis.errors import DatabaseLostError, UsageError
@@ -72,9 +72,8 @@ def check_crawl(session: Session, config: Config, place: str, stages: list[str] 
         if stages is None and not follow:
             raise UsageError(f"The crawl in {place} has no seeds. Give it one: crawl URL")
         return
-    for section in origins.keys() - {ROOT}:
-        if not hosts.ids_named(session, section):
-            log.warning("[host:%s] matches no host of this crawl.", section)
+    for section in hosts.unmatched_sections(session, list(origins.keys() - {ROOT})):
+        log.warning("[host:%s] matches no host of this crawl.", section)
     for instance, queued in status.absent_instances(session):
         if instance != config.local.instance and stages != ["parse"]:
             log.info("%s for a downloader with instance = %s.", counted(queued, "URL waits", "URLs wait"), instance)
@@ -91,6 +90,7 @@ def run(
             return status.counters(connect()).fetched
         return None
 
+    tasks.finish_open(connect(), "rules", "scope", "pause", "purge")
     supervisor = Supervisor(config, mode, fetched)
     pruned_at, told = time.monotonic(), False
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Iterator
 
 from ampelopsis.config.rulebook import Rulebook
-from ampelopsis.db import frontier
+from ampelopsis.db import frontier, tasks
 from ampelopsis.db.frontier import Registration
 from ampelopsis.db.records import InboxReceipt, Offer, Offers
 from ampelopsis.db.session import Session
@@ -13,12 +13,16 @@ from ampelopsis.web import seeds
 from ampelopsis.web.seeds import BadSeed, Seed
 from ampelopsis.web.urls import host_of, normalize
 
-BATCH = 25_000
+# Their hosts are locked while a batch is admitted.
+BATCH = 5_000
 
 
 def run(session: Session, rules: Rulebook, given: Iterable[Seed]) -> int:
     """Returns how many URLs are new to the crawl, or were queued again by their options."""
-    return frontier.add_seeds(session, _batches(rules, given), rules.root.instance)
+    tasks.finish_open(session, "purge")
+    added = frontier.add_seeds(session, _batches(rules, given), rules.root.instance)
+    tasks.finish_open(session, "scope", "depth")
+    return added
 
 
 def admit_inbox(registration: Registration, rules: Rulebook) -> None:

@@ -25,6 +25,8 @@ log = logging.getLogger(__name__)
 BEAT = 0.3
 # With nothing to do for this long, it asks whether the crawl is over.
 LULL = 0.015
+# Between two steps of the inbox or of a task, it does its own work for this long.
+BETWEEN_STEPS = 0.05
 
 
 @dataclass(frozen=True)
@@ -106,7 +108,9 @@ class Worker(ABC):
         self.follow_rules(beat.epoch)
         if beat.inbox:
             seed.admit_inbox(self.registration, self.rules)
-        self.next_beat = 0.0 if beat.reaped or beat.inbox else time.monotonic() + BEAT
+        self.next_beat = (
+            0.0 if beat.reaped else time.monotonic() + (BETWEEN_STEPS if beat.inbox or beat.upkeep else BEAT)
+        )
         self.over = beat.outlook in ("complete", "waiting") and not (self.mode.follow or self.mode.until_stopped)
 
 

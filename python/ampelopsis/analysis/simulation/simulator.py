@@ -20,6 +20,10 @@ from ampelopsis.web.urls import domain_of, folder_of, host_of, scheme_of, target
 _UNSCORED = float("-inf")
 
 
+def _path_of(url: str) -> str:
+    return target_of(url).partition("?")[0]
+
+
 @dataclass
 class Simulation:
     """The outcome of a simulated crawl."""
@@ -86,15 +90,27 @@ class Simulator:
         return robots.parse(robots.read_file(path) if path else self._graph.robots.get((scheme, host), ""))
 
     def _whitelist(self, url: str) -> None:
-        self._folders.setdefault(host := host_of(url), set()).add(folder_of(target_of(url)))
+        self._folders.setdefault(host := host_of(url), set()).update(self._folders_of(url))
         if self._rules.for_host(host).match_domain:
             self._domains.add(domain_of(host))
+
+    def _folders_of(self, seed: str) -> list[str]:
+        """Lists the paths that a seed admits. As in amp_settle_folders, /docs may turn out to be the folder /docs/."""
+        path, target = _path_of(seed), self._graph.redirects.get(seed)
+        if target and _path_of(target).startswith(path + "/"):
+            return [path, path + "/"]
+        if target and _path_of(target) == path and domain_of(host_of(target)) == domain_of(host_of(seed)):
+            return [path]
+        return [folder_of(path)]
 
     def _in_scope(self, url: str) -> bool:
         """Tells whether a URL is in scope, as amp_host_scope and amp_in_scope do in a real crawl."""
         if (host := host_of(url)) not in self._folders:
             return bool(self._domains) and domain_of(host) in self._domains
-        return not self._rules.for_host(host).match_path or target_of(url).startswith(tuple(self._folders[host]))
+        if not self._rules.for_host(host).match_path:
+            return True
+        path = _path_of(url)
+        return not self._folders[host].isdisjoint([path, *(path[: n + 1] for n, c in enumerate(path) if c == "/")])
 
     def _offer(self, link: Link, depth: int, seed: bool = False, hops: int = 0) -> None:
         url, settings = link.url, self._rules.for_host(host_of(link.url))

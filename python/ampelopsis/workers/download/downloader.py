@@ -93,7 +93,7 @@ class Downloader(Worker):
         if self._inline:
             self._inline.rules_changed(self.rules)
         for lease in self._leases.values():
-            lease.retire()
+            lease.follow_rules(self.rules)
         self._timer.at_once()
 
     def host_access(self, host: str) -> HostAccess:
@@ -191,6 +191,10 @@ class Downloader(Worker):
             self._dispatcher.add(self._leases[host.id])
             self._leases[host.id].guesses_sitemap = not self._fetcher.brings_links
             self._timer.recheck(now + max(host.work_in, 0))
+        for host_id in reply.revoked:
+            if (revoked := self._leases.get(host_id)) and not revoked.retiring:
+                revoked.retire()
+                self._timer.at_once()
         self._pool.has_idle_rival = reply.idle_rivals > 0
         if self._pool.shrink_to(reply.share):
             self._timer.at_once()

@@ -46,7 +46,7 @@ class HostLease:
     ) -> None:
         self.id, self.name, self.settings = host.id, host.name, settings
         self._page_limit = rules.own(host.name, host.seed_name, "page_limit")
-        self._epoch = rules.epoch
+        self._host, self._rules = host, rules
         self._results = results
         if host.dictionary:
             results.packer.adopt(host.id, Dictionary(host.dictionary[0], b64decode(host.dictionary[1])))
@@ -285,6 +285,15 @@ class HostLease:
         self.pace.hold(until)
         self.retire()
 
+    def follow_rules(self, rules: Rulebook) -> None:
+        """Carries on if the new rules say of this host what the old ones did, and else retires."""
+        host = self._host
+        same_limit = rules.own(host.name, host.seed_name, "page_limit") == self._page_limit
+        if same_limit and settings_for(host, rules) == settings_for(host, self._rules):
+            self._rules = rules
+        else:
+            self.retire()
+
     def retire(self) -> None:
         """Gives back the claims that it has not started, and starts no more."""
         self.retiring = True
@@ -298,7 +307,7 @@ class HostLease:
         reason, detail = pace.gave_up or (None, None)
         return HostReport(
             self.id,
-            self._epoch,
+            self._rules.epoch,
             release=release,
             wait=max(pace.next_start - now, pace.delay if self.unsent else 0.0, 0.0),
             crawl_delay=pace.crawl_delay,

@@ -134,7 +134,9 @@ class OriginRobots:
             wait = retry_wait(self._settings, self._failures - 1)
             wait = min(wait, 1.0) if error.reason == "dns" and not reached else wait
             return error, max(wait, http.retry_after(response.headers) or 0.0)
-        if hops or error.reason not in (*_UNREACHABLE, "private_address", "blocked"):
+        if hops and error.reason == "private_address":
+            error = Verdict(error.reason, f"its robots.txt redirects to {url}: {error.detail}")
+        elif hops or error.reason not in (*_UNREACHABLE, "private_address", "blocked"):
             error = Verdict("robots_unavailable", f"{url} could not be read: {error.detail}")
         self.verdict, self._failures, self.expires = error, 0, now + KEEP_FAILURE
         return None
