@@ -164,9 +164,17 @@ declare
     purged bigint;
     name text;
 begin
-    delete from amp_url where ctid = any (array(
-        select place from unnest(host_ids, url_ids) k (host_id, id), amp_url_tid(k.host_id, k.id) place));
-    get diagnostics purged = row_count;
+    with url as (
+        delete from amp_url where ctid = any (array(
+            select place from unnest(host_ids, url_ids) k (host_id, id), amp_url_tid(k.host_id, k.id) place))
+        returning host_id, id, due_at, amp_rank_of(urgent, priority) as rank,
+                  amp_score_of((select ordering from amp_crawl where one), score, depth) as score
+    ), queued as (
+        delete from amp_queue q using url where (q.host_id, q.rank, q.score, q.url_id) = (url.host_id, url.rank, url.score, url.id)
+    ), timer as (
+        delete from amp_timer t using url where (t.host_id, t.due_at, t.url_id) = (url.host_id, url.due_at, url.id)
+    )
+    select count(*) into purged from url;
     insert into amp_orphan (hash)
     select distinct f.content_hash from unnest(host_ids, url_ids) k (host_id, id),
          lateral (select content_hash from amp_fetch where host_id = k.host_id and url_id = k.id offset 0) f
@@ -176,7 +184,6 @@ begin
                             lateral (select ctid from %1$I where host_id = k.host_id and url_id = k.id offset 0) x))', name)
         using host_ids, url_ids;
     end loop;
-    -- Entries in the queue and the timers are dropped when they are reached, like any whose URL has moved on.
     delete from amp_variant where host_id = any (array(select distinct unnest(host_ids))) and url_id in (select unnest(url_ids)) is true;
     perform amp_extend_task(task, array_agg(s.host_id), array_agg(s.id))
     from unnest(url_ids) k (id), lateral (select host_id, id from amp_url where redirect_id = k.id offset 0) s;

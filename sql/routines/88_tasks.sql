@@ -137,7 +137,7 @@ begin
     end case;
 end $$;
 
--- Takes one step of a task. Returns the fields of Progress in db/tasks.py.
+-- Takes one step of a task. Returns the fields of TaskProgress in db/tasks.py.
 create or replace function amp_step_task(task_id bigint, attended boolean) returns json language plpgsql as $$
 declare
     task amp_task;

@@ -12,7 +12,7 @@ Kind = Literal["rules", "scope", "depth", "pause", "retry", "recrawl", "purge", 
 _POLL_SECONDS = 0.01
 
 
-class Progress(NamedTuple):
+class TaskProgress(NamedTuple):
     """What amp_step_task answers."""
 
     # "new" while it waits for hand-overs to end, then "hosts", "urls" and "finished".
@@ -25,9 +25,9 @@ def start(session: Session, kind: Kind, host_ids: list[int] | None, **arguments:
     return int(session.value("start_task", kind=kind, host_ids=host_ids, arguments=Jsonb(arguments)))
 
 
-def step(session: Session, task: int) -> Progress:
+def step(session: Session, task: int) -> TaskProgress:
     """Takes one step of a task, in a transaction of its own."""
-    return Progress(**session.call("step_task", task=task).json())
+    return TaskProgress(**session.call("step_task", task=task).json())
 
 
 def finish(session: Session, task: int) -> int:
