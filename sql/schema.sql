@@ -443,6 +443,48 @@ create table amp_routine (
     constraint routine_has_a_kind check (kind = any (array['function'::text, 'view'::text, 'type'::text, 'trigger'::text]))
 );
 
+-- Steering and upkeep that is under way: see routines/88_tasks.sql.
+create table amp_task (
+    id bigint not null generated always as identity,
+    kind text not null,
+    arguments jsonb not null,
+    -- The hosts that it walks, in order; null for all.
+    host_ids integer[],
+    phase text not null default 'new'::text,
+    -- The hand-overs that began too early to know of it.
+    awaits text[],
+    -- How far the walk has come, and the last host whose failures it forgot.
+    after_host integer not null default 0,
+    after_id bigint not null default 0,
+    forgiven_host integer not null default 0,
+    -- How many URLs or versions it has changed.
+    changed bigint not null default 0,
+    started_at timestamptz not null default now(),
+    -- When the command that runs it last took a step. Null if it is left to the workers.
+    attended_at timestamptz,
+    primary key (id),
+    constraint task_has_a_kind check (kind = any (array['rules'::text, 'scope'::text, 'depth'::text, 'pause'::text, 'retry'::text, 'recrawl'::text, 'purge'::text, 'reparse'::text, 'prune'::text])),
+    constraint task_has_a_phase check (phase = any (array['new'::text, 'hosts'::text, 'urls'::text, 'finished'::text]))
+);
+create index amp_task_finished on amp_task (started_at) where phase = 'finished'::text;
+create index amp_task_open on amp_task (id) where phase <> 'finished'::text;
+
+-- URLs that a task must visit besides those of its walk.
+create table amp_task_url (
+    task_id bigint not null,
+    url_id bigint not null,
+    host_id integer not null,
+    primary key (task_id, host_id, url_id)
+);
+
+-- Bodies that may have lost their last fetch. Whoever stores one again takes it off this list.
+create table amp_orphan (
+    id bigint not null generated always as identity,
+    hash bytea not null,
+    primary key (id)
+);
+create index amp_orphan_hash on amp_orphan (hash);
+
 -- A query parameter of one path.
 create table amp_facet (
     host_id integer not null,
@@ -495,48 +537,6 @@ create table amp_find (
     find uuid not null,
     primary key (host_id, find)
 );
-
--- Steering and upkeep that is under way: see routines/88_tasks.sql.
-create table amp_task (
-    id bigint not null generated always as identity,
-    kind text not null,
-    arguments jsonb not null,
-    -- The hosts that it walks, in order; null for all.
-    host_ids integer[],
-    phase text not null default 'new'::text,
-    -- The hand-overs that began too early to know of it.
-    awaits text[],
-    -- How far the walk has come, and the last host whose failures it forgot.
-    after_host integer not null default 0,
-    after_id bigint not null default 0,
-    forgiven_host integer not null default 0,
-    -- How many URLs or versions it has changed.
-    changed bigint not null default 0,
-    started_at timestamptz not null default now(),
-    -- When the command that runs it last took a step. Null if it is left to the workers.
-    attended_at timestamptz,
-    primary key (id),
-    constraint task_has_a_kind check (kind = any (array['rules'::text, 'scope'::text, 'depth'::text, 'pause'::text, 'retry'::text, 'recrawl'::text, 'purge'::text, 'reparse'::text, 'prune'::text])),
-    constraint task_has_a_phase check (phase = any (array['new'::text, 'hosts'::text, 'urls'::text, 'finished'::text]))
-);
-create index amp_task_finished on amp_task (started_at) where phase = 'finished'::text;
-create index amp_task_open on amp_task (id) where phase <> 'finished'::text;
-
--- URLs that a task must visit besides those of its walk.
-create table amp_task_url (
-    task_id bigint not null,
-    url_id bigint not null,
-    host_id integer not null,
-    primary key (task_id, host_id, url_id)
-);
-
--- Bodies that may have lost their last fetch. Whoever stores one again takes it off this list.
-create table amp_orphan (
-    id bigint not null generated always as identity,
-    hash bytea not null,
-    primary key (id)
-);
-create index amp_orphan_hash on amp_orphan (hash);
 
 -- How the requests a second that an IP address may get are divided among the downloaders that hold hosts there.
 create table amp_address_share (

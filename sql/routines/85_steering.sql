@@ -152,6 +152,7 @@ begin
     delete from amp_robots where host_id = any (host_ids);
     delete from amp_state where host_id = any (host_ids);
     delete from amp_parameter where host_id = any (host_ids);
+    perform amp_forget_facets(host_ids);
     delete from amp_cookie where domain in (select (amp_sections(name, null))[2] from amp_host where id = any (host_ids));
     update amp_host set seed_name = null, trusted = false, seeded_over_http = false where id = any (host_ids);
     perform amp_scope_hosts(host_ids), amp_clear_host_failures(host_ids);
@@ -185,6 +186,7 @@ begin
         using host_ids, url_ids;
     end loop;
     delete from amp_variant where host_id = any (array(select distinct unnest(host_ids))) and url_id in (select unnest(url_ids)) is true;
+    delete from amp_combination where host_id = any (array(select distinct unnest(host_ids))) and url_id in (select unnest(url_ids)) is true;
     perform amp_extend_task(task, array_agg(s.host_id), array_agg(s.id))
     from unnest(url_ids) k (id), lateral (select host_id, id from amp_url where redirect_id = k.id offset 0) s;
     perform amp_revoke_leases(host_ids);
