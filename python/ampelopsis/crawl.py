@@ -13,7 +13,7 @@ from ampelopsis.config.rulebook import Rulebook
 from ampelopsis.control import maintenance, queue
 from ampelopsis.control import rules as rule_changes
 from ampelopsis.control.seeding import SeedArguments
-from ampelopsis.db import lookup, query, rules, status
+from ampelopsis.db import disk, lookup, query, rules, status
 from ampelopsis.db.database import Database
 from ampelopsis.db.session import Session
 from ampelopsis.export.exporter import Export, Exported
@@ -229,8 +229,8 @@ class Crawl:
     def import_warc(
         self, *paths: str | Path, progress: OnCount | None = None, parsing: OnStatus | None = None
     ) -> "Imported":
-        """Stores and parses the responses in WARC files. Damage is in the result's `problems`; the rest is kept."""
-        from ampelopsis.export.warc_import.importer import oldest_first
+        """Stores and parses the responses in WARC, ARC or WACZ files. Damage is in the result's `problems`."""
+        from ampelopsis.export.warc_import.archive_files import oldest_first
 
         files = oldest_first(paths)
         self.apply_rules()
@@ -245,7 +245,9 @@ class Crawl:
         """Recompresses the stored bodies harder, and drops those that nothing refers to. It is safe to kill."""
         self.connect()  # Fails if there is no crawl, where apply_rules would make one.
         self.apply_rules()
-        return compact(self.connect(), self._unpacker, self.rules().root.body_store, progress)
+        done = compact(self.connect(), self._unpacker, self.rules().root.body_store, progress)
+        disk.trim_log(self.database, self.connect())
+        return done
 
     def backup(self, path: str | Path, progress: OnCount = lambda _: None) -> None:
         """Writes the crawl, as of one moment, to a file. What is in a body_store stays there."""

@@ -71,4 +71,32 @@ select amp_replace_frames($bodies);
 vacuum amp_body;
 
 -- name: rewrite_bodies
+vacuum full amp_body, amp_dictionary;
+
+-- name: swap_lock_timeout
+select current_setting('lock_timeout'), set_config('lock_timeout', $timeout, false);
+
+-- name: rewrite_bodies_if_free
 vacuum (full, skip_locked) amp_body, amp_dictionary;
+
+-- name: bodies_are_bloated
+select pg_table_size('amp_body') > 1000000 + 1.5 * coalesce(sum(octet_length(frame) + 100), 0) from amp_body;
+
+-- name: may_mark_damage
+select has_table_privilege('amp_damaged_body', 'insert') and not current_setting('transaction_read_only')::boolean;
+
+-- name: mark_damage
+with sound as (delete from amp_damaged_body where hash not in (select unnest($hashes::bytea[])))
+insert into amp_damaged_body select unnest($hashes::bytea[]) on conflict do nothing;
+
+-- name: lost_bodies
+-- A body is current if it is the last that some URL gave, and that URL is not gone.
+select count(*) filter (where is_current) as current, count(*) filter (where not is_current) as earlier
+from (select bool_or(f.attempt >= u.version or u.role = 'sitemap' and f.attempt = u.attempts) is true as is_current
+      from amp_fetch f join amp_url u on u.host_id = f.host_id and u.id = f.url_id
+      where f.content_hash in (select unnest($damaged::bytea[]))
+         or f.content_hash is not null and not exists (select from amp_body b where b.hash = f.content_hash)
+      group by f.content_hash) lost;
+
+-- name: drop_unnamed_payloads
+delete from amp_payload p where not exists (select from amp_body b where b.hash = p.content_hash);

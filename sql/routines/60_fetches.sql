@@ -32,6 +32,9 @@ begin
     if exists (select from amp_orphan where id > 0) then
         delete from amp_orphan where hash = any (array(select hash from unnest(bodies)));
     end if;
+    if exists (select from amp_damaged_body where hash > '') then
+        perform amp_drop_damaged_bodies(array(select hash from unnest(bodies)));
+    end if;
     with stored as (
         insert into amp_body (hash, size, dictionary_id, frame) select hash, size, dictionary_id, frame from unnest(bodies)
         on conflict do nothing returning size, amp_stored_size(frame) as stored

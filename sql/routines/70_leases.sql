@@ -68,11 +68,13 @@ begin
     where id = h.id;
 end $$;
 
--- The hash of a URL's current body and the last head that came with it, unless it needs parsing again.
+-- The hash of a URL's current body and the last head that came with it, unless it is lost or needs parsing again.
 create or replace function amp_stored_copy(host integer, id bigint, version integer) returns json language sql stable strict
 return (select json_build_object('hash', encode(f.content_hash, 'hex'), 'head', f.head, 'rendered', f.rendered) from amp_fetch f
         where f.host_id = $1 and f.url_id = $2 and f.attempt >= $3 and f.content_hash is not null
           and (select not stale from amp_document d where d.host_id = $1 and d.url_id = $2 and d.attempt = $3)
+          and exists (select from amp_body b where b.hash = f.content_hash offset 0)
+          and not exists (select from amp_damaged_body b where b.hash = f.content_hash offset 0)
         order by f.attempt desc limit 1);
 
 create or replace function amp_is_new_page(u amp_url) returns boolean language sql immutable

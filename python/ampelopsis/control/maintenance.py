@@ -16,6 +16,7 @@ from ampelopsis.store.bodies import Unpacker
 from ampelopsis.store.uploads import offloading
 
 if TYPE_CHECKING:
+    from ampelopsis.export.warc_import.archive_files import ArchiveFile
     from ampelopsis.export.warc_import.importer import Imported
 
 
@@ -23,7 +24,7 @@ def import_warc(
     connect: Connect,
     rules: Rulebook,
     unpacker: Unpacker,
-    files: list[Path],
+    files: "list[ArchiveFile]",
     run_parser: Callable[[], object],
     progress: Callable[[int], None] | None,
 ) -> "Imported":

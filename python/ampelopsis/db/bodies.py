@@ -3,9 +3,12 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from psycopg import errors
+
 from ampelopsis.db import tasks
 from ampelopsis.db.records import Body
 from ampelopsis.db.session import Session
+from ampelopsis.errors import AmpelopsisError
 
 _ORPHANS_PER_STEP = 200
 
@@ -14,6 +17,13 @@ class HostTotals(NamedTuple):
     bodies: int
     size: int
     stored_size: int
+
+
+class LostBodies(NamedTuple):
+    """How many missing or damaged bodies a page still has, and how many are only of earlier versions."""
+
+    current: int = 0
+    earlier: int = 0
 
 
 class DictionaryRow(NamedTuple):
@@ -111,9 +121,44 @@ def drop_orphans(session: Session) -> int:
             dropped += session.call("drop_orphans", ids=some, unnamed=list(unnamed.intersection(some))).json()
     if dropped:
         session.run("drop_dictionaries")
+        session.run("drop_unnamed_payloads")
     return dropped
 
 
-def vacuum(session: Session, rewrite: bool) -> None:
-    """Frees the space of deleted bodies. Only `rewrite` gives it back to the disk, and that shuts workers out."""
-    session.vacuum("rewrite_bodies" if rewrite else "vacuum_bodies")
+def mark_damaged(session: Session, hashes: list[bytes]) -> bool:
+    """Marks these bodies, and no others, for the next fetch to replace. Returns False if the session may not write."""
+    if allowed := bool(session.value("may_mark_damage")):
+        session.run("mark_damage", hashes=hashes)
+    return allowed
+
+
+def lost(session: Session, damaged: list[bytes]) -> LostBodies:
+    """Counts the bodies that some fetch names, and that are missing or among the `damaged`."""
+    return session.records(LostBodies, "lost_bodies", damaged=damaged)[0]
+
+
+def are_bloated(session: Session) -> bool:
+    """Whether the table's file is much larger than the bodies in it."""
+    return bool(session.value("bodies_are_bloated"))
+
+
+def vacuum(session: Session) -> None:
+    """Lets new bodies use the space of deleted ones."""
+    session.vacuum("vacuum_bodies")
+
+
+def rewrite(session: Session) -> None:
+    """Gives the space of deleted bodies back to the disk, which shuts workers out. It yields to a long reader."""
+    if session.pooled:
+        session.vacuum("rewrite_bodies_if_free")
+        return
+    # Autovacuum is often at the table by now, and steps aside only for one who waits.
+    before = session.value("swap_lock_timeout", timeout="5s")
+    try:
+        session.vacuum("rewrite_bodies")
+    except AmpelopsisError as error:
+        if not isinstance(error.__cause__, errors.LockNotAvailable):
+            raise
+    finally:
+        if not session.connection.closed:
+            session.run("swap_lock_timeout", timeout=before)

@@ -29,6 +29,9 @@ class PackedResponse(NamedTuple):
     size: int | None
     dictionary_id: int | None
     frame: bytes | None
+    rendered: bool | None
+    media_type: str | None
+    title: str | None
 
 
 class PackedVersion(NamedTuple):
@@ -37,6 +40,16 @@ class PackedVersion(NamedTuple):
     head: str
     dictionary_id: int | None
     frame: bytes
+    # Whether it was imported with the digest by which its archive knows it.
+    has_digest: bool
+
+
+class Payload(NamedTuple):
+    """A digest by which an archive knows a body, that body's own hash, and a URL that gave it."""
+
+    digest: str
+    hash: bytes
+    url: str
 
 
 def exportable_views(session: Session) -> dict[str, str]:
@@ -72,3 +85,15 @@ def responses(session: Session, keys: Sequence[ResponseKey]) -> list[PackedRespo
 def versions_between(session: Session, url: str, since: datetime, until: datetime) -> list[PackedVersion]:
     """A URL's last few distinct bodies that were fetched from `since` up to `until`, the latest first."""
     return session.records(PackedVersion, "versions_between", url=url, since=since, until=until)
+
+
+def add_payloads(session: Session, payloads: Sequence[Payload]) -> None:
+    """Remembers the digests of those of these bodies that were stored."""
+    if payloads:
+        digests, hashes, urls = map(list, zip(*payloads, strict=True))
+        session.run("add_payloads", digests=digests, hashes=hashes, urls=urls)
+
+
+def version_with_payload(session: Session, digest: str) -> PackedVersion | None:
+    """The imported body that an archive knows by this digest, if the crawl still has it."""
+    return next(iter(session.records(PackedVersion, "version_with_payload", digest=digest)), None)

@@ -21,13 +21,13 @@ from ampelopsis.db.query import Column, columns_of, text_of
 from ampelopsis.db.session import Row, Session, first_line
 from ampelopsis.errors import UsageError
 
-_HARMLESS = {"search", "random", "clock_timestamp", "gen_random_uuid", "pg_sleep", "pg_database_size"}
-_HARMLESS |= {"pg_relation_size", "pg_table_size", "pg_indexes_size", "pg_total_relation_size"}
+HARMLESS = {"search", "random", "clock_timestamp", "gen_random_uuid", "pg_sleep", "pg_database_size"}
+HARMLESS |= {"pg_relation_size", "pg_table_size", "pg_indexes_size", "pg_total_relation_size"}
 _QUOTED = re.compile(r"""--[^\n\r]*|'[^']*'|("[^"]*")""")
 _ONE_SELECT = "Only one SELECT can run here, and it cannot write."
 
 
-def _names(text: str) -> set[str]:
+def names_in(text: str) -> set[str]:
     """Every word that might be a name. Strings are skipped only if it is plain where they end."""
     if not re.search(r"[\\$]|/\*", text):
         text = _QUOTED.sub(lambda found: f" {found[1] or ''} ", text)
@@ -44,10 +44,10 @@ def _vet(session: Session, text: str) -> None:
             f"Queries are off, because the role {role} {powers[0]}, and so could read the server's files. "
             "Connect the console as an ordinary role, or use the sql command."
         )
-    names = _names(text)
+    names = names_in(text)
     if "amp_cookie" in names:
         raise UsageError("The crawl's cookies cannot be read here.")
-    if refused := session.rows("sandbox_effects", names=sorted(names - _HARMLESS)):
+    if refused := session.rows("sandbox_effects", names=sorted(names - HARMLESS)):
         raise UsageError(f"{refused[0][0]} can do more than read the crawl, so it cannot be used here.")
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from time import monotonic
 from typing import IO, TypeVar, cast
 
-from ampelopsis.db import export, query
+from ampelopsis.db import export, query, read_only
 from ampelopsis.db.session import Row, Session
 from ampelopsis.errors import AmpelopsisError, UsageError
 from ampelopsis.export import csv, jsonl, output_files, parquet, stored_responses
@@ -17,9 +17,9 @@ from ampelopsis.store.bodies import Unpacker
 from ampelopsis.web.http import HTML
 
 T = TypeVar("T")
-FORMATS = ("jsonl", "csv", "parquet", "markdown", "warc")
+FORMATS = ("jsonl", "csv", "parquet", "markdown", "warc", "wacz")
 _TABULAR = {"jsonl": jsonl.write, "csv": csv.write, "parquet": parquet.write}
-_SUFFIXES = {".jsonl": "jsonl", ".ndjson": "jsonl", ".csv": "csv", ".parquet": "parquet", ".warc": "warc"}
+_SUFFIXES = {".ndjson": "jsonl"} | {f".{name}": name for name in FORMATS if name != "markdown"}
 
 
 @dataclass
@@ -50,7 +50,7 @@ class Export:
         if self.format not in _TABULAR and (view not in (None, "pages") or query is not None):
             raise UsageError(f"{self.format} holds stored pages. For a view or a query, use jsonl, csv or parquet.")
         self._zipped = self.path.lower().endswith(".gz")
-        if self._zipped and self.format in ("parquet", "markdown"):
+        if self._zipped and self.format in ("parquet", "markdown", "wacz"):
             raise UsageError(f"{self.format} cannot be gzipped. Leave .gz off {self.path}.")
         self._check_path()
         if self.format == "parquet":
@@ -64,8 +64,8 @@ class Export:
         if found := _SUFFIXES.get(Path(self.path.lower().removesuffix(".gz")).suffix):
             return found
         raise UsageError(
-            f"The name {self.path} does not tell the format. End it in .jsonl, .csv, .parquet, .warc or .warc.gz, "
-            "or in / for a folder of Markdown, or give --format."
+            f"The name {self.path} does not tell the format. End it in .jsonl, .csv, .parquet, .warc, .warc.gz "
+            "or .wacz, or in / for a folder of Markdown, or give --format."
         )
 
     def _check_path(self) -> None:
@@ -118,6 +118,12 @@ class Export:
 
                 with output_files.output(self.path) as file:
                     warc.write(file, counting(stored_responses.responses(session, unpacker)), self._zipped)
+            elif self.format == "wacz":
+                from ampelopsis.export import wacz
+
+                with output_files.output(self.path) as file:
+                    responses = counting(stored_responses.responses(session, unpacker))
+                    wacz.write(file, responses, may_seek=not output_files.is_stream(self.path))
             else:
                 columns, rows = _result(session, self.statement(session), as_text=self.format == "csv")
                 with ExitStack() as stack:
@@ -134,15 +140,5 @@ class Export:
 
 
 def _result(session: Session, statement: str, as_text: bool) -> tuple[list[query.Column], Iterator[Row]]:
-    stream = query.stream(session, statement, as_text)
-    columns = next(stream, None)
-    if not isinstance(columns, list) or not columns:
-        raise UsageError("The query gives no columns to export. Write a select.")
-
-    def rows() -> Iterator[Row]:
-        for item in stream:
-            if isinstance(item, list):
-                raise UsageError("The query gives more than one result. Export one select at a time.")
-            yield item
-
-    return columns, rows()
+    stream = read_only.stream(session, statement, as_text)
+    return cast(list[query.Column], next(stream)), cast(Iterator[Row], stream)

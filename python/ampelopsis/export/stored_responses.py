@@ -24,6 +24,9 @@ class StoredResponse(NamedTuple):
     size: int | None
     # None for a redirect or an error, whose bodies are not kept.
     body: bytes | None
+    rendered: bool | None
+    media_type: str | None
+    title: str | None
 
 
 def responses(
@@ -37,9 +40,8 @@ def responses(
                 unpacker.packs.read_ahead(row.frame for row in rows)
                 for row in rows:
                     body = None if row.frame is None else unpacker.body_of(row.url, row.dictionary_id, row.frame)
-                    yield StoredResponse(
-                        row.url, row.role, row.depth, row.seed, row.fetched_at, row.status, row.head, row.size, body
-                    )
+                    shared = {name: getattr(row, name) for name in StoredResponse._fields if name != "body"}
+                    yield StoredResponse(**shared, body=body)
 
 
 def _batches(keys: list[export.ResponseKey]) -> Iterator[list[export.ResponseKey]]:

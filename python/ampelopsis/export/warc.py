@@ -3,11 +3,11 @@
 import re
 import zlib
 from base64 import b32encode
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from hashlib import sha1
 from http.client import responses as phrases
-from typing import IO
+from typing import IO, NamedTuple
 from uuid import uuid4
 
 from ampelopsis import __version__
@@ -15,37 +15,34 @@ from ampelopsis.export.stored_responses import StoredResponse
 
 # Fields of our own, which let an import put each URL back in its place.
 ROLE, DEPTH, SEED = "Ampelopsis-Role", "Ampelopsis-Depth", "Ampelopsis-Seed"
+RENDERED = "Ampelopsis-Rendered"
 _FRAMING = ("content-length", "content-encoding", "transfer-encoding", "trailer")
 _CHECKSUMS = ("content-md5", "content-digest", "repr-digest", "digest")
 _FIELD = re.compile(r"([!#-'*+.^-z|~\dA-Z-]+)[ \t]*:(.*)", re.DOTALL)
 
 
-def write(file: IO[bytes], responses: Iterable[StoredResponse], zipped: bool) -> None:
-    """Writes a warcinfo record, and then a record for each response."""
+class Written(NamedTuple):
+    """Where a response's record lies in the file, and the digest of its payload."""
 
-    def record(kind: str, date: datetime, fields: dict[str, str], block: bytes) -> str:
-        name = f"<urn:uuid:{uuid4()}>"
-        fields = {
-            "WARC-Type": kind,
-            "WARC-Record-ID": name,
-            "WARC-Date": date.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ"),
-            **fields,
-            "WARC-Block-Digest": _digest(block),
-            "Content-Length": str(len(block)),
-        }
-        header = "WARC/1.1\r\n" + "".join(f"{key}: {value}\r\n" for key, value in fields.items()) + "\r\n"
-        data = b"".join((header.encode(), block, b"\r\n\r\n"))
-        # A gzip member for each record lets a reader seek.
-        file.write(zlib.compress(data, 6, wbits=31) if zipped else data)
-        return name
+    offset: int
+    length: int
+    digest: str
 
-    about = f"software: Ampelopsis/{__version__}\r\nformat: WARC File Format 1.1\r\n"
-    info = record("warcinfo", datetime.now(UTC), {"Content-Type": "application/warc-fields"}, about.encode())
-    for response in responses:
-        body = response.body or b""
+
+class Writer:
+    """Writes a warcinfo record, and then a record for each response that it is given."""
+
+    def __init__(self, write: Callable[[bytes], object], zipped: bool) -> None:
+        self._write, self._zipped, self._offset = write, zipped, 0
+        about = f"software: Ampelopsis/{__version__}\r\nformat: WARC File Format 1.1\r\n".encode()
+        self._info = self._record("warcinfo", datetime.now(UTC), {"Content-Type": "application/warc-fields"}, about)
+
+    def add(self, response: StoredResponse) -> Written:
+        """Writes a response's record."""
+        body, start = response.body or b"", self._offset
         fields = {
             "WARC-Target-URI": response.url,
-            "WARC-Warcinfo-ID": info,
+            "WARC-Warcinfo-ID": self._info,
             "WARC-Payload-Digest": _digest(body),
             "Content-Type": "application/http; msgtype=response",
             ROLE: response.role,
@@ -53,9 +50,43 @@ def write(file: IO[bytes], responses: Iterable[StoredResponse], zipped: bool) ->
         }
         if response.seed:
             fields[SEED] = "true"
+        if response.rendered is not None:
+            fields[RENDERED] = str(response.rendered).lower()
         if response.body is None and (response.size or response.status >= 400):
             fields["WARC-Truncated"] = "unspecified"
-        record("response", response.fetched_at, fields, _head(response) + body)
+        self._record("response", response.fetched_at, fields, _head(response) + body)
+        return Written(start, self._offset - start, fields["WARC-Payload-Digest"])
+
+    def _record(self, kind: str, date: datetime, fields: dict[str, str], block: bytes) -> str:
+        name = f"<urn:uuid:{uuid4()}>"
+        fields = {
+            "WARC-Type": kind,
+            "WARC-Record-ID": name,
+            "WARC-Date": timestamp(date),
+            **fields,
+            "WARC-Block-Digest": _digest(block),
+            "Content-Length": str(len(block)),
+        }
+        header = "WARC/1.1\r\n" + "".join(f"{key}: {value}\r\n" for key, value in fields.items()) + "\r\n"
+        data = b"".join((header.encode(), block, b"\r\n\r\n"))
+        if self._zipped:
+            # A gzip member for each record lets a reader seek.
+            data = zlib.compress(data, 6, wbits=31)
+        self._write(data)
+        self._offset += len(data)
+        return name
+
+
+def write(file: IO[bytes], responses: Iterable[StoredResponse], zipped: bool) -> None:
+    """Writes the responses as one WARC file."""
+    writer = Writer(file.write, zipped)
+    for response in responses:
+        writer.add(response)
+
+
+def timestamp(date: datetime) -> str:
+    """A time as WARC and RFC 3339 write it."""
+    return date.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
 
 
 def _digest(data: bytes) -> str:

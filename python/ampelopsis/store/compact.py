@@ -20,6 +20,8 @@ LEVEL = 12
 DICTIONARY_SHARE = 15
 SAMPLE_BYTES = 60_000_000
 MIN_BODIES = 8
+# A dictionary is tried on this much before it is kept.
+TRIAL_BYTES = 8_000_000
 # zstd reads no more of one sample than this.
 _PIECE = 128_000
 
@@ -41,6 +43,7 @@ def compact(
     history.prune(session)
     done = Compaction(bytes_before=bodies.stored_bytes(session))
     done.dropped = bodies.drop_unreferenced(session)
+    dead_bytes = 0
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool, offloading(session, store) as offload:
         for host_id in bodies.hosts_to_compact(session):
             dictionary = _dictionary(session, unpacker, host_id)
@@ -50,18 +53,27 @@ def compact(
                 # A damaged body is left as it is, for `verify` to report.
                 contents = {body.hash: content for body in batch if (content := unpacker.intact(body)) is not None}
                 frames = sorted(zip(contents, pool.map(pack, contents.values()), strict=True))
-                packed = [
-                    Body(digest, len(contents[digest]), dictionary.id if dictionary else None, frame)
-                    for digest, frame in frames
-                ]
+                old, packed = {body.hash: body for body in batch}, []
+                for digest, frame in frames:
+                    new = Body(digest, len(contents[digest]), dictionary.id if dictionary else None, frame)
+                    kept = old[digest]._replace(frame=unpacker.packs.frame(old[digest].frame))
+                    packed.append(new if len(frame) <= len(kept.frame) else kept)
                 bodies.replace_frames(session, offload(packed))
                 done.recompressed += len(packed)
+                # The next frames can then take the place of the old, so the table does not double meanwhile.
+                dead_bytes += sum(len(body.frame) for body in batch)
+                if dead_bytes > max(done.bytes_before // 10, 1_000_000):
+                    bodies.vacuum(session)
+                    dead_bytes = 0
                 if progress:
                     progress(done.recompressed)
     done.dropped += bodies.drop_unreferenced(session)
     done.moved = (relocate.move_in(session, unpacker, store) if store else 0) + relocate.sweep(session, unpacker, store)
-    if done.recompressed or done.dropped or done.moved:
-        bodies.vacuum(session, rewrite=not status.has_workers(session))
+    changed = done.recompressed or done.dropped or done.moved
+    if not status.has_workers(session) and (changed or bodies.are_bloated(session)):
+        bodies.rewrite(session)
+    elif changed:
+        bodies.vacuum(session)
     done.bytes_after = bodies.stored_bytes(session)
     return done
 
@@ -76,12 +88,22 @@ def _dictionary(session: Session, unpacker: Unpacker, host_id: int) -> Dictionar
     samples: list[bytes] = []
     chosen = bodies.sample(session, host_id, SAMPLE_BYTES)
     unpacker.packs.read_ahead(body.frame for body in chosen)
+    trial: list[bytes] = []
+    trial_bytes = 0
     for body in chosen:
         content = unpacker.intact(body) or b""
+        if trial_bytes < TRIAL_BYTES:
+            trial.append(content)
+            trial_bytes += len(content)
         samples += (content[start : start + _PIECE] for start in range(0, len(content), _PIECE))
     # Pages that already shrink to very little would be outweighed by a large dictionary.
     size = min(min(totals.size, SAMPLE_BYTES) // DICTIONARY_SHARE, totals.stored_size // 3)
     dictionary = train(bodies.reserve_dictionary_id(session), samples, size)
-    if dictionary:
-        bodies.add_dictionary(session, dictionary.id, host_id, dictionary.data, totals.bodies)
+    if not dictionary:
+        return None
+    # Bodies that share little, such as images, save less than the dictionary takes.
+    plain, helped = (sum(map(len, map(strong_compressor(each, LEVEL), trial))) for each in (None, dictionary))
+    if (plain - helped) * totals.size <= len(dictionary.data) * trial_bytes:
+        return None
+    bodies.add_dictionary(session, dictionary.id, host_id, dictionary.data, totals.bodies)
     return dictionary

@@ -13,13 +13,13 @@ from ampelopsis.cli.output import tables
 from ampelopsis.cli.output.progress import RateMeter
 from ampelopsis.cli.output.terminal import note
 from ampelopsis.crawl import Crawl
-from ampelopsis.db import query
+from ampelopsis.db import read_only
 from ampelopsis.errors import UsageError
 from ampelopsis.export.exporter import FORMATS, Export
 from ampelopsis.export.output_files import STDOUT
 from ampelopsis.text.figures import counted
 
-_UNITS = {"markdown": "page", "warc": "response"}
+_UNITS = {"markdown": "page", "warc": "response", "wacz": "response"}
 _format = click.option(
     "--format", "form", type=click.Choice(FORMATS, case_sensitive=False), help="By default, what PATH's suffix says."
 )
@@ -36,7 +36,7 @@ def run_export(crawl: Crawl, job: Export) -> None:
     """Runs an export, shows its progress, and says what was written."""
     if job.path == STDOUT and sys.stdout.isatty():
         session = crawl.connect()
-        tables.WRITERS[job.format](query.stream(session, job.statement(session), as_text=job.format == "csv"))
+        tables.WRITERS[job.format](read_only.stream(session, job.statement(session), as_text=job.format == "csv"))
         return
     unit = _UNITS.get(job.format, "row")
     done = crawl.export(job, progress=RateMeter(unit, "exported").count)
@@ -75,7 +75,7 @@ def then_export(function: Callable[..., int | None]) -> Callable[..., int | None
 @click.option("--query", "statement", metavar="SQL", help="Export this query's rows, in place of a view's.")
 @with_crawl
 def export(crawl: Crawl, view: str | None, output: str, form: str | None, statement: str | None) -> None:
-    """Write JSON Lines, CSV, Parquet, Markdown or WARC.
+    """Write JSON Lines, CSV, Parquet, Markdown, WARC or WACZ.
 
     \b
       ampelopsis export -o pages.jsonl
@@ -83,5 +83,6 @@ def export(crawl: Crawl, view: str | None, output: str, form: str | None, statem
       ampelopsis export -o titles.parquet --query "select url, title from pages"
       ampelopsis export -o corpus/
       ampelopsis export -o site.warc.gz
+      ampelopsis export -o site.wacz
     """
     run_export(crawl, _job(output, form, view, statement))

@@ -13,10 +13,10 @@ from ampelopsis.text.figures import counted
 
 
 @click.command("import")
-@click.argument("paths", nargs=-1, required=True, metavar="FILE.warc[.gz]...")
+@click.argument("paths", nargs=-1, required=True, metavar="FILE...")
 @with_crawl
 def import_command(crawl: Crawl, paths: Sequence[str]) -> int:
-    """Read WARC files into the crawl, with no request."""
+    """Read WARC, ARC or WACZ files into the crawl, with no request."""
     meter = RateMeter("response", "read")
     done = crawl.import_warc(
         *paths, progress=meter.count, parsing=lambda now: meter.show(f"{counted(now.unparsed, 'page')} left to parse")
@@ -26,6 +26,7 @@ def import_command(crawl: Crawl, paths: Sequence[str]) -> int:
     say(f"Imported {counted(done.stored, 'response')}. The crawl has {counted(status.pages, 'page')}.")
     for number, what in (
         (done.refused, "without the body, which is over max_body_size"),
+        (done.mended, "read in spite of a wrong length"),
         (done.known, "already in the crawl"),
         (done.older, "left out as older than the crawl's last response for the URL; import into a new crawl to keep"),
         (done.unresolved, "left out as revisits of a body that the crawl lacks; import its file too"),

@@ -2,7 +2,7 @@
 
 import click
 
-from ampelopsis.cli.options import with_crawl
+from ampelopsis.cli.options import again, with_crawl
 from ampelopsis.cli.output import terminal
 from ampelopsis.cli.output.terminal import say
 from ampelopsis.crawl import Crawl
@@ -21,6 +21,12 @@ def verify(crawl: Crawl) -> int:
             say(f"  {example}")
     verdict = "the crawl is damaged" if found.problems else "all match their hashes, and no URL is stranded"
     say(f"Checked {counted(found.bodies, 'body', 'bodies')}: {verdict}.")
-    if found.problems:
+    if found.lost.current:
+        first = "" if found.marked else "run verify as the crawl's owner, and then "
+        lost = counted(found.lost.current, "lost body", "lost bodies")
+        say(f"To fetch {lost} again, {first}run: {again('recrawl')}")
+    if found.lost.earlier:
+        say(f"No fetch can bring back {counted(found.lost.earlier, 'body', 'bodies')} that the site has since changed.")
+    if found.lost.earlier or (found.problems and not found.lost.current):
         say("Restore a backup, with any body_store. Or purge those URLs, history and all, and seed them again.")
     return int(bool(found.problems))

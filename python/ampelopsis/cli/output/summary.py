@@ -5,7 +5,7 @@ from ampelopsis.analysis.advice import advice_for
 from ampelopsis.cli.options import again
 from ampelopsis.cli.output.terminal import note, say
 from ampelopsis.crawl import Crawl
-from ampelopsis.db import history, hosts
+from ampelopsis.db import disk, history, hosts
 from ampelopsis.db import status as db_status
 from ampelopsis.model import Status
 from ampelopsis.text.figures import counted, rate, size, span
@@ -27,6 +27,7 @@ def report(crawl: Crawl, before: Status, after: Status, seconds: float, cursor: 
         say(f"Checked {counted(checked, 'URL')} in {span(seconds)}: {', '.join(counts)}.")
     if after.pages:
         say(f"  stored   {size(after.body_bytes)} of bodies in {size(after.stored_bytes)}")
+        say(f"  on disk  {_on_disk(crawl)}")
     reasons = db_status.reason_counts(crawl.connect())
     for state, label in (("failed", "failed"), ("skipped", "skipped"), ("fetched", "flawed")):
         if counts := [f"{number:,} {reason}" for its_state, reason, number in reasons if its_state == state]:
@@ -55,6 +56,14 @@ def _report_cut_filters(crawl: Crawl) -> None:
             f"{host}: {counted(urls, 'combination')} of the filters {', '.join(names[:MAX_LISTED])}{more} cut as a"
             " trap, since others brought nothing new. To follow them, set cut_traps = false."
         )
+
+
+def _on_disk(crawl: Crawl) -> str:
+    session, store = crawl.connect(), crawl.rules().root.body_store
+    # The server does this when it stops, so the figure would else be out of date at once.
+    disk.trim_log(crawl.database, session)
+    what = "the whole database" if crawl.database.server else "tables and indexes"
+    return f"{size(disk.used_bytes(crawl.database, session))} for {what}{', besides the body_store' * bool(store)}"
 
 
 def _extracts(crawl: Crawl) -> bool:

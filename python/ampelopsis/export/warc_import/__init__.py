@@ -1,1 +1,1 @@
-"""Importing WARC files into a crawl."""
+"""Importing WARC, ARC and WACZ files into a crawl."""

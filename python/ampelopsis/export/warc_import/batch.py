@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ampelopsis.db import frontier
+from ampelopsis.db import export, frontier
 from ampelopsis.db.records import Body, FetchResult, Offer, Offers
 from ampelopsis.db.session import Session
 from ampelopsis.store.uploads import Offload
@@ -22,6 +22,8 @@ class Entry(NamedTuple):
     result: FetchResult
     body: Body | None
     redirect: Offer | None
+    # By which a revisit may name its body.
+    digest: str | None
 
 
 class Batch:
@@ -70,10 +72,12 @@ class Batch:
                 redirect=place(redirect) if redirect else None,
                 job=jobs.job_for(body.size) if body else None,
             )
-            for offer, result, body, redirect in entries
+            for offer, result, body, redirect, _ in entries
         ]
         bodies = list({entry.body.hash: entry.body for entry in entries if entry.body}.values())
         fates = frontier.import_responses(self._session, self._stash(bodies), offers, results, patient)
+        payloads = [export.Payload(e.digest, e.body.hash, e.offer.url) for e in entries if e.digest and e.body]
+        export.add_payloads(self._session, payloads)
         waiting = []
         for entry, fate in zip(entries, fates, strict=True):
             if fate == "unparsed":

@@ -3,7 +3,8 @@
 import re
 from io import BytesIO
 
-from ampelopsis.export.warc_import.warc_records import GZIP, Record
+from ampelopsis.export.warc_import.archive_files import GZIP
+from ampelopsis.export.warc_import.warc_records import Record
 from ampelopsis.model import Verdict
 from ampelopsis.policy.outcomes import Response
 from ampelopsis.web import http

@@ -1,21 +1,21 @@
-"""Importing WARC files. A response is judged and stored as if a downloader had just brought it."""
+"""Importing archives. A response is judged and stored as if a downloader had just brought it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from hashlib import sha256
-from pathlib import Path
 
 from ampelopsis.config.rulebook import Rulebook
 from ampelopsis.db import export
 from ampelopsis.db.records import Body, FetchResult, Offer
 from ampelopsis.db.session import Session
-from ampelopsis.export import warc
-from ampelopsis.export.warc_import import http_message, warc_records
+from ampelopsis.export import scratch, warc
+from ampelopsis.export.warc_import import digests, http_message, originals, warc_records
+from ampelopsis.export.warc_import.archive_files import ArchiveFile, date_of
 from ampelopsis.export.warc_import.batch import Batch, Entry
 from ampelopsis.export.warc_import.warc_records import Record
-from ampelopsis.model import Claim
+from ampelopsis.model import Claim, Verdict
 from ampelopsis.policy import outcomes, scope
 from ampelopsis.policy.outcomes import Response
 from ampelopsis.store.bodies import Packer, Unpacker
@@ -37,15 +37,12 @@ class Imported:
     unresolved: int = 0
     filtered: int = 0
     problems: list[str] = field(default_factory=list)
-
-
-def oldest_first(paths: Iterable[str | Path]) -> list[Path]:
-    """Sorts WARC files by their first record's date. Raises UsageError for one that is no WARC file."""
-    return sorted((Path(path).expanduser() for path in paths), key=warc_records.first_date)
+    # Read in spite of a wrong length.
+    mended: int = 0
 
 
 class Importer:
-    """Reads WARC files and stores their responses in the crawl."""
+    """Reads archives and stores their responses in the crawl."""
 
     def __init__(
         self, session: Session, rules: Rulebook, unpacker: Unpacker, stash: Offload, parse: Callable[[], object]
@@ -57,26 +54,35 @@ class Importer:
         self._done = Imported()
         self._first = True
 
-    def run(self, paths: Iterable[Path], progress: Callable[[int], None] | None) -> Imported:
+    def run(self, files: Sequence[ArchiveFile], progress: Callable[[int], None] | None) -> Imported:
         """Imports the files in the order given, calling `progress` with the number of responses read."""
         done, read = self._done, 0
         largest = max(self._rules.for_host(name).max_body_size for name in ("", *self._rules.sections))
-        for path in paths:
-            spoiled = []
-            # Chunking adds to a body's length.
-            for record in warc_records.responses(path, 2 * largest + http_message.MAX_HEAD, done.problems.append):
-                if record.matches_digest:
-                    self._take(record)
-                else:
-                    spoiled.append(record.uri[:200])
-                read += 1
-                if progress and read % 100 == 0:
-                    progress(read)
-            if spoiled:
-                done.problems.append(
-                    f"{path} is damaged: responses that do not match their digests are left out "
-                    f"({len(spoiled):,}, the first for {normalize(spoiled[0])})."
-                )
+        # Chunking adds to a body's length.
+        limit = 2 * largest + http_message.MAX_HEAD
+
+        def all_records() -> Iterator[Record]:
+            for file in files:
+                yield from warc_records.responses(file, limit, complain=lambda _: None)
+
+        with scratch.tables(originals.TABLES) as tables:
+            self._originals = originals.Originals(tables, all_records, largest)
+            for file in files:
+                spoiled = []
+                for record in warc_records.responses(file, limit, done.problems.append):
+                    if record.matches_digest:
+                        self._take(record)
+                        done.mended += record.mended
+                    else:
+                        spoiled.append(record.uri[:200])
+                    read += 1
+                    if progress and read % 100 == 0:
+                        progress(read)
+                if spoiled:
+                    done.problems.append(
+                        f"{file} is damaged: responses that do not match their digests are left out "
+                        f"({len(spoiled):,}, the first for {normalize(spoiled[0])})."
+                    )
         self._batch.flush()
         fates = self._batch.fates
         return replace(
@@ -95,7 +101,7 @@ class Importer:
             return
         response = http_message.split(record.block)
         if record.kind == "revisit" and (not response or not response.status or response.status in (200, 304)):
-            response = self._revisited(record, url, response)
+            response = self._revisited(record, url, response, settings.max_body_size)
             self._done.unresolved += response is None
         elif response:
             http_message.unframe(response, record, settings.max_body_size)
@@ -103,24 +109,50 @@ class Importer:
         if response and response.status not in (206, 304):
             self._batch.add(self._entry(record, url, response))
 
-    def _revisited(self, record: Record, url: str, response: Response | None) -> Response | None:
-        """The response with the body that the revisit refers to, if the crawl has it."""
+    def _revisited(self, record: Record, url: str, own: Response | None, limit: int) -> Response | None:
+        """A revisit's response, with the body that it stands for. None if neither the files nor the crawl have that."""
+        digest = record.payload_digest
+        if own and own.status == 304:
+            own = None
+        if digest and digests.matches(digest, b"") and not own:
+            # That is the digest of the 304 itself, or one that any redirect may have.
+            digest = None
+        original = (self._by_digest(record, url, digest, limit) if digest else None) or self._by_url(
+            record, url, digest
+        )
+        if not original:
+            return None
+        response = own or original
+        response.raw, response.error = original.raw, original.error
+        response.headers.pop("content-encoding", None)
+        return response
+
+    def _by_digest(self, record: Record, url: str, digest: str, limit: int) -> Response | None:
+        if (found := self._originals.find(digest, record)) and (response := http_message.split(found.block)):
+            http_message.unframe(response, found, limit)
+            body = response.error or outcomes.decoded(response, limit)
+            response.raw, response.error = (b"", body) if isinstance(body, Verdict) else (body, None)
+            return response
+        version = export.version_with_payload(self._session, digest)
+        return self._unpacked(url, version) if version else None
+
+    def _by_url(self, record: Record, url: str, digest: str | None) -> Response | None:
         original = normalize(record.fields.get("warc-refers-to-target-uri", "")) or url
-        date = warc_records.date_of(record.fields.get("warc-refers-to-date", ""))
+        date = date_of(record.fields.get("warc-refers-to-date", ""))
         since, until = (date - _SECOND, date) if date else (datetime.fromtimestamp(0, UTC), record.date)
         if original in self._batch.urls:
             self._batch.flush()
-        for head, dictionary_id, frame in export.versions_between(self._session, original, since, until + _SECOND):
-            body, headers = self._unpacker.body_of(original, dictionary_id, frame), http.fields(head)
+        for version in export.versions_between(self._session, original, since, until + _SECOND):
+            response = self._unpacked(original, version)
             # A digest is of the body as it was sent, and only the decoded one is kept.
-            comparable = not date and headers.keys().isdisjoint(("content-encoding", "transfer-encoding"))
-            if not comparable or warc_records.matches(record.fields.get("warc-payload-digest", ""), body):
-                if not response or response.status == 304:
-                    response = Response(started=0, sent=0, status=200, head=head, headers=headers)
-                response.raw = body
-                response.headers.pop("content-encoding", None)
+            as_sent = response.headers.keys().isdisjoint(("content-encoding", "transfer-encoding"))
+            if date or not (as_sent or version.has_digest) or digests.matches(digest, response.raw):
                 return response
         return None
+
+    def _unpacked(self, url: str, version: export.PackedVersion) -> Response:
+        body = self._unpacker.body_of(url, version.dictionary_id, version.frame)
+        return Response(started=0, sent=0, status=200, head=version.head, headers=http.fields(version.head), raw=body)
 
     def _entry(self, record: Record, url: str, response: Response) -> Entry:
         role, depth = (record.fields.get(name.lower(), "") for name in (warc.ROLE, warc.DEPTH))
@@ -158,5 +190,9 @@ class Importer:
             content_hash=body.hash if body else None,
             content_type=outcome.media_type,
             head=response.head,
+            rendered={"true": True, "false": False}.get(record.fields.get(warc.RENDERED.lower(), "")),
         )
-        return Entry(Offer(url=url, site=0, depth=claim.depth, role=outcome.role, seed=seed), result, body, target)
+        offer = Offer(url=url, site=0, depth=claim.depth, role=outcome.role, seed=seed)
+        # An ARC record states no digest, and those who deduplicate against one use SHA-1.
+        digest = record.payload_digest or (digests.of(response.raw, "sha1") if record.kind == "response" else None)
+        return Entry(offer, result, body, target, digest if response.raw else None)
