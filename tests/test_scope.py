@@ -189,7 +189,7 @@ def test_a_host_that_was_not_named_may_not_be_private(serve, crawled):
     sly = serve({"/robots.txt": redirect(inner.url + "/robots.txt"), "/": ok()})
     crawl = crawled(site.url, sly.url, check_external=True)
     assert column(crawl, "select reason from urls where host = any (%s)", hosts) == ["private_address"] * 4
-    assert outcomes(crawl, sly) == {"/": "failed robots_unavailable"}
+    assert outcomes(crawl, sly) == {"/": "skipped private_address"}
     assert inner.log == []
 
 
