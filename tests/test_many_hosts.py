@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from harness import column, finished, until
-from mockweb import Site, links, ok, robots, tree
+from mockweb import Site, links, ok, reply, robots, tree
 
 
 def busiest_second(times):
@@ -73,6 +73,20 @@ def test_hosts_with_huge_robots_files_take_turns(serve, crawled):
     ]
     assert crawled(*(site.url for site in sites), delay=0.2).status().pages == 150
     assert all(site.targets == ["/", "/a"] for site in sites)
+
+
+def test_pages_flow_before_every_bare_name_has_been_tried(serve, crawled):
+    sites = [serve({"/": ok()}) for _ in range(40)]
+    assert crawled(*(site.host for site in sites), max_num_conn=1, delay=0.02).status().pages == 40
+    first_page = min(request.time for site in sites for request in site.log if request.target == "/")
+    assert sum(site.log[0].time > first_page for site in sites) >= 30
+
+
+def test_a_recrawl_reaches_what_failed_with_no_request(serve, crawled):
+    site = serve({"/robots.txt": [reply("500 Broken"), robots("")], "/": ok()})
+    crawl = crawled(site.url, max_retries=0)
+    assert column(crawl, "select reason || attempts from urls") == ["robots_unavailable0"]
+    assert crawl.recrawl().pages == 1
 
 
 def test_repeated_messages_are_counted(cli):

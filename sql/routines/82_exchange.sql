@@ -103,9 +103,11 @@ begin
     if epoch <> known_epoch or throttled then
         wants := '{}';
     elsif cardinality(parses) = 0 then
-        -- A host with nothing to give need not be locked.
+        -- A host with nothing to give need not be locked. A redirect or a fall-back may be about to give it something.
         wants := array(select w from unnest(wants) w, amp_host_at(w.host_id) h
-                       where h.work_at <= now() and (w.urls > 0 or h.head[1] = -2147483648));
+                       where h.work_at <= now() and (w.urls > 0 or h.head[1] = -2147483648)
+                          or w.urls > 0 and w.host_id = any (array(
+                              select host_id from unnest(results) where redirect is not null or url_id = any (fall_backs))));
     end if;
     if cardinality(dictionaries) > 0 then
         perform amp_store_dictionaries(dictionaries);

@@ -97,7 +97,7 @@ declare
     rules jsonb := amp_rules();
     reasons text[] := amp_texts(task.arguments -> 'reasons');
     statuses integer[] := amp_texts(task.arguments -> 'statuses');
-    before timestamptz := task.started_at - amp_seconds((task.arguments ->> 'older_than')::float8);
+    before timestamptz := task.started_at - amp_seconds(coalesce((task.arguments ->> 'older_than')::float8, 0));
     due record;
 begin
     select array_agg(u.host_id) as hosts, array_agg(u.id) as ids,

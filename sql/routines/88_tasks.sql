@@ -46,6 +46,12 @@ begin
                  lateral (select id from amp_host where domain = d.name and seed_name is null and scope = 'none' offset 0) h
             order by 1);
     end if;
+    if task.kind = 'recrawl' then  -- Its walk meets only URLs that were requested.
+        perform amp_extend_task(task.id, array_agg(u.host_id), array_agg(u.id))
+        from unnest(amp_texts(task.arguments -> 'unrequested')) r (name),
+             lateral (select * from amp_url where reason = r.name offset 0) u
+        where u.attempts = 0 and (task.host_ids is null or u.host_id = any (task.host_ids));
+    end if;
     task.phase := case when task.kind in ('rules', 'scope', 'pause')
                          or task.kind = 'purge' and task.arguments ->> 'pattern' is null then 'hosts' else 'urls' end;
 end $$;
@@ -74,18 +80,30 @@ begin
     end if;
 end $$;
 
+-- The keys that a task walks, from a given one on, to `last_host`. A task that concerns only what was fetched
+-- walks the attempts, since a crawl may know a thousand times as many URLs as it has requested.
+create or replace function amp_keys_after(attempted boolean, host integer, id bigint, last_host integer, most integer)
+returns table (host_id integer, id bigint, attempts integer) language sql stable as $$
+    (select host_id, id, attempts from amp_url
+     where not attempted and (host_id, id) > ($2, $3) and host_id <= last_host order by host_id, id limit most)
+    union all
+    select host_id, url_id, count(*)::integer
+    from (select host_id, url_id from amp_fetch
+          where attempted and (host_id, url_id) > ($2, $3) and host_id <= last_host order by host_id, url_id limit most) f
+    group by host_id, url_id
+$$;
+
 -- The next URLs of a task's walk, in order. Each attempt counts as a row too, since a step may have to read them all.
 create or replace function amp_next_urls(task amp_task, out hosts integer[], out ids bigint[]) language plpgsql stable as $$
 declare
     size integer := amp_step_size();
+    attempted boolean := task.kind in ('recrawl', 'prune', 'reparse', 'depth');
 begin
     with url as (
-        (select host_id, id, attempts from amp_url
-         where task.host_ids is null and (host_id, id) > (task.after_host, task.after_id) order by host_id, id limit size)
+        select * from amp_keys_after(attempted, task.after_host, task.after_id, 2147483647, size) where task.host_ids is null
         union all
-        (select u.* from unnest(task.host_ids) k (id), lateral (
-             select host_id, id, attempts from amp_url
-             where host_id = k.id and id > case k.id when task.after_host then task.after_id else 0 end order by id limit size) u
+        (select u.* from unnest(task.host_ids) k (id),
+                amp_keys_after(attempted, k.id, case k.id when task.after_host then task.after_id else 0 end, k.id, size) u
          where k.id >= task.after_host limit size)
     )
     select array_agg(host_id order by host_id, id), array_agg(id order by host_id, id) into hosts, ids
@@ -100,11 +118,14 @@ declare
 begin
     with taken as (
         delete from amp_task_url where ctid = any (array(
-            select ctid from amp_task_url where task_id = task.id limit amp_step_size() / 2))
+            select ctid from amp_task_url where task_id = task.id order by host_id, url_id limit amp_step_size() / 2))
         returning host_id, url_id
     )
     select array_agg(host_id), array_agg(url_id) into hosts, ids from taken;
     if ids is null then
+        if task.after_host = 0 then  -- The walk starts from the first host again.
+            task.forgiven_host := 0;
+        end if;
         select * into hosts, ids from amp_next_urls(task);
         if ids is null then
             task.phase := 'finished';

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from ampelopsis.db import bodies, tasks
 from ampelopsis.db.session import Session
-from ampelopsis.model import Role
+from ampelopsis.model import FAILED_REASONS, Role
 from ampelopsis.web.urls import host_of
 
 
@@ -57,7 +57,7 @@ def retry(session: Session, host_ids: list[int] | None, reasons: list[str] | Non
 
 def recrawl(session: Session, host_ids: list[int] | None, older_than: float | None) -> int:
     """Queues again the URLs that were last requested more than `older_than` seconds ago. Returns how many."""
-    return tasks.run(session, "recrawl", host_ids, older_than=older_than)
+    return tasks.run(session, "recrawl", host_ids, older_than=older_than, unrequested=[*FAILED_REASONS, "robots"])
 
 
 def count(session: Session, selection: UrlSelection) -> int:

@@ -208,6 +208,9 @@ class Downloader(Worker):
             self.over |= all(lease.drained and not (lease.waiting or lease.requests) for lease in self._leases.values())
 
     def _take_claims(self, holds: Holdings, reply: ExchangeReply, now: float) -> None:
+        for report in holds.reports:  # Only from now on can its pages' links come back.
+            if not report.release:
+                self._leases[report.host_id].last_busy = now
         for want in holds.wants:
             lease, claimed = self._leases[want.host_id], reply.claims.get(want.host_id)
             if want.urls or claimed:
