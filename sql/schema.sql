@@ -337,6 +337,8 @@ create table amp_document (
     lang text,
     canonical text,
     text text,
+    -- The version of the reader that made it; null for one from format 1, or of a type that has no reader.
+    reader text,
     primary key (host_id, url_id, attempt),
     constraint document_change_is_named check (change = any (array['new'::text, 'changed'::text]))
 );

@@ -93,7 +93,9 @@ declare
 begin
     -- What needs no lock comes first, so that parsers on one host overlap.
     for later in
-        select d.ordinality as n, amp_change_of(d.host_id, d.url_id, d.attempt, d.digest) as change
+        -- A parser that has read the version before again has already compared the two.
+        select d.ordinality as n, case when d.change is null then amp_change_of(d.host_id, d.url_id, d.attempt, d.digest)
+                                       else nullif(d.change, 'same') end as change
         from unnest(documents) with ordinality d where d.attempt > 1
     loop
         documents[later.n].change := later.change;

@@ -1,7 +1,7 @@
-"""./run bench [NAME...] [--runs N] [--against COMMIT] [--peers NAMES | --no-peers]
+"""./run bench [NAME...] [--runs N] [--pages FOLDER] [--against COMMIT] [--peers NAMES | --no-peers]
 
 Starts its own nginx and database. With no name it runs all but `million`, which takes the longest.
-Peers and other commits take turns with this checkout in 1k, docs, 10k, chain and wide.
+Peers and other commits take turns with this checkout in 1k, web, docs, 10k, chain and wide.
 """
 
 import argparse
@@ -20,6 +20,12 @@ parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.R
 parser.add_argument("names", nargs="*", metavar="NAME", help=" ".join(WORKLOADS))
 parser.add_argument("--runs", type=int, default=1, help="take the median of this many runs")
 parser.add_argument("--against", action="append", default=[], metavar="COMMIT", help="also run this commit of ours")
+parser.add_argument(
+    "--pages",
+    type=lambda text: Path(text).resolve(),
+    metavar="FOLDER",
+    help="the site for `web`: a folder of HTML files, with an index.html",
+)
 choice = parser.add_mutually_exclusive_group()
 choice.add_argument(
     "--peers",
@@ -29,7 +35,11 @@ choice.add_argument(
 )
 choice.add_argument("--no-peers", action="store_true", help="run only Ampelopsis, and what --against names")
 arguments = parser.parse_args()
-names = arguments.names or [name for name in WORKLOADS if name not in ("million", "1k")]
+names = arguments.names or [
+    name for name in WORKLOADS if name not in ("million", "1k") and (name != "web" or arguments.pages)
+]
+if "web" in names and not (arguments.pages and arguments.pages.is_dir()):
+    parser.error("web needs a folder of pages: --pages FOLDER")
 if unknown := set(names) - WORKLOADS.keys():
     parser.error(f"no such workload: {', '.join(unknown)}")
 peers = [] if arguments.no_peers else arguments.peers.lower().replace(",", " ").split()
@@ -47,7 +57,7 @@ compileall.compile_dir(ROOT / "python", quiet=1)
 
 with scratch() as folder:
     commits = {commit: install(commit, Path(mkdtemp(dir=folder))) for commit in arguments.against}
-    web = Web(folder)
+    web = Web(folder, arguments.pages)
     try:
         bench = Bench(web, arguments.runs, peers, commits)
         for name in names:

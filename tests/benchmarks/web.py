@@ -24,6 +24,7 @@ TREES = {
 }
 CHAIN = "127.0.4.1"
 CHAIN_PAGES = 500
+WEB = "127.0.1.9"
 PACKAGES = "nginx-light wget2 python3.11-doc postgresql-doc-15 debian-handbook"
 
 
@@ -41,7 +42,8 @@ def tree_server(hosts, depth, port):
 
 
 class Web:
-    def __init__(self, folder: Path):
+    def __init__(self, folder: Path, pages: Path | None = None):
+        """`pages` is the folder that the workload `web` crawls."""
         self.port = free_port()
         self._log = folder / "access.log"
         chain = folder / "chain"
@@ -49,7 +51,7 @@ class Web:
         for n in range(CHAIN_PAGES):
             onward = f'<a href="/{n + 1}.html">Next</a>' * (n + 1 < CHAIN_PAGES)
             (chain / f"{n or 'index'}.html").write_text(f"<!doctype html><title>Page {n}</title><p>Page {n}. {onward}")
-        sites = DOCS | {CHAIN: chain}
+        sites = DOCS | {CHAIN: chain, WEB: pages or folder / "none"}
         servers = [
             f"server {{ listen {host}:{self.port}; root '{root}'; autoindex on; }}" for host, root in sites.items()
         ]
@@ -71,7 +73,7 @@ class Web:
         self._process.wait()
 
     def seeds(self, workload):
-        hosts = {"docs": DOCS, "chain": [CHAIN]}.get(workload) or TREES[workload][0]
+        hosts = {"docs": DOCS, "chain": [CHAIN], "web": [WEB]}.get(workload) or TREES[workload][0]
         return [f"http://{host}:{self.port}/" for host in hosts]
 
     def take_log(self):

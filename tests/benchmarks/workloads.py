@@ -95,7 +95,9 @@ class Bench:
         """The runs take turns, so that a slow spell of the machine falls on all."""
         entrants = {"ampelopsis": self.ours}
         entrants |= {f"at {name:.20}": partial(self.commit, python) for name, python in self.commits.items()}
-        entrants |= {PEERS[name]: getattr(self, name) for name in self.peers if not (delay and name == "wget2")}
+        # wget2 has no delay for each host, and on real pages it follows junk links and hangs.
+        peers = [name for name in self.peers if name != "wget2" or not (delay or workload == "web")]
+        entrants |= {PEERS[name]: getattr(self, name) for name in peers}
         rounds = [[run(workload, delay) for run in entrants.values()] for _ in range(self.runs)]
         ours, *others = map(middle, zip(*rounds, strict=True))
         print(HEADING)
@@ -274,7 +276,7 @@ def storage(bench):
 
 
 WORKLOADS = {
-    **{name: lambda bench, name=name: bench.race(name) for name in ("1k", "docs", "10k", "chain")},
+    **{name: lambda bench, name=name: bench.race(name) for name in ("1k", "web", "docs", "10k", "chain")},
     "wide": wide,
     "broad": broad,
     "seeding": seeding,

@@ -3,9 +3,10 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from turbohtml import Element, Text
 
 from ampelopsis import readers
-from ampelopsis.readers.html.markup import Scanner
+from ampelopsis.readers.html import text, tree
 
 
 def read(markup, headers=None, max_links=100):
@@ -76,7 +77,27 @@ def test_links_past_the_limit_are_dropped_and_flagged():
     assert [(len(page.links), page.too_many_links) for page in pages] == [(2, True), (3, False)]
 
 
-TAGS = ["p", "div", "li", "td", "br", "b", "span", "svg", "template", "title", "script", "iframe", "html", "body", "a"]
+TAGS = [
+    "p",
+    "div",
+    "li",
+    "td",
+    "br",
+    "b",
+    "span",
+    "svg",
+    "template",
+    "title",
+    "script",
+    "iframe",
+    "html",
+    "body",
+    "a",
+    "table",
+    "select",
+    "math",
+    "frameset",
+]
 FRAGMENTS = st.sampled_from(
     [
         *(f"<{tag}>" for tag in TAGS),
@@ -101,13 +122,81 @@ FRAGMENTS = st.sampled_from(
 )
 
 
-@given(st.lists(FRAGMENTS, min_size=1, max_size=25))
-def test_a_tree_and_a_stream_of_events_give_the_same(fragments):
-    def scanned(max_tree_bytes):
-        scanner = Scanner()
-        events = scanner.events
-        events.reset(1000)
-        text = scanner.scan(("<p>" + "".join(fragments)).encode(), max_tree_bytes)
-        return text, events.document, events.references, events.base, set(events.directives)
+def walk(node):
+    """The text of a tree, the slow and plain way, with | between blocks."""
+    if isinstance(node, Text):
+        return node.data
+    if isinstance(node, Element) and (node.tag == "iframe" or node.matches(text.UNSHOWN)):
+        return ""
+    inner = "".join(map(walk, node.children))
+    return f"|{inner}|" if isinstance(node, Element) and node.tag in text.BLOCKS else inner
 
-    assert scanned(0) == scanned(10**6)
+
+@given(st.lists(FRAGMENTS, min_size=1, max_size=25))
+def test_the_text_is_that_of_a_plain_walk_of_the_tree(fragments):
+    markup = "".join(fragments)
+    lines = (" ".join(line.split()) for line in walk(tree.parse(markup)).split("|"))
+    assert read(markup).text == "\n".join(filter(None, lines))
+
+
+@given(st.lists(FRAGMENTS | st.sampled_from("<>&\"'=/!-\0\r") | st.text(max_size=3), max_size=40))
+def test_any_markup_can_be_read_and_cut_without_loss(fragments):
+    markup = "".join(fragments)
+    assert "\0" not in read(markup).text
+    assert "".join(tree._pieces("<p>" + markup)) == "<p>" + markup
+
+
+@pytest.mark.parametrize(
+    ("markup", "words", "targets"),
+    [
+        ("<p>Nicholas<!-- --> <!-- -->Collins", "Nicholas Collins", []),
+        ("<table>stray<tr><td>cell</table>", "stray\ncell", []),
+        ("<b>one<p>two</b>three", "one\ntwothree", []),
+        ("one</br>two</html>three", "one\ntwothree", []),
+        ("<template><a href=/{{x}}>no</a></template><noscript><a href=/n>yes</a></noscript>", "yes", ["/n"]),
+        ("<div><template shadowrootmode=open><a href=/s>in</a></template></div>", "in", ["/s"]),
+        ("<textarea><a href=/no></textarea><iframe><a href=/no>x</a></iframe>", "<a href=/no>", []),
+        ("<svg><style><a href=/svg>a</a></style><a xlink:href=/x>b</a></svg>", "b", ["/x"]),
+    ],
+)
+def test_markup_is_read_as_a_browser_reads_it(markup, words, targets):
+    page = read(markup)
+    assert (page.text, [link.url.removeprefix("http://a.org") for link in page.links]) == (words, targets)
+
+
+def test_an_empty_script_in_xhtml_ends_where_it_starts():
+    page = read(
+        '<title/><script src="a/b.js"/><p>one<br/>two <a id="x"/>three', {"content-type": "application/xhtml+xml"}
+    )
+    assert page.text == "one\ntwo three"
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        "<p>row {n} <a href=/{n} title='a > <p>'>link</a>",
+        "<tr><td>row {n}<td><a href=/{n}>link</a>",
+        "<li><script>'<p>no'</script><!-- <p>no -->row {n} <a href=/{n}>link</a>",
+    ],
+)
+def test_a_page_in_pieces_gives_what_it_would_whole(row, monkeypatch):
+    markup = "<title>T</title>" + "<table>" * row.startswith("<tr") + "".join(row.format(n=n) for n in range(22_000))
+    assert len(list(tree._pieces(markup))) > 1
+    in_pieces = read(markup, max_links=50_000)
+    monkeypatch.setattr(tree, "is_one_piece", lambda _: True)
+    assert in_pieces == read(markup, max_links=50_000) and len(in_pieces.links) == 22_000
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        "<div>" * 20_000,
+        "<b>" * 20_000,
+        "<p " + " ".join(f"a{n}=1" for n in range(100_000)) + ">",
+        f"<img src='{'x' * 7_000_000}'>",
+    ],
+    ids=["deep", "formatting", "attributes", "value"],
+)
+def test_what_follows_hostile_markup_is_still_read(start):
+    page = read(start + "<a href=/end>end</a>")
+    assert ([link.url for link in page.links], page.text) == (["http://a.org/end"], "end")

@@ -6,6 +6,7 @@ from difflib import unified_diff
 from itertools import pairwise
 from typing import NamedTuple
 
+from ampelopsis import readers
 from ampelopsis.analysis.pages import current_response
 from ampelopsis.config import Config
 from ampelopsis.config.arguments import read_argument
@@ -14,7 +15,9 @@ from ampelopsis.db.lookup import Connect
 from ampelopsis.db.session import Session
 from ampelopsis.errors import AmpelopsisError
 from ampelopsis.model import Change, Moment
+from ampelopsis.store.bodies import unpacker_for
 from ampelopsis.text import times
+from ampelopsis.web import http
 
 
 class VersionLines(NamedTuple):
@@ -27,9 +30,16 @@ class VersionLines(NamedTuple):
 
 def versions(session: Session, url: str, attempts: list[int]) -> list[VersionLines]:
     """Loads some versions of a URL as lines to compare, the oldest first."""
-    found = []
-    for each in history.contents(session, url, attempts):
-        lines = [f"title: {each.title}"] * bool(each.title) + (each.text.split("\n") if each.text else []) + each.items
+    found, stored = [], history.contents(session, url, attempts)
+    # What two readers make of the same words must not show as a difference.
+    is_mixed = len({each.reader for each in stored if each.text is not None}) > 1
+    for each in stored:
+        title, text = each.title, each.text
+        if is_mixed and each.frame and text is not None:
+            body = unpacker_for(lambda: session).body_of(url, each.dictionary_id, each.frame)
+            document = readers.read(each.content_type, url, http.fields(each.head), body)
+            title, text = document.title, document.text
+        lines = [f"title: {title}"] * bool(title) + (text.split("\n") if text else []) + each.items
         found.append(VersionLines(each.attempt, each.fetched_at, each.change, lines))
     return found
 

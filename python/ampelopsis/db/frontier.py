@@ -28,6 +28,7 @@ import socket
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
+from ampelopsis import readers
 from ampelopsis.config.settings import Settings
 from ampelopsis.db import schema
 from ampelopsis.db.records import (
@@ -122,6 +123,20 @@ class Registration:
         """Claims bodies to parse, from the jobs whose ids are above `after`."""
         limits = {"max_pages": max_pages, "max_bytes": max_bytes}
         return self._session.call("claim_jobs", worker=self.id, after=after, **limits).records(StoredFetch)
+
+    def outdated_versions(self, pages: Iterable[StoredFetch]) -> dict[tuple[int, int], StoredFetch]:
+        """By URL id and attempt: the version before each of these pages, where another reader than today's read it."""
+        later = [page for page in pages if page.attempt > 1 and page.url is not None and page.role != "sitemap"]
+        if not later:
+            return {}
+        rows = self._session.dicts(
+            "outdated_versions",
+            host_ids=[page.host_id for page in later],
+            url_ids=[page.url_id for page in later],
+            attempts=[page.attempt for page in later],
+            readers=[readers.version(page.content_type) for page in later],
+        )
+        return {(row["url_id"], row.pop("before_attempt")): StoredFetch(**row) for row in rows}
 
     def finish_jobs(self, epoch: int, parsed: ParseBatch) -> tuple[int, ParseReceipt | None]:
         """Returns the crawl's epoch, and no receipt if that has moved and so nothing was stored."""

@@ -22,6 +22,11 @@ class VersionContent(NamedTuple):
     title: str | None
     text: str | None
     items: list[str]
+    reader: str | None
+    content_type: str
+    head: str
+    dictionary_id: int | None
+    frame: bytes | None
 
 
 class PastResponse(NamedTuple):

@@ -63,8 +63,12 @@ class Session:
         self._sent: tuple[bytes, list[bytes | None]] | None = None
         self._result: pq.abc.PGresult | None = None
         # Set when a notification arrives. The caller clears it before it looks for work.
+        self.hinted = self.hinted_by_others = True
+        connection.add_notify_handler(lambda notify: self._notified(notify.pid))
+
+    def _notified(self, sender: int) -> None:
         self.hinted = True
-        connection.add_notify_handler(lambda _: setattr(self, "hinted", True))
+        self.hinted_by_others |= sender != self._pg.backend_pid
 
     def use_schema(self, name: str) -> None:
         """Sets the connection up for the crawl in that schema."""
@@ -245,8 +249,8 @@ class Session:
                 else:
                     self._sent = None
                     reply = Reply(self._check(result), self.connection)
-            while pg.notifies():
-                self.hinted = True
+            while notify := pg.notifies():
+                self._notified(notify.be_pid)
             return reply
 
     def _take_result(self) -> bool:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from ampelopsis.config.settings import Settings
 from ampelopsis.model import Link, Verdict
-from ampelopsis.readers.html.reader import image_paths
+from ampelopsis.readers.html.images import image_paths
 from ampelopsis.web.urls import target_of, without_route
 
 MAX_PARAMETERS = 8

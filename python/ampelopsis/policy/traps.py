@@ -20,7 +20,7 @@ from hashlib import blake2b
 from typing import NamedTuple
 
 from ampelopsis.model import Link
-from ampelopsis.readers.html.reader import image_paths
+from ampelopsis.readers.html.images import image_paths
 from ampelopsis.web.urls import folder_of, target_of
 
 CALENDAR_STREAK = 3000

@@ -1,19 +1,28 @@
 """What a stored body says, as pure functions.
 
-A *reader* turns a body of some media type into a Document. To add one, write a module with a function `read` and
+A *reader* turns a body of some media type into a Document. To add one, write a module that is a Reader and
 name it in READERS: the crawl then stores that type, follows its links and searches its text.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import cache
 from importlib import import_module
+from typing import Protocol, cast
 
 from ampelopsis.model import MAX_LINKS
 from ampelopsis.readers.document import Document
 from ampelopsis.web.robots import header_directives
 
-# It takes the URL, the header fields by lower-case name, the body, and the most links to give.
-Reader = Callable[[str, Mapping[str, str], bytes, int], Document]
+
+class Reader(Protocol):
+    """What a reader's module has."""
+
+    # It changes whenever the same body may give another title or text, so that this is not taken for a change.
+    VERSION: str
+
+    def read(self, url: str, headers: Mapping[str, str], body: bytes, max_links: int) -> Document:
+        """`headers` are by lower-case name."""
+
 
 # The module for each media type. Each is imported on use.
 READERS = {
@@ -24,14 +33,18 @@ READERS = {
 
 @cache
 def _reader(media_type: str) -> Reader:
-    reader: Reader = import_module(f"{__name__}.{READERS[media_type]}").read
-    return reader
+    return cast(Reader, import_module(f"{__name__}.{READERS[media_type]}"))
+
+
+def version(media_type: str) -> str | None:
+    """The VERSION of the reader for a type, if there is one."""
+    return _reader(media_type).VERSION if media_type in READERS else None
 
 
 def read(media_type: str, url: str, headers: Mapping[str, str], body: bytes, max_links: int = MAX_LINKS) -> Document:
     """Reads a body with the reader for its type, if there is one, and applies its X-Robots-Tag header."""
-    document = _reader(media_type)(url, headers, body, max_links) if media_type in READERS else Document()
-    document.base = document.base or url
+    document = _reader(media_type).read(url, headers, body, max_links) if media_type in READERS else Document()
+    document.base, document.reader = document.base or url, version(media_type)
     if "x-robots-tag" in headers:
         document.obey(header_directives(headers))
     return document

@@ -5,6 +5,10 @@ from dataclasses import dataclass, field
 
 from ampelopsis.model import Link
 
+# In characters: a link's text, and a title or a description.
+MAX_ANCHOR = 500
+MAX_FIELD = 2000
+
 
 @dataclass
 class Document:
@@ -17,6 +21,8 @@ class Document:
     # A line for each block. None if no reader knows the media type.
     text: str | None = None
     noindex: bool = False
+    # The VERSION of the reader that made it.
+    reader: str | None = None
     # A robots directive said so of all its links.
     nofollow: bool = False
     links: list[Link] = field(default_factory=list)

@@ -7,6 +7,7 @@ import logging
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from ampelopsis.config import Config, extras, hooks
 from ampelopsis.config.arguments import one_or_many
@@ -91,7 +92,7 @@ def run(
         return None
 
     tasks.finish_open(connect(), "rules", "scope", "pause", "purge")
-    supervisor = Supervisor(config, mode, fetched)
+    supervisor = Supervisor(config, replace(mode, may_parse=stages is None), fetched)
     pruned_at, told = time.monotonic(), False
 
     def tick() -> None:

@@ -39,6 +39,8 @@ class Mode:
     single_action: bool = False
     # Only when it is told to stop.
     until_stopped: bool = False
+    # It is part of a whole crawl, so a downloader may do a parser's work.
+    may_parse: bool = False
 
 
 class StopFlag:

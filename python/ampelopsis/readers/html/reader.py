@@ -1,102 +1,131 @@
 """What an HTML page says: its links, its metadata and its readable text."""
 
 import re
-from codecs import BOM_UTF8
 from collections.abc import Mapping
 
-from w3lib.encoding import html_to_unicode
+import turbohtml
+from turbohtml import Element, Namespace
 
-from ampelopsis.model import Link
-from ampelopsis.readers.document import Document
-from ampelopsis.readers.html.markup import Scanner
+from ampelopsis.readers.document import MAX_ANCHOR, MAX_FIELD, Document
+from ampelopsis.readers.html import text, tree
+from ampelopsis.readers.html.links import LinkCollector
 from ampelopsis.web.http import header_url
-from ampelopsis.web.urls import folder_of, normalize
+from ampelopsis.web.robots import TOKEN, directives
+from ampelopsis.web.urls import normalize
 
-MAX_LINK_BYTES = 16_000_000
+# Raise the number with any change to the title or the text that a page gives.
+VERSION = f"html 2, turbohtml {turbohtml.__version__}"
 
+_TELLING = ("a", "link", "meta", "iframe", "area", "frame")
+_SILENT = text.all_but(*_TELLING, "img", "base")
+_INLINE = ",".join((*_TELLING, "img", "base"))
 _LINK_HEADER = re.compile(r"""<([^<>]*)>[^<\n]*?;\s*rel\s*=\s*(?:"([^"]*)"|([^\s;,]+))""", re.IGNORECASE)
-_IMAGE = re.compile(rb"""<img\s[^<>]{0,1000}?\bsrc\s*=\s*["']?([^"'\s<>?;]*)""", re.IGNORECASE)
-
-
-def image_paths(body: bytes) -> list[str]:
-    """Enough to tell two pages apart by their pictures. Queries are left out: there they mostly count visits."""
-    return [path.decode("latin-1") for path in _IMAGE.findall(body)]
-
-
-class HtmlReader:
-    """Reads one page after another. It remembers how references resolved, since pages share most."""
-
-    def __init__(self) -> None:
-        self._scanner = Scanner()
-        self._events = self._scanner.events
-        self._resolved: dict[str, dict[str, str | None]] = {}
-        self._remembered = 0
-
-    def read(self, url: str, headers: Mapping[str, str], body: bytes, max_links: int) -> Document:
-        events = self._events
-        events.reset(2 * max_links)
-        encoding, markup = html_to_unicode(headers.get("content-type"), body, url=url)
-        events.document.text = ""
-        if markup and not markup.isspace():
-            is_clean = encoding == "utf-8" and "\ufffd" not in markup and not body.startswith(BOM_UTF8)
-            events.document.text = self._scanner.scan(body if is_clean else markup.encode())
-        if "refresh" in headers:
-            events.refresh(header_url(headers["refresh"]))
-        for href, quoted, bare in _LINK_HEADER.findall(headers.get("link", "")):
-            if target := normalize(header_url(href), url):
-                events.relate(target, quoted or bare)
-
-        document = events.document
-        lang = document.lang or events.fallback or headers.get("content-language", "")
-        document.lang = lang.partition(",")[0].strip()[:100] or None
-        self._resolve(url, encoding, max_links)
-        document.obey(events.directives)
-        events.reset(0)
-        return document
-
-    def _resolve(self, url: str, encoding: str, max_links: int) -> None:
-        events, document = self._events, self._events.document
-        base = (events.base and normalize(events.base, url, encoding)) or url
-        document.base, document.encoding = base, encoding
-        if self._remembered > 4_000_000:
-            self._resolved, self._remembered = {}, 0
-        known = self._resolved.setdefault(folder := folder_of(base), {})
-        self._remembered += len(folder) + 100
-        distinct: dict[str | tuple[str, str], Link] = {}
-        room = MAX_LINK_BYTES
-        for link in events.references.values():
-            href = link.url
-            target = known.get(href)
-            if target is None:
-                target = normalize(href, base, encoding)
-                if target is None or (target == url and href.strip() == "#"):
-                    continue
-                # Other references may depend on more of the base than its folder, or on the encoding.
-                if href.isascii() and href[:1] > " " and href[0] not in "?#" and (":" not in href or "://" in href[:8]):
-                    known[href] = target
-                    self._remembered += len(target) + 60
-            key = target if link.kind == "link" else (link.kind, target)
-            if first := distinct.get(key):
-                first.anchor = first.anchor or link.anchor
-                first.nofollow &= link.nofollow
-                continue
-            room -= len(target)
-            if len(distinct) >= max_links or room < 0:
-                document.too_many_links = True
-                break
-            link.url = target
-            distinct[key] = link
-            if link.kind == "canonical":
-                document.canonical = document.canonical or target
-        document.links = list(distinct.values())
-
-
-_idle: list[HtmlReader] = []
+_REFRESH = re.compile(r"""\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.+))""", re.IGNORECASE | re.DOTALL)
+_PAGING = {"next", "prev", "previous"}
 
 
 def read(url: str, headers: Mapping[str, str], body: bytes, max_links: int) -> Document:
-    """Reads a page with an idle HtmlReader. One that is interrupted is not used again."""
-    reader = _idle.pop() if _idle else HtmlReader()
-    document = reader.read(url, headers, body, max_links)
-    _idle.append(reader)
-    return document
+    encoding, markup = tree.decode(body, headers.get("content-type"), url)
+    page = _PageReader(url, encoding, max_links)
+    texts = [page.read(each) for each in tree.trees(markup)]
+    page.document.text = "\n".join(filter(None, texts))
+    return page.finish(headers)
+
+
+def _collapsed(value: str | None, limit: int) -> str:
+    return " ".join(value.split())[:limit] if value else ""
+
+
+class _PageReader:
+    """Fills one Document from a page's tree, or from those of its pieces. It takes the trees apart."""
+
+    def __init__(self, url: str, encoding: str, max_links: int) -> None:
+        self.document = Document(encoding=encoding)
+        self._url, self._max_links = url, max_links
+        self._links: LinkCollector
+        self._directives: list[str] = []
+        self._declared_language: str | None = None
+
+    def read(self, page: turbohtml.Document) -> str:
+        """Takes in a tree's metadata and links, and returns its text."""
+        root, document = page.root, self.document
+        assert root is not None
+        document.lang = document.lang or root.attr("lang") or root.attr("xml:lang")
+        if document.title is None:
+            titles = (each for each in root.iter_elements("title") if each.namespace is Namespace.HTML)
+            title = next((each for each in titles if not each.closest("template")), None)
+            document.title = None if title is None else _collapsed(title.text, MAX_FIELD)
+        text.remove_unshown(root)
+        text.flatten(root, _SILENT)
+        if not document.base:
+            href = next(filter(None, (each.attr("href") for each in root.iter_elements("base"))), None)
+            document.base = (href and normalize(href, self._url, document.encoding)) or self._url
+            self._links = LinkCollector(self._url, document.base, document.encoding, self._max_links)
+        self._read_links(list(root.iter_elements(_TELLING)))
+        text.flatten(root, _INLINE)
+        return text.lines_of(root)
+
+    def _read_links(self, elements: list[Element]) -> None:
+        add = self._links.add
+        for element in elements:
+            if element.tag != "a":
+                self._read_other(element)
+            elif (href := element.attr("href")) is not None or (href := element.attr("xlink:href")) is not None:
+                link = add(href, "link", element.attr("rel"))
+                if link is not None and not link.anchor:
+                    link.anchor = text.line_of(element)[:MAX_ANCHOR] or _alternative_text(element)
+
+    def _read_other(self, element: Element) -> None:
+        tag, href = element.tag, element.attr("href")
+        if tag == "meta":
+            self._read_meta(element)
+        elif tag in ("iframe", "frame"):
+            if (source := element.attr("src")) and source.strip():
+                self._links.add(source, "frame")
+            element.clear()
+        elif href is not None and tag == "link":
+            self._relate(href, element.attr("rel") or "")
+        elif href is not None and (link := self._links.add(href, "link", element.attr("rel"))):
+            link.anchor = link.anchor or _collapsed(element.attr("alt"), MAX_ANCHOR)
+
+    def _read_meta(self, meta: Element) -> None:
+        name, equiv = (meta.attr("name") or "").strip().lower(), (meta.attr("http-equiv") or "").strip().lower()
+        if name == "description" and self.document.description is None:
+            self.document.description = _collapsed(meta.attr("content"), MAX_FIELD)
+        elif name in ("robots", TOKEN):
+            self._directives += directives(meta.attr("content") or "")
+        elif equiv == "refresh":
+            self._refresh(meta.attr("content") or "")
+        elif equiv == "content-language":
+            self._declared_language = self._declared_language or meta.attr("content")
+
+    def _refresh(self, content: str) -> None:
+        if match := _REFRESH.match(content):
+            self._links.add(match[1] or match[2] or match[3] or "#", "refresh")
+
+    def _relate(self, href: str, rel: str) -> None:
+        relations = rel.lower().split()
+        if "canonical" in relations and (link := self._links.add(href, "canonical")):
+            self.document.canonical = self.document.canonical or link.url
+        if not _PAGING.isdisjoint(relations):
+            self._links.add(href, "link", rel)
+
+    def finish(self, headers: Mapping[str, str]) -> Document:
+        """Adds what the headers say."""
+        document = self.document
+        if "refresh" in headers:
+            self._refresh(header_url(headers["refresh"]))
+        for href, quoted, bare in _LINK_HEADER.findall(headers["link"]) if "link" in headers else ():
+            if target := normalize(header_url(href), self._url):
+                self._relate(target, quoted or bare)
+        lang = document.lang or self._declared_language or headers.get("content-language", "")
+        document.lang = lang.partition(",")[0].strip()[:100] or None
+        document.links, document.too_many_links = list(self._links.links.values()), self._links.too_many
+        document.obey(self._directives)
+        return document
+
+
+def _alternative_text(anchor: Element) -> str:
+    return _collapsed(
+        next(filter(None, (image.attr("alt") for image in anchor.iter_elements("img"))), None), MAX_ANCHOR
+    )

@@ -2,13 +2,9 @@
 
 from collections.abc import Callable
 
-from lxml import etree
-from w3lib.encoding import html_to_unicode
-
 from ampelopsis.model import Link
-from ampelopsis.readers.document import Document
-from ampelopsis.readers.html.attributes import limit_attributes
-from ampelopsis.readers.html.markup import MAX_ANCHOR
+from ampelopsis.readers.document import MAX_ANCHOR, Document
+from ampelopsis.readers.html import tree
 from ampelopsis.web.urls import host_of, normalize, route_of
 
 
@@ -16,21 +12,21 @@ def add_links(document: Document, body: bytes, is_rendered: Callable[[str], bool
     """Adds the page's links to routes, on the hosts that `is_rendered` accepts."""
     if b"#/" not in body and b"#!" not in body:
         return
-    markup = html_to_unicode(f"text/html; charset={document.encoding}", body)[1]
-    root = etree.fromstring(limit_attributes(markup.encode()), etree.HTMLParser(encoding="utf-8", huge_tree=True))
+    _, markup = tree.decode(body, f"text/html; charset={document.encoding}", document.base)
     found: dict[str, Link] = {}
-    for element in () if root is None else root.iter("a", "area"):
-        href = element.get("href", "")
+    for element in (each for piece in tree.trees(markup) for each in piece.iter_elements(("a", "area"))):
+        href = element.attr("href") or ""
         route = route_of(href)
         url = normalize(href, document.base, document.encoding) if route else None
         if not url or not is_rendered(host_of(url)):
             continue
-        nofollow = document.nofollow or "nofollow" in element.get("rel", "").lower().replace(",", " ").split()
+        nofollow = document.nofollow or "nofollow" in (element.attr("rel") or "").lower().replace(",", " ").split()
         if first := found.get(url + route):
             first.nofollow &= nofollow
         elif len(document.links) + len(found) < max_links:
-            text = etree.tostring(element, method="text", encoding="unicode", with_tail=False)
-            found[url + route] = Link(url + route, anchor=" ".join(text.split())[:MAX_ANCHOR], nofollow=nofollow)
+            found[url + route] = Link(
+                url + route, anchor=" ".join(element.text.split())[:MAX_ANCHOR], nofollow=nofollow
+            )
         else:
             document.too_many_links = True
             break

@@ -201,9 +201,9 @@ class Dispatcher:
 
     def _record(self, lease: HostLease, slot: _Slot, claim: Claim, response: Response, outcome: Outcome) -> None:
         self._end(slot, response)
-        result = lease.answered(claim, response, outcome, for_parsers=self._inline is None)
+        result = lease.answered(claim, response, outcome)
         if self._inline and outcome.body is not None and not result.unchanged:
-            self._inline.add(claim, result, outcome.body, response.links)
+            self._inline.add(claim, outcome.body, response.links)
 
     def _end(self, slot: _Slot, response: Response) -> None:
         self.busy_at = monotonic()

@@ -9,6 +9,7 @@ from ampelopsis.config import Config
 from ampelopsis.db.records import Body, ExchangeReply, Heartbeat, Holdings, HostAccess, ParseBatch
 from ampelopsis.db.session import Session
 from ampelopsis.policy import steering
+from ampelopsis.store.bodies import unpacker_for
 from ampelopsis.store.packs import PackWriter
 from ampelopsis.store.uploads import Upload, open_pack_writer
 from ampelopsis.workers.download.call_queue import CallQueue
@@ -17,9 +18,10 @@ from ampelopsis.workers.download.dispatcher import Dispatcher
 from ampelopsis.workers.download.exchange_timer import FLUSH_SECONDS, ExchangeTimer
 from ampelopsis.workers.download.fetchers import Fetcher, Loop
 from ampelopsis.workers.download.host_lease import HostLease, settings_for
-from ampelopsis.workers.download.inline_parser import InlineParser
+from ampelopsis.workers.download.inline_parser import IdleParser, InlineParser
 from ampelopsis.workers.download.lease_pool import LeasePool
 from ampelopsis.workers.download.result_batch import ResultBatch
+from ampelopsis.workers.parse.watchdog import Watchdog
 from ampelopsis.workers.worker import BEAT, LULL, Mode, StopFlag, Worker
 
 # No request starts while this much waits for the database.
@@ -40,7 +42,7 @@ class Downloader(Worker):
         try:
             super().__init__(fetcher.stage, session, config, mode, stop)
             self._hooks = steering.functions(config, self.rules)
-            self._inline = InlineParser(self.rules, config) if fetcher.brings_links else None
+            self._inline = self._inline_parser()
         except BaseException:
             self._close_connections()
             raise
@@ -58,6 +60,12 @@ class Downloader(Worker):
         self._sent_at = monotonic()
         self._safe_until = self._sent_at + self._lease_seconds
         self._asked_in_lull = False
+
+    def _inline_parser(self) -> InlineParser | None:
+        parts = self.rules, self.config, self.registration, unpacker_for(lambda: self.session)
+        if self._fetcher.brings_links:
+            return InlineParser(*parts)
+        return IdleParser(*parts, Watchdog(self.stop)) if self.mode.may_parse else None
 
     def work(self) -> None:
         try:
@@ -154,11 +162,11 @@ class Downloader(Worker):
         holds.addresses = self._dispatcher.addresses.asks(now)
         holds.wants_dictionary_id = self._results.packer.wants_id
         epoch, fetched = self.rules.epoch, self._results.take(now)
-        parsed = self._inline.take() if self._inline else ParseBatch()
+        parsed = self._inline.take(fetched, is_idle=not holds.held_urls) if self._inline else ParseBatch()
         self._timer.started(now)
         for wait in {round(result.retry_in, 1) for result in fetched.results if result.retry_in is not None}:
             self._timer.recheck(now + wait + 0.1)
-        self.session.hinted = False
+        self.session.hinted = self.session.hinted_by_others = False
 
         def send(bodies: list[Body]) -> None:
             fetched.bodies = {body.hash: body for body in bodies}
@@ -181,6 +189,8 @@ class Downloader(Worker):
         self._schedule.clear(holds.suspect)
         packer = self._results.packer
         packer.spare_id = packer.spare_id or reply.dictionary_id
+        if reply.parsed:  # The links that it stored were there for it to claim.
+            self.session.hinted = self.session.hinted_by_others
         if self._inline and reply.parsed and epoch == self.rules.epoch:
             self._inline.stored(reply.parsed)
         self._dispatcher.addresses.answered(holds.addresses, reply.grants, reply.contested, now)

@@ -225,7 +225,7 @@ class HostLease:
 
     # Responses
 
-    def answered(self, claim: Claim, response: Response, outcome: Outcome, for_parsers: bool) -> FetchResult:
+    def answered(self, claim: Claim, response: Response, outcome: Outcome) -> FetchResult:
         """Ends a claim: moves the host's clock, decides on a retry, and adds the result to the batch."""
         self._end_claim(claim, response, outcome)
         retry_in = redirect = None
@@ -241,9 +241,7 @@ class HostLease:
             redirect = self._results.offer_redirect(
                 self.id, claim, outcome.location, self.settings.check_external, link, outcome.retry_after
             )
-        return self._results.add_response(
-            self.id, claim, response, outcome, retry_in=retry_in, redirect=redirect, for_parsers=for_parsers
-        )
+        return self._results.add_response(self.id, claim, response, outcome, retry_in=retry_in, redirect=redirect)
 
     def leave_to_browser(self, claim: Claim, response: Response) -> None:
         """Records the attempt, and gives the host up to a driver, which fetches this page again."""

@@ -51,9 +51,8 @@ class ResultBatch:
         *,
         retry_in: float | None = None,
         redirect: int | None = None,
-        for_parsers: bool = True,
     ) -> FetchResult:
-        """Records one attempt. A new body gets a parse job, unless it is not `for_parsers`."""
+        """Records one attempt. A new body gets a parse job."""
         verdict, body = outcome.verdict, outcome.body
         content_hash = job = None
         unchanged = response.status == 304 and not verdict
@@ -62,7 +61,7 @@ class ResultBatch:
             unchanged = claim.stored_copy is not None and claim.stored_copy["hash"] == content_hash.hex()
             if not unchanged:
                 self.bytes += len(body)
-                job = self._jobs.job_for(len(body)) if for_parsers else None
+                job = self._jobs.job_for(len(body))
                 if content_hash not in self.batch.bodies:
                     packed = self.packer.pack(host_id, body, outcome.role != "sitemap" and is_text(outcome.media_type))
                     self.batch.bodies[content_hash] = Body(content_hash, len(body), *packed)

@@ -15,6 +15,16 @@ from ampelopsis.workers.parse.link_offers import LinkOfferer
 from ampelopsis.workers.parse.page_parser import PageParser, ParsedPage
 
 
+def digest_of(page: StoredFetch, parsed: ParsedPage | Verdict | None) -> int | None:
+    """What must differ between two versions for the page to have changed: its title, its text or its records."""
+    if not isinstance(parsed, ParsedPage):
+        return None
+    document = parsed.document
+    # A body of which nothing can be read has changed whenever its bytes have.
+    content = document.text or "" if document.text or document.title or parsed.items else page.content_hash.hex()
+    return parameters.digest(document.title or "", content, *chain(*parsed.items))
+
+
 class BatchBuilder:
     """Parses bodies and gathers the results. It remembers what the database has, so it lasts one epoch."""
 
@@ -48,16 +58,19 @@ class BatchBuilder:
             return Verdict("parse_error", "its gzip stream is cut or damaged, and was read as far as it goes")
         return None
 
-    def add(self, page: StoredFetch, parsed: ParsedPage | Verdict | None) -> None:
-        """Adds a parsed page to the batch, or the reason why a body could not be parsed."""
+    def add(self, page: StoredFetch, parsed: ParsedPage | Verdict | None, digest_before: int | None = None) -> None:
+        """Adds a parsed page to the batch, or the reason why a body could not be parsed.
+
+        `digest_before` is that of the version before, if it was read again because its reader is out of date.
+        """
         flaw = parsed.flaw if isinstance(parsed, ParsedPage) else parsed
         self.batch.parses.append(Parse(page.host_id, page.url_id, page.attempt, page.depth, *(flaw or ())))
         if isinstance(parsed, ParsedPage):
-            self._add_page(page, parsed)
+            self._add_page(page, parsed, digest_before)
         elif page.role != "sitemap":
             self._add_document(page, Document(), digest=None, stale=True)
 
-    def _add_page(self, page: StoredFetch, parsed: ParsedPage) -> None:
+    def _add_page(self, page: StoredFetch, parsed: ParsedPage, digest_before: int | None) -> None:
         settings, document = parsed.settings, parsed.document
         positions: Counter[str] = Counter()
         for extractor, data in parsed.items:
@@ -65,9 +78,8 @@ class BatchBuilder:
             self.batch.items.append(
                 NewItem(page.host_id, page.url_id, page.attempt, positions[extractor], extractor, data)
             )
-        # A body of which nothing can be read has changed whenever its bytes have.
-        content = document.text or "" if document.text or document.title or parsed.items else page.content_hash.hex()
-        digest = parameters.digest(document.title or "", content, *chain(*parsed.items))
+        digest = digest_of(page, parsed)
+        assert digest is not None
         if page.is_current:
             self._links.add_page(page, parsed)
             if "?" in page.url and settings.learn_params and page.role == "page" and document.text and not parsed.flaw:
@@ -77,6 +89,8 @@ class BatchBuilder:
         if not settings.store_text or (document.noindex and settings.obey_nofollow):
             document.text = None
         self._add_document(page, document, digest, stale=parsed.flaw is not None)
+        if digest_before is not None:
+            self.batch.documents[-1].change = "same" if digest == digest_before else "changed"
 
     def _add_variants(self, page: StoredFetch, parsed: ParsedPage, digest: int) -> None:
         telling = self._telling.get(page.host_id, ())

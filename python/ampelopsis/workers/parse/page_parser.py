@@ -14,9 +14,8 @@ from ampelopsis.db.records import StoredFetch
 from ampelopsis.errors import AmpelopsisError
 from ampelopsis.model import Link, Verdict
 from ampelopsis.policy import options
-from ampelopsis.readers.document import Document
+from ampelopsis.readers.document import MAX_ANCHOR, Document
 from ampelopsis.readers.html import routes
-from ampelopsis.readers.html.markup import MAX_ANCHOR
 from ampelopsis.readers.page import Page
 from ampelopsis.web import http
 from ampelopsis.web.urls import host_of, normalize, route_of

@@ -11,7 +11,7 @@ from ampelopsis.errors import AmpelopsisError
 from ampelopsis.model import Verdict
 from ampelopsis.store.bodies import unpacker_for
 from ampelopsis.store.uploads import with_retries
-from ampelopsis.workers.parse.batch_builder import BatchBuilder
+from ampelopsis.workers.parse.batch_builder import BatchBuilder, digest_of
 from ampelopsis.workers.parse.page_parser import ParsedPage
 from ampelopsis.workers.parse.watchdog import KeepAlive, Overdue, Watchdog
 from ampelopsis.workers.worker import BEAT, LULL, Mode, StopFlag, Worker
@@ -63,11 +63,14 @@ class Parser(Worker):
         return not select.select([self.stop.fd], [], [], seconds)[0]
 
     def _parse_batch(self, pages: list[StoredFetch]) -> None:
-        with_retries(lambda: self._unpacker.packs.read_ahead(page.frame for page in pages), self._pause)
+        outdated = self.registration.outdated_versions(pages)
+        frames = [page.frame for page in (*pages, *outdated.values())]
+        with_retries(lambda: self._unpacker.packs.read_ahead(frames), self._pause)
         with self._keep_alive.running(), self._watchdog.armed(self.rules.root.parse_timeout):
             for page in pages:
                 if page.url is not None:
-                    self._builder.add(page, self._parse(page))
+                    before = outdated.get((page.url_id, page.attempt))
+                    self._builder.add(page, self._parse(page), before and digest_of(before, self._parse(before)))
                 if self.stop.raised:
                     return
         epoch, receipt = self.registration.finish_jobs(self.rules.epoch, self._builder.batch)

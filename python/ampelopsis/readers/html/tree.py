@@ -1,0 +1,71 @@
+"""From a page's bytes to the tree that a browser would build, in bounded memory.
+
+A tree takes up to fifty times the size of its markup, and the standard's algorithm can take time that grows as the
+square of the number of tags. So a page past PIECE_SIZE or PIECE_TAGS is cut between its blocks, and parsed in pieces.
+"""
+
+import re
+from collections.abc import Iterator
+
+import turbohtml
+from w3lib.encoding import html_to_unicode
+
+PIECE_SIZE = 3_000_000
+PIECE_TAGS = 60_000
+# How many tokens a cut may move on, to reach the start of a block.
+_LOOK_AHEAD = 5000
+
+_RAW_TEXT = "script|style|textarea|title|xmp|iframe|noembed|noframes"
+_ATTRIBUTES = r"""(?:[^>=]++|=\s*+(?:"[^"]*+"|'[^']*+'|(?!["'])))*+>"""
+_RAW_ELEMENT = "|".join(rf"<{tag}(?=[\s/>]){_ATTRIBUTES}.*?</{tag}(?:[\s/][^>]*+)?>" for tag in _RAW_TEXT.split("|"))
+# One whole token, as the standard's tokenizer sees it. Long text comes in runs that end with a word.
+_TOKEN = (
+    r"[^<]{1,50}+[^<\s]{0,1000}+|<!(?=--).*?--!?>|<(?![a-z!/?])|<[/?!](?!--)[^>]*+>"
+    rf"|{_RAW_ELEMENT}|<(?!(?:{_RAW_TEXT})[\s/>])[a-z]{_ATTRIBUTES}"
+)
+_BLOCK = r"<(?:p|div|li|tr|h[1-6]|section|article|dt|table|ul|pre|br)[\s/>]"
+_FLAGS = re.IGNORECASE | re.DOTALL | re.ASCII
+_PIECE = re.compile(rf"(?:{_TOKEN}){{1,{PIECE_TAGS}}}+", _FLAGS)
+_ONE = re.compile(_TOKEN, _FLAGS)
+_UP_TO_BLOCK = re.compile(rf"(?:(?!{_BLOCK})(?:{_TOKEN})){{0,{_LOOK_AHEAD}}}+(?={_BLOCK})", _FLAGS)
+_SELF_CLOSED = re.compile(r"""<(?!br\b)([a-z][\w:-]*+)((?:[^<>"'/]++|"[^"<]*+"|'[^'<]*+')*+)/>""", _FLAGS)
+
+
+def decode(body: bytes, content_type: str | None, url: str) -> tuple[str, str]:
+    """Returns a page's encoding, and its markup as HTML."""
+    encoding, markup = html_to_unicode(content_type, body, url=url)
+    if content_type and "xhtml" in content_type.lower():  # There <script/> is an empty element, and not a start.
+        markup = _SELF_CLOSED.sub(r"<\1\2></\1>", markup)
+    return encoding, markup
+
+
+def is_one_piece(markup: str) -> bool:
+    return len(markup) <= 3 * PIECE_TAGS or (len(markup) <= PIECE_SIZE and markup.count("<") <= PIECE_TAGS)
+
+
+def parse(markup: str) -> turbohtml.Document:
+    """As a browser with scripts off. A shadow root stays a template, so that it is in the one tree."""
+    return turbohtml.parse(markup, positions=False, allow_declarative_shadow_roots=False)
+
+
+def trees(markup: str) -> Iterator[turbohtml.Document]:
+    """The page's tree, or those of its pieces."""
+    return map(parse, [markup] if is_one_piece(markup) else _pieces(markup))
+
+
+def _pieces(markup: str) -> Iterator[str]:
+    start = 0
+    while start < len(markup):
+        if not (found := _PIECE.match(markup, start, start + PIECE_SIZE)):
+            # One tag, script or comment that is longer than a piece is left out. If it never ends, it takes the rest.
+            start = token.end() if (token := _ONE.match(markup, start)) else len(markup)
+            continue
+        end = found.end()
+        if onward := _UP_TO_BLOCK.match(markup, end, end + PIECE_SIZE):
+            end = onward.end()
+        elif len(markup) - end < _LOOK_AHEAD:
+            end = len(markup)
+        # Without a table around them, rows and cells would be ignored.
+        context = "<body><table>" if markup[start : start + 3].lower() == "<tr" else "<body>"
+        yield context * (start > 0) + markup[start:end]
+        start = end
