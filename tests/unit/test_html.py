@@ -155,6 +155,7 @@ def test_any_markup_can_be_read_and_cut_without_loss(fragments):
         ("one</br>two</html>three", "one\ntwothree", []),
         ("<template><a href=/{{x}}>no</a></template><noscript><a href=/n>yes</a></noscript>", "yes", ["/n"]),
         ("<div><template shadowrootmode=open><a href=/s>in</a></template></div>", "in", ["/s"]),
+        ("a<span><template shadowrootmode=open>b<i>c</i><!-- -->d</template>e</span>f", "abcdef", []),
         ("<textarea><a href=/no></textarea><iframe><a href=/no>x</a></iframe>", "<a href=/no>", []),
         ("<svg><style><a href=/svg>a</a></style><a xlink:href=/x>b</a></svg>", "b", ["/x"]),
     ],
@@ -200,3 +201,48 @@ def test_a_page_in_pieces_gives_what_it_would_whole(row, monkeypatch):
 def test_what_follows_hostile_markup_is_still_read(start):
     page = read(start + "<a href=/end>end</a>")
     assert ([link.url for link in page.links], page.text) == (["http://a.org/end"], "end")
+
+
+@pytest.fixture
+def small_pieces(monkeypatch):
+    monkeypatch.setattr(tree, "PIECE_SIZE", 10_000)
+    monkeypatch.setattr(tree, "PIECE_TAGS", 100)
+
+
+@pytest.mark.parametrize(
+    "frame", ["{}", "<pre>{}</pre>", "<textarea>{}</textarea>", "<textarea>{}", "<xmp a='>'>{}</xmp>", "<plaintext>{}"]
+)
+def test_text_longer_than_a_piece_keeps_every_word(frame, small_pieces):
+    words = [f"word{n}" for n in range(9000)]
+    assert read(frame.format(" ".join(words))).text.split() == words
+
+
+@pytest.mark.parametrize("start", ["<!--", "<script>", "<a href='"])
+def test_a_long_page_of_one_unfinished_token_is_empty(start, small_pieces):
+    page = read(start + "x" * 20_000, {"link": "</next>; rel=next"})
+    assert (page.text, [link.url for link in page.links]) == ("", ["http://a.org/next"])
+
+
+def test_a_tag_at_the_edge_of_a_piece_is_not_split(small_pieces):
+    page = read("x " * 4999 + "x<a href=/edge>" + " y" * 9000)
+    assert [link.url for link in page.links] == ["http://a.org/edge"]
+
+
+def test_a_base_in_a_later_piece_holds_for_the_whole_page(small_pieces):
+    page = read("<a href=d>one</a>" + "<p>words" * 5000 + "<base href=/e/>")
+    assert [link.url for link in page.links] == ["http://a.org/e/d"]
+
+
+def test_the_first_base_holds_though_it_is_empty():
+    assert read('<base href=""><base href=/e/><a href=d>').links[0].url == "http://a.org/b/d"
+
+
+def test_links_on_an_enormous_base_are_cut_short(monkeypatch):
+    monkeypatch.setattr("ampelopsis.readers.html.links.MAX_BASE_WORK", 100_000)
+    page = read(f"<base href=/{'x' * 9000}/>" + "".join(f"<a href=../{n}></a>" for n in range(50)))
+    assert page.too_many_links and len(page.links) == 11
+
+
+def test_a_relative_reference_that_holds_a_url_follows_its_folder():
+    for folder in ("one", "two"):
+        assert read(f"<base href=/{folder}/><a href='r?u://x'>").links[0].url == f"http://a.org/{folder}/r?u://x"

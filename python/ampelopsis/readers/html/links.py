@@ -5,6 +5,8 @@ from ampelopsis.web.urls import folder_of, normalize
 
 MAX_LINK_BYTES = 16_000_000
 MAX_REMEMBERED_BYTES = 4_000_000
+# Each reference costs the length of the base to resolve. This is 50,000 of them, on a base of 4,000 characters.
+MAX_BASE_WORK = 200_000_000
 
 
 class _Resolved:
@@ -34,6 +36,7 @@ class LinkCollector:
         self.links: dict[str | tuple[str, str], Link] = {}
         self.too_many = False
         self._room = MAX_LINK_BYTES
+        self._work = 0
 
     def add(self, reference: str, kind: str = "link", rel: str | None = None) -> Link | None:
         """Returns the link, for the caller to give it a text; or None if it leads to no http(s) URL."""
@@ -56,16 +59,20 @@ class LinkCollector:
     def _resolve(self, reference: str) -> str | None:
         if reference == "#":
             return None if self._base == self._url else self._base
-        if self.too_many:
+        self._work += len(self._base)
+        if self.too_many or self._work > MAX_BASE_WORK:
+            self.too_many = True
             return None
         target = normalize(reference, self._base, self._encoding)
         if target is None or (target == self._url and reference.strip() == "#"):
             return None
+        if _resolved.bytes > MAX_REMEMBERED_BYTES:
+            return target
         # Other references may depend on more of the base than its folder, or on the encoding.
         if reference.isascii() and reference[:1] > " " and reference[0] != "?":
-            if reference[0] == "/" or "://" in reference[:8]:
+            if reference.startswith(("/", "https://", "http://")):
                 self._rooted[reference] = target
             elif ":" not in reference:
                 self._relative[reference] = target
-            _resolved.bytes += 2 * len(target) + 150
+            _resolved.bytes += len(reference) + len(target) + 150
         return target

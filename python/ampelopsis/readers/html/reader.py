@@ -21,19 +21,33 @@ _SILENT = text.all_but(*_TELLING, "img", "base")
 _INLINE = ",".join((*_TELLING, "img", "base"))
 _LINK_HEADER = re.compile(r"""<([^<>]*)>[^<\n]*?;\s*rel\s*=\s*(?:"([^"]*)"|([^\s;,]+))""", re.IGNORECASE)
 _REFRESH = re.compile(r"""\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.+))""", re.IGNORECASE | re.DOTALL)
+_BASE = re.compile(r"<base\s", re.IGNORECASE)
 _PAGING = {"next", "prev", "previous"}
 
 
 def read(url: str, headers: Mapping[str, str], body: bytes, max_links: int) -> Document:
     encoding, markup = tree.decode(body, headers.get("content-type"), url)
     page = _PageReader(url, encoding, max_links)
-    texts = [page.read(each) for each in tree.trees(markup)]
+    if tree.is_one_piece(markup):
+        texts = [page.read(tree.parse(markup))]
+    else:
+        if _BASE.search(markup):  # It also holds for the links of the pieces before its own.
+            page.base = next((href for href in map(_base_of, tree.trees(markup)) if href is not None), None)
+        texts = list(map(page.read, tree.trees(markup)))
+    del markup  # It may take 80 MB, and so may the text.
     page.document.text = "\n".join(filter(None, texts))
     return page.finish(headers)
 
 
 def _collapsed(value: str | None, limit: int) -> str:
-    return " ".join(value.split())[:limit] if value else ""
+    return " ".join(value.split(None, limit))[:limit] if value else ""
+
+
+def _base_of(page: turbohtml.Document | Element) -> str | None:
+    for base in page.iter_elements("base"):
+        if (href := base.attr("href")) is not None and not base.closest("template"):
+            return href
+    return None
 
 
 class _PageReader:
@@ -41,6 +55,7 @@ class _PageReader:
 
     def __init__(self, url: str, encoding: str, max_links: int) -> None:
         self.document = Document(encoding=encoding)
+        self.base: str | None = None
         self._url, self._max_links = url, max_links
         self._links: LinkCollector
         self._directives: list[str] = []
@@ -58,7 +73,7 @@ class _PageReader:
         text.remove_unshown(root)
         text.flatten(root, _SILENT)
         if not document.base:
-            href = next(filter(None, (each.attr("href") for each in root.iter_elements("base"))), None)
+            href = _base_of(root) if self.base is None else self.base
             document.base = (href and normalize(href, self._url, document.encoding)) or self._url
             self._links = LinkCollector(self._url, document.base, document.encoding, self._max_links)
         self._read_links(list(root.iter_elements(_TELLING)))
@@ -73,7 +88,7 @@ class _PageReader:
             elif (href := element.attr("href")) is not None or (href := element.attr("xlink:href")) is not None:
                 link = add(href, "link", element.attr("rel"))
                 if link is not None and not link.anchor:
-                    link.anchor = text.line_of(element)[:MAX_ANCHOR] or _alternative_text(element)
+                    link.anchor = _collapsed(" ".join(element.strings), MAX_ANCHOR) or _alternative_text(element)
 
     def _read_other(self, element: Element) -> None:
         tag, href = element.tag, element.attr("href")

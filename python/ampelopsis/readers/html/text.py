@@ -2,7 +2,7 @@
 
 import re
 
-from turbohtml import Document, Element, NodeFilter, NodeIterator
+from turbohtml import Document, DocumentFragment, Element, NodeFilter, NodeIterator
 
 # The commonest first, since a selector tries them in turn.
 BLOCKS = (
@@ -15,9 +15,10 @@ BLOCKS = (
 # A shadow root is a template that shows.
 UNSHOWN = "script,style,title,noembed,noframes,template:not([shadowrootmode])"
 
+_SPLITTING = NodeFilter.SHOW_COMMENT | NodeFilter.SHOW_PROCESSING_INSTRUCTION | NodeFilter.SHOW_DOCUMENT_FRAGMENT
 _BREAK = "\0"  # Between blocks. The parser lets none through.
 _SPACING = bytes.maketrans(b"\t\n\v\f\r" + _BREAK.encode(), b"     \n")
-_SPACES = re.compile(rb"  +")
+_SPACES = re.compile(r"  +")
 
 
 def all_but(*tags: str) -> str:
@@ -26,10 +27,13 @@ def all_but(*tags: str) -> str:
 
 
 def remove_unshown(root: Element) -> None:
-    """Removes scripts and the like, and comments, which would split the text around them."""
+    """Removes scripts and the like, and what would split the text around it: comments, and a template's fragment."""
     root.remove(UNSHOWN)
-    for comment in list(NodeIterator(root, NodeFilter.SHOW_COMMENT | NodeFilter.SHOW_PROCESSING_INSTRUCTION)):
-        comment.extract()
+    for node in list(NodeIterator(root, _SPLITTING)):
+        if isinstance(node, DocumentFragment):
+            node.unwrap()
+        else:
+            node.extract()
 
 
 def flatten(root: Element, selector: str) -> None:
@@ -38,14 +42,9 @@ def flatten(root: Element, selector: str) -> None:
     root.normalize()
 
 
-def line_of(element: Element) -> str:
-    """The text of an element of a flattened tree, on one line."""
-    return " ".join(" ".join(element.strings).split())
-
-
 def lines_of(tree: Document | Element) -> str:
     """The text of a tree that has been flattened to its blocks."""
     text = (
         _BREAK.join(filter(None, map(str.strip, tree.stripped_strings))).replace("\xa0", " ").encode(errors="replace")
     )
-    return _SPACES.sub(b" ", text.translate(_SPACING)).decode()
+    return _SPACES.sub(" ", text.translate(_SPACING).decode())

@@ -16,19 +16,23 @@ PIECE_TAGS = 60_000
 _LOOK_AHEAD = 5000
 
 _RAW_TEXT = "script|style|textarea|title|xmp|iframe|noembed|noframes"
-_ATTRIBUTES = r"""(?:[^>=]++|=\s*+(?:"[^"]*+"|'[^']*+'|(?!["'])))*+>"""
+# The last choice of a possessive group. Without it, Python before 3.11.5 goes on from where a failed choice stopped.
+_OR_FAIL = "|(?!)"
+_ATTRIBUTES = rf"""(?:[^>=]++|=\s*+(?:"[^"]*+"|'[^']*+'|(?!["'])){_OR_FAIL})*+>"""
 _RAW_ELEMENT = "|".join(rf"<{tag}(?=[\s/>]){_ATTRIBUTES}.*?</{tag}(?:[\s/][^>]*+)?>" for tag in _RAW_TEXT.split("|"))
 # One whole token, as the standard's tokenizer sees it. Long text comes in runs that end with a word.
 _TOKEN = (
-    r"[^<]{1,50}+[^<\s]{0,1000}+|<!(?=--).*?--!?>|<(?![a-z!/?])|<[/?!](?!--)[^>]*+>"
-    rf"|{_RAW_ELEMENT}|<(?!(?:{_RAW_TEXT})[\s/>])[a-z]{_ATTRIBUTES}"
+    r"[^<]{1,50}+[^<\s]{0,1000}+|<!(?=--).*?--!?>|<(?=[^a-z!/?])|<[/?!](?!--)[^>]*+>"
+    rf"|{_RAW_ELEMENT}|<(?!(?:{_RAW_TEXT}|plaintext)[\s/>])[a-z]{_ATTRIBUTES}"
 )
 _BLOCK = r"<(?:p|div|li|tr|h[1-6]|section|article|dt|table|ul|pre|br)[\s/>]"
 _FLAGS = re.IGNORECASE | re.DOTALL | re.ASCII
-_PIECE = re.compile(rf"(?:{_TOKEN}){{1,{PIECE_TAGS}}}+", _FLAGS)
+_PIECE = re.compile(rf"(?:{_TOKEN}{_OR_FAIL}){{1,{PIECE_TAGS}}}+", _FLAGS)
 _ONE = re.compile(_TOKEN, _FLAGS)
-_UP_TO_BLOCK = re.compile(rf"(?:(?!{_BLOCK})(?:{_TOKEN})){{0,{_LOOK_AHEAD}}}+(?={_BLOCK})", _FLAGS)
-_SELF_CLOSED = re.compile(r"""<(?!br\b)([a-z][\w:-]*+)((?:[^<>"'/]++|"[^"<]*+"|'[^'<]*+')*+)/>""", _FLAGS)
+_UP_TO_BLOCK = re.compile(rf"(?:(?!{_BLOCK})(?:{_TOKEN}){_OR_FAIL}){{0,{_LOOK_AHEAD}}}+(?={_BLOCK})", _FLAGS)
+_REST_OF_WORD = re.compile(r"[^<\s]{0,1000}", _FLAGS)
+_SHOWN_RAW = re.compile(rf"<(textarea|xmp|plaintext)(?=[\s/>]){_ATTRIBUTES}", _FLAGS)
+_SELF_CLOSED = re.compile(rf"""<(?!br\b)([a-z][\w:-]*+)((?:[^<>"'/]++|"[^"<]*+"|'[^'<]*+'{_OR_FAIL})*+)/>""", _FLAGS)
 
 
 def decode(body: bytes, content_type: str | None, url: str) -> tuple[str, str]:
@@ -57,10 +61,14 @@ def _pieces(markup: str) -> Iterator[str]:
     start = 0
     while start < len(markup):
         if not (found := _PIECE.match(markup, start, start + PIECE_SIZE)):
-            # One tag, script or comment that is longer than a piece is left out. If it never ends, it takes the rest.
-            start = token.end() if (token := _ONE.match(markup, start)) else len(markup)
+            # One token is longer than a piece. If it never ends, it takes the rest.
+            end = token.end() if (token := _ONE.match(markup, start)) else len(markup)
+            yield from _text_of_token(markup, start, end)
+            start = end
             continue
         end = found.end()
+        if end == start + PIECE_SIZE:
+            end = _end_of_word(markup, end)
         if onward := _UP_TO_BLOCK.match(markup, end, end + PIECE_SIZE):
             end = onward.end()
         elif len(markup) - end < _LOOK_AHEAD:
@@ -69,3 +77,22 @@ def _pieces(markup: str) -> Iterator[str]:
         context = "<body><table>" if markup[start : start + 3].lower() == "<tr" else "<body>"
         yield context * (start > 0) + markup[start:end]
         start = end
+
+
+def _text_of_token(markup: str, start: int, end: int) -> Iterator[str]:
+    """The pieces of a long textarea or the like. A long tag, script or comment shows nothing, and is left out."""
+    if not (tag := _SHOWN_RAW.match(markup, start)):
+        yield ""
+        return
+    start = tag.end()
+    while True:
+        cut = min(_end_of_word(markup, start + PIECE_SIZE), end)
+        if end - cut < _LOOK_AHEAD:  # Not through the end tag.
+            cut = end
+        yield f"<{tag[1]}>{markup[start:cut]}"
+        if (start := cut) == end:
+            return
+
+
+def _end_of_word(markup: str, position: int) -> int:
+    return word.end() if (word := _REST_OF_WORD.match(markup, position)) else position
