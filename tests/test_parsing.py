@@ -271,3 +271,12 @@ def test_audit_queries(serve, crawled):
     assert sorted(first.pop("slowest")) == ["/", "/a", "/b", "/orphan", "/untitled"]
     assert {name: values[0] for name, values in first.items()} == EXPECTED
     assert first["sitemap_only"] == ["/orphan"]
+
+
+def test_a_crawl_does_not_load_lxml(shop, cli, watcher):
+    (cli.folder / "shadow").mkdir()
+    (cli.folder / "shadow/lxml.py").write_text("raise RuntimeError('lxml was imported')")
+    environment = cli.options()["env"]
+    path = [str(cli.folder / "shadow"), *filter(None, [environment.get("PYTHONPATH")])]
+    cli("crawl", "--strict", "--set", "assets=true", shop.url, env=environment | {"PYTHONPATH": ":".join(path)})
+    assert cli("sql", "select text from pages where url like '%/vine'").stdout.count("Vine") == 1

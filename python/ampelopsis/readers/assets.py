@@ -6,6 +6,7 @@ from typing import Any
 
 import tinycss2
 
+from ampelopsis.readers.html import tree
 from ampelopsis.readers.page import Page
 
 _SOURCES = {
@@ -25,11 +26,12 @@ def of(page: Page) -> Iterator[str]:
     if page.content_type == "text/css":
         yield from _in_css(page.source)
         return
-    for element in page.html.iter("*"):
-        get = element.get
-        yield from filter(None, map(get, _SOURCES.get(str(element.tag), ())))
-        if element.tag == "link" and not _RELATIONS.isdisjoint(get("rel", "").lower().split()):
-            yield get("href", "")
+    markup = tree.decode(page.body, page.headers.get("content-type"), page.url)[1]
+    for element in (each for piece in tree.trees(markup) for each in piece.iter_elements()):
+        get = element.attr
+        yield from filter(None, map(get, _SOURCES.get(element.tag, ())))
+        if element.tag == "link" and not _RELATIONS.isdisjoint((get("rel") or "").lower().split()):
+            yield get("href") or ""
         for candidates in filter(None, map(get, ("srcset", "data-srcset", "imagesrcset"))):
             yield from _CANDIDATE.findall(candidates)
         if css := (element.text if element.tag == "style" else get("style")):

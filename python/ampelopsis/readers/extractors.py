@@ -5,56 +5,31 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-import cssselect
-from lxml import etree
-
+from ampelopsis.readers import selectors
 from ampelopsis.readers.page import Page
 from ampelopsis.text.quotes import unquoted
 
-_TEXT = etree.XPath("descendant-or-self::text()[not(parent::script or parent::style)]", smart_strings=False)
 _OPEN_GRAPH = ("og:", "article:", "book:", "profile:", "product:", "music:", "video:")
 
 
-def _css(selector: cssselect.Selector) -> str:
-    path, pseudo = cssselect.HTMLTranslator().selector_to_xpath(selector), selector.pseudo_element
-    if isinstance(pseudo, cssselect.FunctionalPseudoElement) and pseudo.name == "attr" and len(pseudo.arguments) == 1:
-        return f"{path}/@*[name() = {cssselect.HTMLTranslator.xpath_literal(str(pseudo.arguments[0].value).lower())}]"
-    if pseudo not in (None, "text"):
-        raise cssselect.SelectorSyntaxError("the pseudo-elements are ::attr(name) and ::text")
-    return path
-
-
-def _compiled(key: str, selector: str) -> etree.XPath:
-    is_xpath = selector.startswith(("/", "./", "../", "(")) or selector == "."
+def _compiled(key: str, text: str) -> selectors.Selector:
     try:
-        if not is_xpath:
-            # A bare ::attr(x) is the row's own.
-            parsed = cssselect.parse(selector)
-            selector = " | ".join(map(_css, parsed)).replace("descendant-or-self::*/@", "@", selector.startswith("::"))
-        path = etree.XPath(selector, smart_strings=False)
-        path(etree.Element("html"))
-    except (cssselect.SelectorError, etree.XPathError) as error:
-        hint = "" if is_xpath else "; XPath must start with / or ./"
-        raise ValueError(f"{key} is not valid {'XPath' if is_xpath else 'CSS'} ({error}){hint}") from None
-    return path
+        return selectors.Selector(text)
+    except ValueError as error:
+        raise ValueError(f"{key} is {error}") from None
 
 
-def _text(found: Any) -> str:
-    if not isinstance(found, etree._Element):
-        return str(found).strip()
-    is_code = found.tag in ("script", "style") or not isinstance(found.tag, str)
-    return ((found.text or "") if is_code else "".join(_TEXT(found))).strip()
-
-
-def _matches(path: etree.XPath, row: etree._Element) -> list[Any]:
-    found = path(row)
-    return found if isinstance(found, list) else [found]
+def _elements(page: Page, tag: str) -> Iterator[tuple[Callable[[str], str | None], Any]]:
+    """Each element of this name, after the function that reads its attributes."""
+    if page._tree:
+        return ((each.attr, each) for each in page._tree.root.iter_elements(tag))
+    return ((each.get, each) for each in page.html.iter(tag))
 
 
 def jsonld(page: Page) -> Iterator[Any]:
     """A record for each top-level object, or for each in its @graph."""
-    for script in page.html.iter("script"):
-        if script.get("type", "").partition(";")[0].strip().lower() != "application/ld+json":
+    for get, script in _elements(page, "script"):
+        if (get("type") or "").partition(";")[0].strip().lower() != "application/ld+json":
             continue
         text = re.sub(r"^[\s/*]*(<!--|<!\[CDATA\[)[\s/*]*|[\s/*;]*(-->|\]\]>)?[\s/*]*$", "", script.text or "")
         try:
@@ -69,9 +44,9 @@ def jsonld(page: Page) -> Iterator[Any]:
 def opengraph(page: Page) -> Iterator[dict[str, str]]:
     """One record, with the first value of each property."""
     record: dict[str, str] = {}
-    for meta in page.html.iter("meta"):
-        name = (meta.get("property") or meta.get("name") or "").strip().lower()
-        if name.startswith(_OPEN_GRAPH) and (content := meta.get("content")) is not None:
+    for get, _ in _elements(page, "meta"):
+        name = (get("property") or get("name") or "").strip().lower()
+        if name.startswith(_OPEN_GRAPH) and (content := get("content")) is not None:
             record.setdefault(name, content.strip())
     if record:
         yield record
@@ -106,12 +81,16 @@ class Extractor:
         if not self._fields:
             yield from BUILT_IN[self.name](page)
             return
-        for row in _matches(self._each, page.html) if self._each else [page.html]:
-            if not isinstance(row, etree._Element):
+        fields = [(selector, many) for _, many, selector in self._fields]
+        yield from selectors.apply(page, self._each, fields, self._read)
+
+    def _read(self, root: Any) -> Iterator[dict[str, Any]]:
+        for row in self._each.rows(root) if self._each else [root]:
+            if not hasattr(row, "tag"):
                 raise ValueError(f"[extract:{self.name}]: each must select elements")
             record: dict[str, Any] = {}
-            for name, many, path in self._fields:
-                found = _matches(path, row)
-                record[name] = list(map(_text, found)) if many else _text(found[0]) if found else None
+            for name, many, selector in self._fields:
+                found = selector.values(row, many)
+                record[name] = found if many else found[0] if found else None
             if any(value not in (None, []) for value in record.values()):
                 yield record

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from lxml.etree import _Element
     from lxml.html import HtmlElement
 
+    from ampelopsis.readers.html.agreement import StandardTree
+
 
 @dataclass
 class Page:
@@ -59,6 +61,16 @@ class Page:
         for later in list(root.itersiblings("html")):
             root.extend(later)
         return root
+
+    @cached_property
+    def _tree(self) -> "StandardTree | None":
+        """The standard tree, if it may stand in for `html`."""
+        from ampelopsis.readers.html.agreement import NeedsLxml, StandardTree
+
+        try:
+            return StandardTree(self.source)
+        except NeedsLxml:
+            return None
 
     @cached_property
     def xml(self) -> "_Element":

@@ -2,9 +2,9 @@
 
 import re
 
-from lxml import etree
+from turbohtml import Element
 
-from ampelopsis.readers.html.attributes import limit_attributes
+from ampelopsis.readers.html import tree
 
 # A page with more text than this has something to say by itself.
 MAX_TEXT = 500
@@ -20,27 +20,32 @@ def is_shell(body: bytes) -> bool:
     """It runs a script, says little, and has a named container that is empty, asks for JavaScript, or is blank."""
     if not re.search(rb"<script", body, re.IGNORECASE):
         return False
-    root = etree.fromstring(limit_attributes(body), etree.HTMLParser(remove_comments=True))
-    if root is None or not any(script.get("type", "").lower() in _SCRIPTS for script in root.iter("script")):
+    markup = tree.decode(body, None, "")[1]
+    if markup.count("<") > tree.PIECE_TAGS:  # No shell has so many, and its tree would be dear.
         return False
-    asks = any("javascript" in _text(each).lower() for each in root.iter("noscript"))
-    etree.strip_elements(root, "head", "script", "style", "noscript", "template", with_tail=False)
+    # In the head, the standard would move a noscript's text out of it.
+    root = tree.parse("<body>" + markup).root
+    assert root is not None
+    if not any((script.attr("type") or "").lower() in _SCRIPTS for script in root.iter_elements("script")):
+        return False
+    asks = any("javascript" in _text(each).lower() for each in root.iter_elements("noscript"))
+    root.remove("head,title,script,style,noscript,template")
     text = _text(root)
     if len(text) > MAX_TEXT:
         return False
     return (
         asks
-        or (root.find(".//a[@href]") is None and bool(_WAITING.fullmatch(text)))
-        or any(map(_is_mount, root.iter("*")))
+        or (root.select_one("a[href]") is None and bool(_WAITING.fullmatch(text)))
+        or any(map(_is_mount, root.iter_elements(include_self=True)))
     )
 
 
-def _text(element: etree._Element) -> str:
-    return " ".join(etree.tostring(element, method="text", encoding="unicode", with_tail=False).split())
+def _text(element: Element) -> str:
+    return " ".join(element.text.split())
 
 
-def _is_mount(element: etree._Element) -> bool:
-    if element.get("id") in _ROOTS and element.find(".//a") is None and len(_text(element)) <= MAX_PLACEHOLDER:
+def _is_mount(element: Element) -> bool:
+    if element.attr("id") in _ROOTS and element.select_one("a") is None and len(_text(element)) <= MAX_PLACEHOLDER:
         return True
-    is_named = "-" in str(element.tag) or (element.tag in _CONTAINERS and "id" in element.attrib)
-    return is_named and next(element.iter("a", "img"), None) is None and bool(_WAITING.fullmatch(_text(element)))
+    is_named = "-" in element.tag or (element.tag in _CONTAINERS and "id" in element.attrs)
+    return is_named and element.select_one("a,img") is None and bool(_WAITING.fullmatch(_text(element)))
