@@ -246,3 +246,8 @@ def test_links_on_an_enormous_base_are_cut_short(monkeypatch):
 def test_a_relative_reference_that_holds_a_url_follows_its_folder():
     for folder in ("one", "two"):
         assert read(f"<base href=/{folder}/><a href='r?u://x'>").links[0].url == f"http://a.org/{folder}/r?u://x"
+
+
+def test_every_empty_element_of_a_long_xhtml_page_is_closed():
+    _, markup = tree.decode(b'<a id="x"/>' * 30_000, "application/xhtml+xml", "http://a.org/")
+    assert markup == '<a id="x"></a>' * 30_000

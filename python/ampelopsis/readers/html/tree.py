@@ -32,6 +32,8 @@ _ONE = re.compile(_TOKEN, _FLAGS)
 _UP_TO_BLOCK = re.compile(rf"(?:(?!{_BLOCK})(?:{_TOKEN}){_OR_FAIL}){{0,{_LOOK_AHEAD}}}+(?={_BLOCK})", _FLAGS)
 _REST_OF_WORD = re.compile(r"[^<\s]{0,1000}", _FLAGS)
 _SHOWN_RAW = re.compile(rf"<(textarea|xmp|plaintext)(?=[\s/>]){_ATTRIBUTES}", _FLAGS)
+# Ends before a tag. A substitution holds a string for each match, so a whole page at once could take too much memory.
+_STRETCH = re.compile(r".{1,100000}[^<]*", _FLAGS)
 _SELF_CLOSED = re.compile(rf"""<(?!br\b)([a-z][\w:-]*+)((?:[^<>"'/]++|"[^"<]*+"|'[^'<]*+'{_OR_FAIL})*+)/>""", _FLAGS)
 
 
@@ -39,7 +41,7 @@ def decode(body: bytes, content_type: str | None, url: str) -> tuple[str, str]:
     """Returns a page's encoding, and its markup as HTML."""
     encoding, markup = html_to_unicode(content_type, body, url=url)
     if content_type and "xhtml" in content_type.lower():  # There <script/> is an empty element, and not a start.
-        markup = _SELF_CLOSED.sub(r"<\1\2></\1>", markup)
+        markup = _STRETCH.sub(lambda stretch: _SELF_CLOSED.sub(r"<\1\2></\1>", stretch[0]), markup)
     return encoding, markup
 
 
