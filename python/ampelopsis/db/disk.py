@@ -15,6 +15,11 @@ def trim_log(database: Database, session: Session) -> None:
         session.run("checkpoint")
 
 
+def is_last_user(database: Database, session: Session) -> bool:
+    """Whether the embedded server will stop when this command ends."""
+    return bool(database.server and not database.server.kept and not session.value("has_other_clients"))
+
+
 def used_bytes(database: Database, session: Session) -> int:
     """The size of the embedded server's folder or, on another server, of the crawl's tables and indexes."""
     if not database.server:

@@ -19,6 +19,9 @@ from ampelopsis.errors import AmpelopsisError
 from ampelopsis.store.packs import PackReader
 
 LEVEL = 3
+# A large page would take as long to compress as to parse. This level takes two fifths less, for a tenth more bytes.
+LARGE_BODY = 100_000
+LARGE_LEVEL = 1
 # A host earns a dictionary with this many pages and bytes, or with four times as many pages.
 SAMPLE_PAGES = 100
 SAMPLE_BYTES = 1_000_000
@@ -64,9 +67,10 @@ class Packer:
         self._on_trained = on_trained
         self._dictionaries: dict[int, Dictionary | None] = {}
         self._samples: dict[int, list[bytes]] = {}
-        self._plain = zstandard.ZstdCompressor(LEVEL)
         self._compressor = lru_cache(MAX_COMPRESSORS)(
-            lambda dictionary: zstandard.ZstdCompressor(LEVEL, zstandard.ZstdCompressionDict(dictionary.data))
+            lambda level, dictionary: zstandard.ZstdCompressor(
+                level, zstandard.ZstdCompressionDict(dictionary.data) if dictionary else None
+            )
         )
 
     @property
@@ -85,11 +89,12 @@ class Packer:
 
     def pack(self, host_id: int, body: bytes, is_text: bool) -> tuple[int | None, bytes]:
         """Compresses a body. Returns the id of the dictionary that it used, if any, and the frame."""
+        level = LEVEL if len(body) < LARGE_BODY else LARGE_LEVEL
         if is_text and (dictionary := self._dictionaries.get(host_id)):
-            return dictionary.id, self._compressor(dictionary).compress(body)
+            return dictionary.id, self._compressor(level, dictionary).compress(body)
         if is_text and host_id not in self._dictionaries:
             self._sample(host_id, body)
-        return None, self._plain.compress(body)
+        return None, self._compressor(level, None).compress(body)
 
     def _sample(self, host_id: int, body: bytes) -> None:
         if host_id not in self._samples and len(self._samples) >= MAX_SAMPLING:

@@ -3,6 +3,7 @@
 from functools import partial
 from pkgutil import resolve_name
 
+from ampelopsis import readers
 from ampelopsis.workers.worker import MakeWorker
 
 # The stages that are a downloader, and the fetcher that each is given.
@@ -17,4 +18,5 @@ def worker_for(stage: str) -> MakeWorker:
     from ampelopsis.workers.download.downloader import Downloader
     from ampelopsis.workers.parse.parser import Parser
 
+    readers.version("text/html")  # It imports the reader, which forked workers then find ready.
     return Parser if stage == "parse" else partial(Downloader, resolve_name(FETCHERS[stage]))

@@ -1,7 +1,6 @@
 """Metrics for Prometheus."""
 
 from collections import Counter
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import click
 
@@ -41,6 +40,8 @@ def metrics(crawl: Crawl, port: int | None, bind: str) -> None:
     if port is None:
         print(exposition(crawl), end="")
         return
+
+    from http.server import BaseHTTPRequestHandler, HTTPServer
 
     class Handler(BaseHTTPRequestHandler):
         timeout = 10

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from statistics import mean
 
 import click
 
@@ -83,6 +82,6 @@ def _compare(results: dict[str, Simulation], paydirt: str | None) -> None:
         if places := [
             n for n, url in enumerate(found.sequence, 1) if paydirt and re.search(paydirt, url, re.IGNORECASE)
         ]:
-            figures += [places[0], round(mean(places))]
+            figures += [places[0], round(sum(places) / len(places))]
         rows.append([order, *(f"{figure:,}" for figure in figures), "", ""][: len(names)])
     tables.table([Column(name, name != "order") for name in names], rows, cut=False)

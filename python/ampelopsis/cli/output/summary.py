@@ -61,7 +61,8 @@ def _report_cut_filters(crawl: Crawl) -> None:
 def _on_disk(crawl: Crawl) -> str:
     session, store = crawl.connect(), crawl.rules().root.body_store
     # The server does this when it stops, so the figure would else be out of date at once.
-    disk.trim_log(crawl.database, session)
+    if disk.is_last_user(crawl.database, session):
+        disk.trim_log(crawl.database, session)
     what = "the whole database" if crawl.database.server else "tables and indexes"
     return f"{size(disk.used_bytes(crawl.database, session))} for {what}{', besides the body_store' * bool(store)}"
 

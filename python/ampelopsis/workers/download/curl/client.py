@@ -103,6 +103,7 @@ def _options(settings: Settings) -> list[tuple[int, Any]]:
         (pycurl.PROTOCOLS, pycurl.PROTO_HTTP | pycurl.PROTO_HTTPS),
         (pycurl.NOSIGNAL, 1),
         (pycurl.PATH_AS_IS, 1),
+        (pycurl.BUFFERSIZE, 1 << 18),  # Fewer reads for a large body. All of a downloader's requests share it.
         (pycurl.COOKIEFILE, ""),  # Turns cookies on.
         (pycurl.HTTP_CONTENT_DECODING, 0),
         (pycurl.TIMEOUT_MS, int(settings.timeout * 1000)),
