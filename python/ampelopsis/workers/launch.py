@@ -1,6 +1,6 @@
 """Starting a run: checks what its stages need, runs their workers, and does the chores while they work.
 
-The supervisor is imported on use, since it brings in libcurl and lxml, which most commands do not need.
+The supervisor is imported on use, since it brings in libcurl and the HTML parser, which most commands do not need.
 """
 
 import logging
