@@ -35,7 +35,7 @@ class Tally:
 class Chaos:
     def __init__(self, folder, depth):
         self.total = int("1" * (depth + 1))
-        self.cli = Cli(folder, delay=0, max_conn_per_host=4, lease_seconds=LEASE)
+        self.cli = Cli(folder, delay=0, max_conn_per_host=4, lease_seconds=LEASE, sitemaps=False)
         self.seen, self.allowed, self.repeats = set(), 0, 0
         self._turn = threading.Condition()
         page = tree(depth)["/*"]

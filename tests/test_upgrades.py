@@ -175,6 +175,7 @@ def test_what_the_user_built_and_granted_outlives_changed_signatures(serve, craw
         revoke execute on function enqueue from public; grant execute on function enqueue to visitor""")  # fmt: skip
     edits = [
         WIDER_SEARCH,
+        (r"'(search\(text.*?)\)'", r"'\1, text)'"),
         WIDER_INBOX,
         (r"\) as canonical_url", ")::text as canonical_url"),
         (

@@ -34,6 +34,10 @@ def exchange(worker, session):
 def test_steering_that_waits_for_one_host_holds_up_no_other(open_crawl, steer):
     crawl, blocker, session = open_crawl(), open_crawl(), open_crawl().connect()
     crawl.seed("http://a.invalid/", "http://b.invalid/")
+    # Some tasks walk only what has been requested.
+    crawl.sql(
+        "insert into amp_fetch (url_id, fetched_at, host_id, attempt, duration_ms) select id, now(), host_id, 1, 0 from amp_url"
+    )
     worker = Registration(session, "download", Settings(), follow=False)
     session.connection.execute("set lock_timeout = '20s'")
     with blocker.connect().connection.transaction():

@@ -58,7 +58,9 @@ class Bench:
     def ours(self, workload, delay=0.0, beside=lambda crawl: nullcontext()):
         with database() as (folder, crawl), beside(crawl):
             run = self.crawl(workload, folder, delay)
-            assert crawl.status().pages == len(run.pages), "not every page that was served was stored"
+            # Among saved pages there may be a bot check, which is a failure and no page.
+            blocked = one(crawl, "select count(*) from amp_url where reason = 'blocked'")
+            assert crawl.status().pages + blocked == len(run.pages), "not every page that was served was stored"
             return run
 
     def commit(self, python, workload, delay):

@@ -10,7 +10,7 @@ from types import ModuleType
 from ampelopsis.errors import UsageError
 
 # As in pyproject.toml, which a wheel does not ship.
-PACKAGES = {"browser": ["playwright>=1.49"], "parquet": ["pyarrow>=19"], "s3": ["obstore>=0.12", "boto3>=1.28"]}
+PACKAGES = {"browser": ["playwright>=1.53"], "parquet": ["pyarrow>=19"], "s3": ["obstore>=0.12", "boto3>=1.28"]}
 _CHECKOUT = Path(__file__).resolve().parents[3]
 
 

@@ -57,7 +57,7 @@ class LinkCollector:
         return link
 
     def _resolve(self, reference: str) -> str | None:
-        if reference == "#":
+        if reference == "#" and "#" not in self._base:  # From a route, it leads to the page itself.
             return None if self._base == self._url else self._base
         self._work += len(self._base)
         if self.too_many or self._work > MAX_BASE_WORK:

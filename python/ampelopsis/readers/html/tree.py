@@ -19,7 +19,10 @@ _RAW_TEXT = "script|style|textarea|title|xmp|iframe|noembed|noframes"
 # The last choice of a possessive group. Without it, Python before 3.11.5 goes on from where a failed choice stopped.
 _OR_FAIL = "|(?!)"
 _ATTRIBUTES = rf"""(?:[^>=]++|=\s*+(?:"[^"]*+"|'[^']*+'|(?!["'])){_OR_FAIL})*+>"""
-_RAW_ELEMENT = "|".join(rf"<{tag}(?=[\s/>]){_ATTRIBUTES}.*?</{tag}(?:[\s/][^>]*+)?>" for tag in _RAW_TEXT.split("|"))
+_RAW_ELEMENT = "|".join(
+    rf"<{tag}(?=[\s/>]){_ATTRIBUTES}(?:[^<]++|<(?!/{tag}[\s/>]){_OR_FAIL})*+</{tag}(?:[\s/][^>]*+)?>"
+    for tag in _RAW_TEXT.split("|")
+)
 # One whole token, as the standard's tokenizer sees it. Long text comes in runs that end with a word.
 _TOKEN = (
     r"[^<]{1,50}+[^<\s]{0,1000}+|<!(?=--).*?--!?>|<(?=[^a-z!/?])|<[/?!](?!--)[^>]*+>"
