@@ -20,6 +20,7 @@ GROUPS = {
     "render": "Rendering",
     "download_preference": "Order",
     "parser": "Parsing",
+    "content": "Content",
 }
 
 

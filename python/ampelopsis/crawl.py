@@ -10,7 +10,7 @@ from ampelopsis.analysis import extraction, history, pages, search
 from ampelopsis.analysis.why import Explanation, explain
 from ampelopsis.config import Config
 from ampelopsis.config.rulebook import Rulebook
-from ampelopsis.control import maintenance, queue
+from ampelopsis.control import indexing, maintenance, queue
 from ampelopsis.control import rules as rule_changes
 from ampelopsis.control.seeding import SeedArguments
 from ampelopsis.db import disk, lookup, query, rules, status
@@ -152,6 +152,13 @@ class Crawl:
         self.queue_again(*hosts, older_than=older_than)
         return self.run(progress=progress)
 
+    def index(self, progress: OnCount | None = None) -> int:
+        """Brings contents, passages and search up to date. `progress` is told how many pages are left.
+
+        Returns how many pages waited for it.
+        """
+        return indexing.catch_up(self.connect, self.config, progress=progress)
+
     def reparse(self, *, history: bool = False, progress: OnStatus | None = None) -> int:
         """Parses the stored pages again, and with `history` their earlier versions. Returns how many."""
         self._prepare(["parse"])
@@ -188,6 +195,11 @@ class Crawl:
     def changes_since(self, cursor: int = 0) -> Iterator[Change]:
         """Streams the changes after a cursor, in the order in which they were committed."""
         return history.changes_since(self.connect, cursor)
+
+    def content_changes_since(self, cursor: int = 0) -> Iterator[Change]:
+        """Streams the changes of pages' Markdown after a cursor, once the index has caught up."""
+        indexing.catch_up(self.connect, self.config, ["content"])
+        return history.content_changes_since(self.connect, cursor)
 
     def search(self, words: str, limit: int = 10, progress: OnCount | None = None) -> list[dict[str, Any]]:
         """Returns the best pages' url, title, score and snippet. First it indexes what is new."""

@@ -61,6 +61,8 @@ class Status:
     downloaders: int
     parsers: int
     drivers: int
+    # About how many pages wait for the index stage.
+    unindexed: int = 0
 
     @property
     def complete(self) -> bool:

@@ -17,7 +17,7 @@ select exists (select from amp_host where needs_browser and work_at is not null 
 -- name: absent_instances
 select instance, sum(queued)::bigint as queued from amp_host h
 where instance is not null and work_at is not null and not paused
-  and not exists (select from amp_worker w where w.instance = h.instance and stage <> 'parse' and amp_is_alive(w))
+  and not exists (select from amp_worker w where w.instance = h.instance and stage in ('download', 'drive') and amp_is_alive(w))
 group by 1 order by 1;
 
 -- name: workers

@@ -7,8 +7,9 @@
 --   -2             exclusive while a claim spends the page limit
 --   -3             exclusive from a write to amp_feed until its commit
 --   -4             exclusive while the search index catches up
---  -20             exclusive while addresses' rates are divided
 --   -9             exclusive while rows of the inbox are admitted
+--  -20             exclusive while addresses' rates are divided
+--  -21             exclusive from a write to amp_content_change until its commit
 create or replace function amp_lock_space() returns integer language sql stable
 return 'amp_worker'::regclass::oid::integer;
 

@@ -1,5 +1,6 @@
--- Two things follow from amp_url by themselves, once per statement, whoever writes it:
+-- Three things follow from amp_url by themselves, once per statement, whoever writes it:
 --   * the counters, of each host and of the crawl, agree with it;
+--   * the index hears of a page that goes;
 --   * a URL written in the state 'queued' is in amp_queue or amp_timer, and its host knows.
 -- So to give a claim back is to update its row. The writer holds the host's lock.
 
@@ -42,6 +43,15 @@ begin
                     -count(*) filter (where state = 'failed'), -count(*) filter (where state = 'skipped'),
                     -count(version), -count(version) filter (where role = 'asset'), null, null)::amp_delta
             from old_rows group by host_id);
+    end if;
+    if tg_op <> 'INSERT' and exists (select from amp_product where name > '') then
+        if tg_op = 'DELETE' then
+            perform amp_queue_index(null, array_agg(host_id), array_agg(id), removal => true) from old_rows where version is not null;
+        else
+            perform amp_queue_index(null, array_agg(host_id), array_agg(id), removal => true)
+            from (select host_id, id from old_rows where version is not null
+                  except select host_id, id from new_rows where version is not null) gone;
+        end if;
     end if;
     if cardinality(deltas) = 0 then
         return null;

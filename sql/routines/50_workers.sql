@@ -44,6 +44,7 @@ begin
 
     delete from amp_address_share where address >= '' and worker_id = worker;
 
+    perform amp_release_index_jobs(worker, strike) where w.stage = 'index';
     for job in delete from amp_job where id = any (w.claimed_jobs) returning * loop
         job.strikes := job.strikes + strike;
         if job.strikes < 2 then

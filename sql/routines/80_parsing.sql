@@ -154,6 +154,7 @@ begin
     select p.host_id, p.url_id, p.part, target_hosts[p.first:p.last], target_ids[p.first:p.last], p.kinds, p.anchors
     from unnest(parts) p where p.url_id in (select unnest(seen.current)) is true;
 
+    perform amp_queue_index(null, seen.current_hosts, seen.current) where exists (select from amp_product where name > '');
     if seen.flawed then
         update amp_url u set state = 'fetched', reason = d.reason, detail = d.detail
         from unnest(parses) d, amp_url_tid(d.host_id, d.url_id) place

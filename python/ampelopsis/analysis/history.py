@@ -1,6 +1,6 @@
 """Earlier versions of a page, and the feed of changes."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime
 from difflib import unified_diff
 from itertools import pairwise
@@ -10,7 +10,7 @@ from ampelopsis import readers
 from ampelopsis.analysis.pages import current_response
 from ampelopsis.config import Config
 from ampelopsis.config.arguments import read_argument
-from ampelopsis.db import history, lookup
+from ampelopsis.db import contents, history, lookup
 from ampelopsis.db.lookup import Connect
 from ampelopsis.db.session import Session
 from ampelopsis.errors import AmpelopsisError
@@ -80,6 +80,15 @@ def last_change(connect: Connect, config: Config, typed: str, since: Moment | No
 
 def changes_since(connect: Connect, cursor: int) -> Iterator[Change]:
     """Yields the changes after a cursor, and holds no transaction open meanwhile."""
-    while changes := history.changes_since(connect(), cursor, 5000):
+    return _feed(history.changes_since, connect, cursor)
+
+
+def content_changes_since(connect: Connect, cursor: int) -> Iterator[Change]:
+    """As changes_since, for the feed of contents."""
+    return _feed(contents.changes_since, connect, cursor)
+
+
+def _feed(read: Callable[[Session, int, int], list[Change]], connect: Connect, cursor: int) -> Iterator[Change]:
+    while changes := read(connect(), cursor, 5000):
         yield from changes
         cursor = changes[-1].cursor

@@ -223,6 +223,17 @@ class Settings:
         values.positive, None, "Parser processes for crawl; by default, to suit the machine."
     )
 
+    # Content
+    content: str = _setting(values.content, "main", "What a page's Markdown holds: its main content, or all.")
+    content_selector: str | None = _setting(values.selector, None, "The content is what this CSS selector matches.")
+    content_exclude: str | None = _setting(
+        values.selector, None, "Leave out of the content what this CSS selector matches."
+    )
+    passage_size: int = _setting(
+        values.positive, 1500, "The characters in a passage, at most, but for code and table rows.", per_host=False
+    )
+    index: bool = _setting(values.boolean, False, "Run the index stage beside crawl and recrawl.", per_host=False)
+
     @property
     def is_embedded(self) -> bool:
         named = self.dsn or self.dbuser or self.dbpass or self.dbport

@@ -223,6 +223,13 @@ def rendering(text: str) -> str:
     return _bare(text)
 
 
+def content(text: str) -> str:
+    """Which part of a page is its content."""
+    if _bare(text) not in ("main", "all"):
+        raise ValueError("main or all")
+    return _bare(text)
+
+
 def selector(text: str) -> str:
     """Reads a CSS selector."""
     import cssselect

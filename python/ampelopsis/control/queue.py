@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ampelopsis.config import Config
 from ampelopsis.config.arguments import one_or_many, read_argument
-from ampelopsis.db import hosts, lookup, rules, urls
+from ampelopsis.db import hosts, indexing, lookup, rules, urls
 from ampelopsis.db.lookup import Connect
 from ampelopsis.db.session import Session
 from ampelopsis.errors import UsageError
@@ -48,5 +48,6 @@ def purge(session: Session, config: Config, unpacker: Unpacker, selection: urls.
     if dry_run:
         return urls.count(session, selection)
     if number := urls.purge(session, selection):
+        indexing.apply_removals(session)
         relocate.sweep(session, unpacker, rules.rulebook(session, config).root.body_store)
     return number

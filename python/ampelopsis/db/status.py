@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import NamedTuple
 
+from ampelopsis.db import indexing
 from ampelopsis.db.session import Session
 from ampelopsis.model import FAILED_REASONS, FLAWED_REASONS, SKIPPED_REASONS, Status
 
@@ -57,8 +58,8 @@ class Inconsistency(NamedTuple):
 
 
 def counters(session: Session) -> Status:
-    """Returns the crawl's counters, at a cost that does not grow with the crawl."""
-    return session.records(Status, "status")[0]
+    """Returns the crawl's counters and its live workers."""
+    return Status(**session.dicts("status")[0], unindexed=indexing.backlog(session))
 
 
 def waiting(session: Session) -> Waiting:

@@ -10,7 +10,7 @@ from importlib import import_module
 from typing import Protocol, cast
 
 from ampelopsis.model import MAX_LINKS
-from ampelopsis.readers.document import Document
+from ampelopsis.readers.document import Content, ContentOptions, Document
 from ampelopsis.web.robots import header_directives
 
 
@@ -21,7 +21,10 @@ class Reader(Protocol):
     VERSION: str
 
     def read(self, url: str, headers: Mapping[str, str], body: bytes, max_links: int) -> Document:
-        """`headers` are by lower-case name."""
+        """What the crawl needs at once. `headers` are by lower-case name."""
+
+    def content(self, url: str, headers: Mapping[str, str], body: bytes, options: ContentOptions) -> Content:
+        """What the index stage works out later."""
 
 
 # The module for each media type. Each is imported on use.
@@ -48,3 +51,12 @@ def read(media_type: str, url: str, headers: Mapping[str, str], body: bytes, max
     if "x-robots-tag" in headers:
         document.obey(header_directives(headers))
     return document
+
+
+def content(media_type: str, url: str, headers: Mapping[str, str], body: bytes, options: ContentOptions) -> Content:
+    """A body's main content as Markdown. Raises ValueError, with the reason, if it cannot be read."""
+    if media_type not in READERS:
+        raise ValueError(f"no reader knows {media_type}")
+    found = _reader(media_type).content(url, headers, body, options)
+    found.noindex |= not {"noindex", "none"}.isdisjoint(header_directives(headers))
+    return found

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from datetime import datetime
 
 from ampelopsis.model import Link
 
@@ -38,3 +39,25 @@ class Document:
             self.nofollow = True
             for link in self.links:
                 link.nofollow = True
+
+
+@dataclass(frozen=True)
+class ContentOptions:
+    """The settings content, content_selector and content_exclude."""
+
+    keep_all: bool = False
+    selector: str | None = None
+    exclude: str | None = None
+
+
+@dataclass
+class Content:
+    """A body's main content."""
+
+    markdown: str = ""
+    title: str | None = None
+    author: str | None = None
+    published_at: datetime | None = None
+    noindex: bool = False
+    # In order: an offset in the Markdown, and what follows the # in a link to the text from there on, or "".
+    places: list[tuple[int, str]] = field(default_factory=list)

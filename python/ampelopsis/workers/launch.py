@@ -4,6 +4,7 @@ The supervisor is imported on use, since it brings in libcurl and the HTML parse
 """
 
 import logging
+import os
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -19,13 +20,14 @@ from ampelopsis.errors import DatabaseLostError, UsageError
 from ampelopsis.model import Status
 from ampelopsis.store import packs
 from ampelopsis.text.figures import counted
-from ampelopsis.workers.stages import STAGES
+from ampelopsis.workers.stages import FETCHERS, STAGES
 from ampelopsis.workers.worker import Mode
 
 log = logging.getLogger(__name__)
 
 # How often a long run applies keep_history.
 PRUNE_SECONDS = 3600
+MAX_WORKERS = 8
 
 
 def read_stages(given: Sequence[str] | None) -> list[str] | None:
@@ -36,11 +38,20 @@ def read_stages(given: Sequence[str] | None) -> list[str] | None:
     return stages
 
 
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def index_stages(config: Config, pages: int | None = None) -> list[str]:
+    """Returns the stage "index" once for each core, or fewer times if only some `pages` wait."""
+    most = config.local.parsers or min(_cores(), MAX_WORKERS * 2)
+    return ["index"] * (most if pages is None else min(most, 1 + pages // 50))
+
+
 def parse_stages(config: Config) -> list[str]:
     """Returns the stage "parse" once for each parser that this machine should run."""
-    from ampelopsis.workers.supervisor import parser_count
-
-    return ["parse"] * (config.local.parsers or parser_count())
+    # One for each core that the downloader and the database leave, and two at least.
+    return ["parse"] * (config.local.parsers or min(max(_cores() - 2, min(_cores(), 2)), MAX_WORKERS))
 
 
 def check_code(session: Session, config: Config, stages: Sequence[str] | None, foresee: bool) -> None:
@@ -48,7 +59,7 @@ def check_code(session: Session, config: Config, stages: Sequence[str] | None, f
     hooks.forget()
     book = rules.rulebook(session, config, foresee)
     for stage in stages or ("download", "parse"):
-        for name in ("parser",) if stage == "parse" else ("download_preference", "url_policy"):
+        for name in {"parse": ("parser",), "index": ()}.get(stage, ("download_preference", "url_policy")):
             config.functions(book, name)
     if book.root.body_store:
         packs.objects(book.root.body_store)
@@ -67,7 +78,7 @@ def _check_browser(config: Config) -> None:
 def check_crawl(session: Session, config: Config, place: str, stages: list[str] | None, follow: bool) -> None:
     """Refuses a run that lacks a login or a seed, and warns of sections and instances that it will not serve."""
     _, origins = rules.remembered(session)
-    if stages is None or set(stages) != {"parse"}:
+    if stages is None or not FETCHERS.keys().isdisjoint(stages):
         config.require_logins(origins)
     if status.counters(session).outlook == "unseeded":
         if stages is None and not follow:
@@ -76,7 +87,7 @@ def check_crawl(session: Session, config: Config, place: str, stages: list[str] 
     for section in hosts.unmatched_sections(session, list(origins.keys() - {ROOT})):
         log.warning("[host:%s] matches no host of this crawl.", section)
     for instance, queued in status.absent_instances(session):
-        if instance != config.local.instance and stages != ["parse"]:
+        if instance != config.local.instance and (stages is None or not FETCHERS.keys().isdisjoint(stages)):
             log.info("%s for a downloader with instance = %s.", counted(queued, "URL waits", "URLs wait"), instance)
 
 
@@ -92,7 +103,7 @@ def run(
         return None
 
     tasks.finish_open(connect(), "rules", "scope", "pause", "purge")
-    supervisor = Supervisor(config, replace(mode, may_parse=stages is None), fetched)
+    supervisor = Supervisor(config, replace(mode, whole_crawl=stages is None), fetched)
     pruned_at, told = time.monotonic(), False
 
     def tick() -> None:
@@ -111,7 +122,8 @@ def run(
                 pruned_at = time.monotonic()
                 history.prune(connect())
 
-    supervisor.run(list(stages or ["download", *parse_stages(config)]), tick, 0.25)
+    beside = index_stages(config) if stages is None and rules.rulebook(connect(), config).root.index else []
+    supervisor.run(list(stages or ["download", *parse_stages(config), *beside]), tick, 0.25)
     with suppress(DatabaseLostError):  # This connection may have sat idle through a restart.
         history.prune(connect())
     return status.counters(connect())

@@ -11,10 +11,14 @@ FETCHERS = {
     "download": "ampelopsis.workers.download.fetchers.curl:CurlFetcher",
     "drive": "ampelopsis.workers.download.fetchers.browser:BrowserFetcher",
 }
-STAGES = (*FETCHERS, "parse")
+STAGES = (*FETCHERS, "parse", "index")
 
 
 def worker_for(stage: str) -> MakeWorker:
+    if stage == "index":
+        from ampelopsis.workers.index.indexer import Indexer
+
+        return Indexer
     from ampelopsis.workers.download.downloader import Downloader
     from ampelopsis.workers.parse.parser import Parser
 

@@ -29,12 +29,6 @@ MAX_DEATHS = 20
 _SIGNALS = {signal.SIGHUP, signal.SIGINT, signal.SIGTERM}
 
 
-def parser_count() -> int:
-    """One for each core that the downloader and the database leave, and two at least."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(max(cores - 2, min(cores, 2)), 8)
-
-
 class _ToParent(logging.Handler):
     def __init__(self, pipe: Connection) -> None:
         super().__init__()
@@ -167,7 +161,7 @@ class Supervisor:
 
     def _replace(self, stage: str, cause: str) -> None:
         """A page that kills parsers costs only itself. What kills downloader after downloader may be on every URL."""
-        if stage != "parse":
+        if stage in stages.FETCHERS:
             seen, self._progress_seen = self._progress_seen, self._progress()
             self._deaths = self._deaths + 1 if seen == self._progress_seen else 1
             if self._deaths >= MAX_DEATHS:

@@ -9,6 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 
 from ampelopsis.config import Config
 from ampelopsis.db import rules
@@ -39,8 +40,11 @@ class Mode:
     single_action: bool = False
     # Only when it is told to stop.
     until_stopped: bool = False
-    # It is part of a whole crawl, so a downloader may do a parser's work.
-    may_parse: bool = False
+    # It is part of a whole crawl, so the other stages run too, and a downloader may do a parser's work.
+    whole_crawl: bool = False
+    # For an indexer: what to make, if not the usual products, and up to when, if it only catches up.
+    products: tuple[str, ...] = ()
+    as_of: datetime | None = None
 
 
 class StopFlag:
@@ -98,6 +102,16 @@ class Worker(ABC):
             self.rules = rules.rulebook(self.session, self.config)
             self._tell_disagreements()
             self.rules_changed()
+
+    def wait(self, seconds: float) -> None:
+        """Waits for a notification, or to be stopped."""
+        if select.select([self.session.fileno(), self.stop.fd], [], [], seconds)[0]:
+            self.session.receive()
+
+    def pause(self, seconds: float) -> bool:
+        """Waits with its lease kept, and returns whether to go on."""
+        self.registration.heartbeat()
+        return not select.select([self.stop.fd], [], [], seconds)[0]
 
     def _tell_disagreements(self) -> None:
         before, self._told = self._told, set(self.config.disagreements(self.rules))

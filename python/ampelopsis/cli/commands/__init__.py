@@ -29,7 +29,7 @@ from ampelopsis.cli.commands import (
 from ampelopsis.cli.options import settings_options
 
 SECTIONS: dict[str, list[click.Command]] = {
-    "Crawl": [crawl.crawl_command, crawl.recrawl, seed.seed, stages.download, stages.drive, stages.parse],
+    "Crawl": [crawl.crawl_command, crawl.recrawl, seed.seed, stages.download, stages.drive, stages.parse, stages.index],
     "Look": [status.status, sql.sql, dump.dump, why.why, diff.diff, search.search, config.config],
     "Steer": [console.console, queue.pause, queue.resume, queue.retry, queue.purge],
     "Analyse": [reparse.reparse, rank.rank, simulate.simulate],

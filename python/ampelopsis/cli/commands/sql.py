@@ -1,15 +1,19 @@
 """The command sql."""
 
+import re
 import signal
 import subprocess
 import sys
 
 import click
 
-from ampelopsis.cli.options import with_crawl
+from ampelopsis.cli.options import again, with_crawl
 from ampelopsis.cli.output import tables
+from ampelopsis.cli.output.terminal import note
+from ampelopsis.config.products import PRODUCTS
 from ampelopsis.crawl import Crawl
-from ampelopsis.db import binaries, query
+from ampelopsis.db import binaries, indexing, query
+from ampelopsis.text.figures import counted
 
 
 @click.command()
@@ -20,7 +24,7 @@ def sql(crawl: Crawl, statement: str | None, form: str) -> int:
     """Run a query; with none, open psql.
 
     The views are urls, pages, links, broken_links, fetches, hosts, items, item_history, changes,
-    duplicates, parameters, inbox and workers.
+    contents, passages, duplicates, parameters, inbox and workers.
 
     \b
       ampelopsis sql "select url, title from pages limit 10"
@@ -33,4 +37,9 @@ def sql(crawl: Crawl, statement: str | None, form: str) -> int:
         return subprocess.call([binaries.psql(), crawl.database.url()], env=crawl.database.environment())
     statement = sys.stdin.read().removeprefix("\ufeff") if statement is None else statement
     tables.WRITERS[form](query.stream(session, statement, as_text=form in ("table", "csv")))
+    # A word is enough to go by, since all that follows from it is a notice.
+    words = set(re.findall(r"\w+", statement.lower()))
+    read = [name for name, spec in PRODUCTS.items() if words.intersection(spec.views)]
+    if read and (behind := indexing.backlog(crawl.connect(), read)):
+        note(f"The index is {counted(behind, 'page')} behind. To bring it up to date: {again('index')}")
     return 0

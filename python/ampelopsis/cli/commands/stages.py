@@ -1,14 +1,16 @@
-"""The commands download, parse and drive, each of which runs one worker."""
+"""The commands download, parse, drive and index, each of which runs one stage."""
 
 import click
 
 from ampelopsis.analysis.extraction import Trial
-from ampelopsis.cli.options import follow_option, with_crawl
+from ampelopsis.cli.options import again, follow_option, with_crawl
 from ampelopsis.cli.output import summary, tables
-from ampelopsis.cli.output.terminal import note
+from ampelopsis.cli.output.terminal import Meter, live, note, say
 from ampelopsis.crawl import Crawl
+from ampelopsis.db import contents
 from ampelopsis.errors import UsageError
 from ampelopsis.text.figures import counted
+from ampelopsis.workers import launch
 
 _single_action = click.option("--single-action", is_flag=True, help="Do what is ready, and exit.")
 
@@ -56,6 +58,35 @@ def parse(crawl: Crawl, follow: bool, single_action: bool, url: str | None) -> i
 def drive(crawl: Crawl, follow: bool, single_action: bool) -> None:
     """Run one downloader with a browser until the crawl is complete."""
     _run_stage(crawl, "drive", follow, single_action)
+
+
+@click.command()
+@follow_option
+@_single_action
+@with_crawl
+def index(crawl: Crawl, follow: bool, single_action: bool) -> None:
+    """Make the pages' Markdown, passages and search terms.
+
+    It uses every core, and beside a running crawl it stays until that ends.
+    """
+    meter = Meter()
+    if follow and single_action:
+        raise UsageError("--follow and --single-action ask for opposite things. Give one.")
+    crawl.connect(create=follow)
+    crawl.run(
+        stages=launch.index_stages(crawl.config),
+        follow=follow,
+        single_action=single_action,
+        progress=lambda status: (
+            meter.show(f"{counted(status.unindexed, 'page')} left to index") if status.unindexed else None
+        ),
+    )
+    live("")
+    made = contents.counts(crawl.connect())
+    say(f"The index is up to date: {counted(made.contents, 'page')} in {counted(made.passages, 'passage')}.")
+    if made.problems:
+        query = "select url, problem from contents where problem is not null"
+        note(f"Warning: {counted(made.problems, 'page has', 'pages have')} no Markdown. See: {again('sql', query)}")
 
 
 def _show_trial(trial: Trial) -> int:

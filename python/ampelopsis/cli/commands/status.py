@@ -47,7 +47,7 @@ def status(crawl: Crawl, as_json: bool, watch: bool) -> None:
             say("Some pages need a browser, and wait for the command drive.")
     else:
         say("The crawl is not complete, and no worker is running. The command crawl resumes it.")
-    for name in ("pages", "fetched", "queued", "failed", "skipped", "unparsed"):
+    for name in ("pages", "fetched", "queued", "failed", "skipped", "unparsed", "unindexed"):
         say(f"  {name:9}{getattr(current, name):>12,}")
     say(f"  {'bodies':9}{size(current.body_bytes):>12}, stored in {size(current.stored_bytes)}")
     summary.report_parse_errors(crawl)

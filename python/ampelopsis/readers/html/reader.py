@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import turbohtml
 from turbohtml import Element, Namespace
 
-from ampelopsis.readers.document import MAX_ANCHOR, MAX_FIELD, Document
+from ampelopsis.readers.document import MAX_ANCHOR, MAX_FIELD, Content, ContentOptions, Document
 from ampelopsis.readers.html import text, tree
 from ampelopsis.readers.html.links import LinkCollector
 from ampelopsis.web.http import header_url
@@ -37,6 +37,13 @@ def read(url: str, headers: Mapping[str, str], body: bytes, max_links: int) -> D
     del markup  # It may take 80 MB, and so may the text.
     page.document.text = "\n".join(filter(None, texts))
     return page.finish(headers)
+
+
+def content(url: str, headers: Mapping[str, str], body: bytes, options: ContentOptions) -> Content:
+    from ampelopsis.readers.markdown.blocks import convert
+
+    title, markdown = convert(url, headers.get("content-type"), body)
+    return Content(markdown, title)
 
 
 def _collapsed(value: str | None, limit: int) -> str:

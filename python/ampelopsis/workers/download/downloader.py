@@ -65,7 +65,7 @@ class Downloader(Worker):
         parts = self.rules, self.config, self.registration, unpacker_for(lambda: self.session)
         if self._fetcher.brings_links:
             return InlineParser(*parts)
-        return IdleParser(*parts, Watchdog(self.stop)) if self.mode.may_parse else None
+        return IdleParser(*parts, Watchdog(self.stop)) if self.mode.whole_crawl else None
 
     def work(self) -> None:
         try:

@@ -1,19 +1,17 @@
 """The parser's loop: claim stored bodies, parse them, store what they say."""
 
-import select
 from contextlib import closing
 from time import monotonic
 
 from ampelopsis.config import Config
 from ampelopsis.db.records import StoredFetch
 from ampelopsis.db.session import Session
-from ampelopsis.errors import AmpelopsisError
 from ampelopsis.model import Verdict
 from ampelopsis.store.bodies import unpacker_for
 from ampelopsis.store.uploads import with_retries
 from ampelopsis.workers.parse.batch_builder import BatchBuilder, digest_of
 from ampelopsis.workers.parse.page_parser import ParsedPage
-from ampelopsis.workers.parse.watchdog import KeepAlive, Overdue, Watchdog
+from ampelopsis.workers.parse.watchdog import KeepAlive, Watchdog
 from ampelopsis.workers.worker import BEAT, LULL, Mode, StopFlag, Worker
 
 BATCH_PAGES = 200
@@ -50,22 +48,13 @@ class Parser(Worker):
                     self.over = self._after == 0 and self.next_beat > 0
                     self._after = 0
                 elif not (self.over or self.session.hinted):
-                    self._wait(BEAT if lull else LULL)
+                    self.wait(BEAT if lull else LULL)
                     lull = not self.session.hinted
-
-    def _wait(self, seconds: float) -> None:
-        if select.select([self.session.fileno(), self.stop.fd], [], [], seconds)[0]:
-            self.session.receive()
-
-    def _pause(self, seconds: float) -> bool:
-        """Waits with its lease kept, and returns whether to go on."""
-        self.registration.heartbeat()
-        return not select.select([self.stop.fd], [], [], seconds)[0]
 
     def _parse_batch(self, pages: list[StoredFetch]) -> None:
         outdated = self.registration.outdated_versions(pages)
         frames = [page.frame for page in (*pages, *outdated.values())]
-        with_retries(lambda: self._unpacker.packs.read_ahead(frames), self._pause)
+        with_retries(lambda: self._unpacker.packs.read_ahead(frames), self.pause)
         with self._keep_alive.running(), self._watchdog.armed(self.rules.root.parse_timeout):
             for page in pages:
                 if page.url is not None:
@@ -83,11 +72,7 @@ class Parser(Worker):
         try:
             with self._keep_alive.connection_lock:  # It may have to load a dictionary.
                 body = self._unpacker.unpack(page.dictionary_id, page.frame)
-            return self._watchdog.watch(lambda: self._builder.parse(page, body))
-        except AmpelopsisError:
-            raise
-        except Overdue:
-            problem = f"parsing took longer than parse_timeout = {self.rules.root.parse_timeout:g}"
-        except Exception as error:
-            problem = str(error) if type(error) is ValueError else f"{type(error).__name__}: {error}"
-        return Verdict("parse_error", problem[:2000])
+        except ValueError as error:
+            return Verdict("parse_error", str(error))
+        parsed, problem = self._watchdog.attempt(lambda: self._builder.parse(page, body))
+        return parsed if problem is None else Verdict("parse_error", problem)

@@ -47,6 +47,17 @@ class Watchdog:
         finally:
             self._watching = False
 
+    def attempt(self, call: Callable[[], T]) -> tuple[T | None, str | None]:
+        """As `watch`, but whatever goes wrong with the one page comes back as a sentence, in place of the result."""
+        try:
+            return self.watch(call), None
+        except AmpelopsisError:
+            raise
+        except Overdue:
+            return None, f"parsing took longer than parse_timeout = {self._seconds:g}"
+        except Exception as error:
+            return None, (str(error) if type(error) is ValueError else f"{type(error).__name__}: {error}")[:2000]
+
     def _arm_last_resort(self) -> None:
         """A hang inside a C library lets no tick run. Then SIGPROF kills the process, which strikes the job."""
         signal.setitimer(signal.ITIMER_PROF, self._seconds + 2)

@@ -1,0 +1,1 @@
+"""The index stage: it works out contents, passages and search terms from stored pages. See config/products.py."""
