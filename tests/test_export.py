@@ -18,7 +18,7 @@ from warcio.archiveiterator import ArchiveIterator
 from ampelopsis import AmpelopsisError, Crawl, UsageError
 from ampelopsis.config import extras
 from ampelopsis.export.markdown_paths import path_for
-from ampelopsis.readers.markdown.blocks import convert
+from ampelopsis.readers.markdown.page import convert
 from harness import ROOT, column, outcomes, program
 from mockweb import links, ok, raw, redirect, reply, robots, tree, urlset
 
@@ -185,12 +185,12 @@ def test_a_missing_extra_is_one_step_away(serve, cli, monkeypatch):
     ],
 )
 def test_markdown(html, markdown):
-    assert convert("http://h/", "text/html", html.encode())[1] == markdown
+    assert convert("http://h/", "text/html", html.encode()).markdown == markdown
 
 
 @pytest.mark.parametrize("tags", ["<ul>", "<ul><li>", "<blockquote>", "<table><tr><td>", "<b><i>"])
 def test_markdown_of_deep_nesting(tags):
-    assert "deep" in convert("http://h/", None, f"{tags * 600}deep".encode())[1]
+    assert "deep" in convert("http://h/", None, f"{tags * 600}deep".encode()).markdown
 
 
 def test_markdown_paths_are_safe_and_distinct(tmp_path):

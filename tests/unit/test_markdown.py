@@ -2,7 +2,7 @@
 
 import pytest
 
-from ampelopsis.readers.markdown.blocks import convert
+from ampelopsis.readers.markdown.page import convert
 
 
 @pytest.mark.parametrize(
@@ -23,8 +23,10 @@ from ampelopsis.readers.markdown.blocks import convert
     ],
 )
 def test_conversion(markup, markdown):
-    assert convert("http://a.org/b/c", "text/html", markup.encode())[1] == markdown
+    assert convert("http://a.org/b/c", "text/html", markup.encode()).markdown == markdown
 
 
 def test_the_title_is_not_a_drawings():
-    assert convert("http://a.org/", None, b"<svg><title>icon</title></svg><title> The  page </title>")[0] == "The page"
+    assert (
+        convert("http://a.org/", None, b"<svg><title>icon</title></svg><title> The  page </title>").title == "The page"
+    )

@@ -17,7 +17,7 @@ from ampelopsis.export.markdown_paths import path_for
 from ampelopsis.export.output_files import replacing
 from ampelopsis.export.stored_responses import StoredResponse
 from ampelopsis.export.values import to_json
-from ampelopsis.readers.markdown.blocks import convert
+from ampelopsis.readers.markdown.page import convert
 from ampelopsis.web import http
 
 log = logging.getLogger(__name__)
@@ -56,7 +56,8 @@ def write(folder: Path, pages: Iterable[StoredResponse]) -> tuple[int, int]:
 
 
 def _document(page: StoredResponse) -> bytes:
-    title, text = convert(page.url, http.fields(page.head).get("content-type"), page.body or b"")
+    content = convert(page.url, http.fields(page.head).get("content-type"), page.body or b"")
+    title, text = content.title, content.markdown
     # A JSON string is a YAML string too.
     front = f"---\nurl: {to_json(page.url)}\ntitle: {to_json(title)}\n---\n"
     return (f"{front}\n{text}\n" if text else front).encode(errors="replace")

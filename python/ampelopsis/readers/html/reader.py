@@ -40,10 +40,9 @@ def read(url: str, headers: Mapping[str, str], body: bytes, max_links: int) -> D
 
 
 def content(url: str, headers: Mapping[str, str], body: bytes, options: ContentOptions) -> Content:
-    from ampelopsis.readers.markdown.blocks import convert
+    from ampelopsis.readers.markdown.page import convert
 
-    title, markdown = convert(url, headers.get("content-type"), body)
-    return Content(markdown, title)
+    return convert(url, headers.get("content-type"), body, options)
 
 
 def _collapsed(value: str | None, limit: int) -> str:

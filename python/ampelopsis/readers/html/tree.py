@@ -6,6 +6,7 @@ square of the number of tags. So a page past PIECE_SIZE or PIECE_TAGS is cut bet
 
 import re
 from collections.abc import Iterator
+from html import escape
 
 import turbohtml
 from w3lib.encoding import html_to_unicode
@@ -14,6 +15,9 @@ PIECE_SIZE = 3_000_000
 PIECE_TAGS = 60_000
 # How many tokens a cut may move on, to reach the start of a block.
 _LOOK_AHEAD = 5000
+_MAX_REOPENED = 50
+# Marks the end of a piece in its tree.
+_CUT = "data-end-of-piece"
 
 _RAW_TEXT = "script|style|textarea|title|xmp|iframe|noembed|noframes"
 # The last choice of a possessive group. Without it, Python before 3.11.5 goes on from where a failed choice stopped.
@@ -60,6 +64,26 @@ def parse(markup: str) -> turbohtml.Document:
 def trees(markup: str) -> Iterator[turbohtml.Document]:
     """The page's tree, or those of its pieces."""
     return map(parse, [markup] if is_one_piece(markup) else _pieces(markup))
+
+
+def nested_trees(markup: str) -> Iterator[turbohtml.Document]:
+    """As `trees`, but each piece starts within the elements that were open at the cut, so selectors still match."""
+    if is_one_piece(markup):
+        yield parse(markup)
+        return
+    start_tags = ""
+    for piece in _pieces(markup):
+        page = parse(f"{start_tags}{piece}<template {_CUT}></template>")
+        cut = page.select_one(f"template[{_CUT}]")
+        around = [each for each in cut.ancestors if isinstance(each, turbohtml.Element)] if cut else []
+        start_tags = "".join(map(_start_tag, around[::-1][:_MAX_REOPENED]))
+        yield page
+
+
+def _start_tag(element: turbohtml.Element) -> str:
+    kept = ((name, element.attr(name)) for name in ("id", "class", "role", "hidden", "style"))
+    attributes = "".join(f' {name}="{escape(value[:500])}"' for name, value in kept if value is not None)
+    return f"<{element.tag}{attributes}>"
 
 
 def _pieces(markup: str) -> Iterator[str]:

@@ -1,12 +1,13 @@
-"""A page's main content as Markdown: CommonMark, with GitHub's tables."""
+"""Writes a prepared tree as Markdown: CommonMark, with GitHub's tables and formulas."""
 
 import re
+from collections.abc import Iterable, Iterator
+from urllib.parse import quote
 
-from lxml import etree
-from w3lib.encoding import html_to_unicode
+from turbohtml import Element, Node
 
-from ampelopsis.readers.html.attributes import limit_attributes
-from ampelopsis.readers.markdown.content import Element, main_content, text_of
+from ampelopsis.readers.html.text import flatten
+from ampelopsis.readers.markdown import code
 from ampelopsis.readers.markdown.inline import (
     BLOCKS,
     CONTROL,
@@ -16,34 +17,31 @@ from ampelopsis.readers.markdown.inline import (
     Spans,
     backticks,
     escape,
+    tex_of,
     tidy,
 )
-from ampelopsis.web.urls import normalize
+from ampelopsis.readers.markdown.prepare import PLACE
 
 MAX_COLUMNS = 100
-# The tree would end at these, and a browser reads on.
-_EARLY_END = re.compile(r"</(?:html|body)\s*>", re.IGNORECASE)
-_STARTS_BLOCK = re.compile(r"^(?:(?=#{1,6}(?: |$)|>|[+-](?: |$)|[-=][-= ]*$)|\d{1,9}(?=[.)](?: |$)))", re.MULTILINE)
-_LANGUAGE = re.compile(r"\b(?:language|lang|highlight(?:-source)?)-(?!default|none)([\w+#-]+)")
-_STRUCTURE = (*HEADINGS, "pre", "table", "ul", "ol", "dl", "blockquote")
+_STARTS_BLOCK = re.compile(
+    r"^(?:(?=#{1,6}(?: |$)|>|[+-](?: |$)|[-=:|][-=:| ]*$|\$\$$)|\d{1,9}(?=[.)](?: |$)))", re.MULTILINE
+)
+_CLOSES_HEADING = re.compile(r"(?<![^ ])#+$")
+_STRUCTURE = frozenset((*HEADINGS, "pre", "table", "ul", "ol", "dl", "blockquote"))
+# Stands before each heading until its offset is known.
+_HEADING_START = "\x03"
 
 
-def convert(url: str, content_type: str | None, body: bytes) -> tuple[str | None, str]:
-    """The title and the Markdown."""
-    encoding, markup = html_to_unicode(content_type, body, url=url)
-    parser = etree.HTMLParser(encoding="utf-8", huge_tree=True, remove_comments=True, remove_pis=True)
-    source = limit_attributes(_EARLY_END.sub("", markup).encode(errors="replace"))
-    root: Element | None = etree.fromstring(source or b" ", parser)
-    if root is None:
-        return None, ""
-    title = " ".join(root.xpath("string((//title[not(ancestor::svg)])[1])").split())
-    base = normalize(root.xpath("string((//base/@href)[1])"), url, encoding) or url
-    blocks = _Blocks(Spans(base, encoding)).inside(main_content(root), 0)
-    return title or None, "\n\n".join(blocks)
+def _children(element: Element, *tags: str) -> Iterator[Element]:
+    return (each for each in element if isinstance(each, Element) and each.tag in tags)
+
+
+def _holds_structure(element: Element) -> bool:
+    return any(each.tag in _STRUCTURE for each in element.iter_elements())
 
 
 def _number(element: Element, attribute: str) -> int:
-    value = element.get(attribute, "").strip()
+    value = (element.attr(attribute) or "").strip()
     return int(value) if value.isdecimal() and len(value) < 9 else 1
 
 
@@ -52,65 +50,85 @@ def _prefixed(text: str, first: str, rest: str) -> str:
     return "\n".join([first + head, *(rest + line if line else rest.rstrip() for line in lines)])
 
 
-class _Blocks:
+class Writer:
+    """Gathers the Markdown of one page. It takes the trees apart."""
+
     def __init__(self, spans: Spans) -> None:
         self._spans = spans
+        self._written: list[str] = []
+        self._fragments: list[str] = []
 
-    def inside(self, element: Element, depth: int) -> list[str]:
+    def add(self, element: Element) -> None:
+        for pre in list(element.iter_elements("pre", include_self=True)):
+            code.flatten(pre)
+        flatten(element, "span")
+        self._written += self._blocks([element], 0)
+
+    def finish(self) -> tuple[str, list[tuple[int, str]]]:
+        """The Markdown, and the places of its headings."""
+        sections = "\n\n".join(self._written).split(_HEADING_START)
+        offset, places = 0, []
+        for before, fragment in zip(sections[:-1], self._fragments, strict=True):
+            offset += len(before)
+            places.append((offset, fragment))
+        return "".join(sections), places
+
+    def _blocks(self, nodes: Iterable[Node], depth: int) -> list[str]:
         blocks: list[str] = []
         line: list[str] = []
-
-        def end_paragraph() -> None:
-            if text := tidy("".join(line)):
-                blocks.append(_STARTS_BLOCK.sub(r"\g<0>\\", text).replace("\n", "  \n"))
-            line.clear()
-
-        def walk(parent: Element, depth: int) -> None:
-            if depth > MAX_DEPTH:
-                line.append(escape(text_of(parent)))
-                return
-            line.append(escape(parent.text))
-            for child in parent:
-                if child.tag in BLOCKS:
-                    end_paragraph()
-                    blocks.extend(self._block(child, depth + 1))
-                elif child.tag in SPANS and not (len(child) and next(child.iter(_STRUCTURE), None) is not None):
-                    line.append(self._spans.span(child, depth + 1))
-                else:
-                    walk(child, depth + 1)
-                line.append(escape(child.tail))
-
-        walk(element, depth)
-        end_paragraph()
+        self._walk(nodes, depth, blocks, line)
+        _end_paragraph(blocks, line)
         return blocks
+
+    def _walk(self, nodes: Iterable[Node], depth: int, blocks: list[str], line: list[str]) -> None:
+        for node in nodes:
+            if not isinstance(node, Element) or depth > MAX_DEPTH:
+                if not (text := node.text).isspace():
+                    line.append(escape(text))
+                elif line:
+                    line.append(" ")
+            elif (tag := node.tag) in BLOCKS or (tag == "math" and node.attr("display") == "block"):
+                _end_paragraph(blocks, line)
+                blocks += self._block(node, depth + 1)
+            elif tag in SPANS and not _holds_structure(node):
+                line.append(self._spans.span(node, depth + 1))
+            else:
+                # A link cannot be around blocks, so it goes on their heading.
+                if tag == "a" and (heading := next(node.iter_elements(HEADINGS), None)):
+                    heading.wrap_children(Element("a", {"href": node.attr("href") or ""}))
+                self._walk(node, depth + 1, blocks, line)
 
     def _line(self, element: Element, depth: int, line_break: str = " ") -> str:
         return tidy(self._spans.inside(element, depth)).replace("\n", line_break)
 
     def _block(self, element: Element, depth: int) -> list[str]:
-        tag = str(element.tag)
-        if depth > MAX_DEPTH:
-            return self.inside(element, depth)
+        tag = element.tag
         if tag in HEADINGS:
-            text = self._line(element, depth)
-            return [f"{'#' * int(tag[1])} {text}"] if text else []
+            if not (text := _CLOSES_HEADING.sub(r"\\\g<0>", self._line(element, depth))):
+                return []
+            self._fragments.append(quote(element.attr(PLACE) or "", safe="/:?@!$&'*+,;="))
+            return [f"{_HEADING_START}{'#' * int(tag[1])} {text}"]
+        if tag == "math":
+            return _formula(element)
         if tag == "pre":
             return _code(element)
         if tag in ("ul", "ol", "menu"):
             return self._list(element, depth)
         if tag == "table":
             return self._table(element, depth)
-        blocks = self.inside(element, depth)
+        blocks = self._blocks(element, depth)
         if tag == "blockquote" and blocks:
             return [_prefixed("\n\n".join(blocks), "> ", "> ")]
         return ["---"] if tag == "hr" else blocks
 
     def _list(self, element: Element, depth: int) -> list[str]:
-        if (element.text or "").strip() or any((child.tail or "").strip() for child in element):
-            return self.inside(element, depth)
+        children = [each for each in element if isinstance(each, Element) or each.text.strip()]
+        if not all(isinstance(each, Element) for each in children):
+            return self._blocks(element, depth)
         items: list[list[str]] = []
-        for child in element:
-            blocks = self._block(child, depth + 1) if child.tag in BLOCKS else self.inside(child, depth + 1)
+        for child in children:
+            assert isinstance(child, Element)
+            blocks = self._blocks([child], depth)
             if child.tag in ("ul", "ol") and items:
                 items[-1] += blocks
             elif blocks:
@@ -123,12 +141,16 @@ class _Blocks:
         return ["\n".join(lines)] if lines else []
 
     def _table(self, table: Element, depth: int) -> list[str]:
-        rows = [cells for row in table.xpath("tr | */tr") if (cells := row.xpath("td | th"))]
-        has_head = bool(rows) and all(cell.tag == "th" or table.find("thead") is not None for cell in rows[0])
-        holds_blocks = next(table.iterdescendants(*HEADINGS, "table", "pre"), None) is not None
+        groups = (table, *_children(table, "thead"), *_children(table, "tbody"), *_children(table, "tfoot"))
+        lines = (row for group in groups for row in _children(group, "tr"))
+        rows = [cells for row in lines if (cells := list(_children(row, "td", "th")))]
+        has_head = bool(rows) and (any(_children(table, "thead")) or all(cell.tag == "th" for cell in rows[0]))
+        holds_blocks = any(table.iter_elements((*HEADINGS, "table", "pre")))
         # One that only lays the page out is read cell by cell.
-        if not has_head and (holds_blocks or table.get("role") == "presentation" or max(map(len, rows), default=0) < 2):
-            return self.inside(table, depth)
+        if not has_head and (
+            holds_blocks or table.attr("role") == "presentation" or max(map(len, rows), default=0) < 2
+        ):
+            return self._blocks(table, depth)
         grid: list[list[str]] = [] if has_head else [[]]
         # For each column, the first row that no cell from above covers.
         free: dict[int, int] = {}
@@ -147,15 +169,26 @@ class _Blocks:
         # A row shorter than the head is filled up by whatever reads it.
         width = max(map(len, grid))
         grid[:1] = grid[0] + [""] * (width - len(grid[0])), ["---"] * width
-        captions = [block for caption in table.iterchildren("caption") for block in self.inside(caption, depth + 1)]
+        captions = [block for caption in _children(table, "caption") for block in self._blocks(caption, depth + 1)]
         return [*captions, "\n".join(f"| {' | '.join(texts)} |" for texts in grid)]
 
 
-def _code(element: Element) -> list[str]:
-    for line_break in element.iter("br"):
-        line_break.text = "\n"
-    code = re.sub(r"\r\n?", "\n", CONTROL.sub("", text_of(element))).lstrip("\n").rstrip()
-    near = [element, *element[:1], *element.xpath("ancestor::*[position() < 3]")]
-    language = _LANGUAGE.search(" ".join(each.get("class", "") for each in near))
-    fence = backticks(code, 3)
-    return [f"{fence}{language[1] if language else ''}\n{code}\n{fence}"] if code else []
+def _end_paragraph(blocks: list[str], line: list[str]) -> None:
+    if line and (text := tidy("".join(line))):
+        if "\n" in text or _STARTS_BLOCK.match(text):
+            text = _STARTS_BLOCK.sub(r"\g<0>\\", text).replace("\n", "  \n")
+        blocks.append(text)
+    line.clear()
+
+
+def _code(pre: Element) -> list[str]:
+    text = re.sub(r"\r\n?", "\n", CONTROL.sub("", pre.text)).lstrip("\n").rstrip()
+    fence = backticks(text, 3)
+    return [f"{fence}{pre.attr(code.LANGUAGE) or ''}\n{text}\n{fence}"] if text else []
+
+
+def _formula(math: Element) -> list[str]:
+    tex = tex_of(math)
+    # An empty group means nothing to TeX, and keeps the line from starting another block.
+    guard = "{}" if _STARTS_BLOCK.match(tex) or tex.startswith(("*", "_", "~")) else ""
+    return [f"$$\n{guard}{tex}\n$$"] if tex else []
