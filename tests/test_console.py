@@ -209,7 +209,8 @@ def test_a_page_that_went_is_found_by_its_bare_url_and_shows_it(cli, serve, craw
     console = Console(cli)
     found = console.ask("/search?" + urlencode({"q": site.host + "/vine"}))
     assert found.headers["location"] == "/page?" + urlencode({"url": site.url + "/vine"})
-    assert "No page matches" in console.text("/search", q="node.js")
+    assert "No page matches" in console.text("/search", q="node.js", mode="all")
+    until(lambda: "These have some of the words" in console.text("/search", q="vine nonesuch"))
     versions = console.text("/page", url=site.url + "/vine", tab="versions")
     assert "Gone" in versions and "<del>-In stock.</del>" in versions
     console.stop()

@@ -191,9 +191,9 @@ def test_what_the_user_built_and_granted_outlives_changed_signatures(serve, craw
         run(dsn, "refresh materialized view kept")
         reader = make_conninfo(dsn, options=f"-crole={role}")
         assert run(dsn, "select count(*) from found natural join kept natural join history") == [11]
-        assert run(reader, "select count(*) from novelties, search('page', 1, 'x') left join amp_novelty on true") == [
-            11
-        ]
+        assert run(
+            reader, "select count(*) from novelties, search('page', 1, novelty => 'x') left join amp_novelty on true"
+        ) == [11]
         assert run(reader, "select count(*) from amp_totals left join inbox on novelty = 1") == [1]
     assert (
         run(dsn, "select has_table_privilege('visitor', t, 'select') from unnest('{links,amp_cookie}'::text[]) t")

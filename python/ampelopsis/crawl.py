@@ -6,11 +6,11 @@ from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self
 
-from ampelopsis.analysis import extraction, history, pages, search
+from ampelopsis.analysis import extraction, history, pages
 from ampelopsis.analysis.why import Explanation, explain
 from ampelopsis.config import Config
 from ampelopsis.config.rulebook import Rulebook
-from ampelopsis.control import indexing, maintenance, queue
+from ampelopsis.control import indexing, maintenance, queue, searching
 from ampelopsis.control import rules as rule_changes
 from ampelopsis.control.seeding import SeedArguments
 from ampelopsis.db import disk, lookup, query, rules, status
@@ -201,9 +201,17 @@ class Crawl:
         indexing.catch_up(self.connect, self.config, ["content"])
         return history.content_changes_since(self.connect, cursor)
 
-    def search(self, words: str, limit: int = 10, progress: OnCount | None = None) -> list[dict[str, Any]]:
-        """Returns the best pages' url, title, score and snippet. First it indexes what is new."""
-        return search.search(self.connect(), words, limit, progress)
+    def search(
+        self,
+        words: str,
+        limit: int = 10,
+        progress: OnCount | None = None,
+        *,
+        mode: str = "all",
+        under: str | None = None,
+    ) -> list[dict[str, Any]]:
+        """Returns the best pages' url, title, score, snippet and link. First it indexes what is new."""
+        return searching.search(self.connect, self.config, words, limit, mode, under, progress)
 
     def rank(self, progress: Callable[[str], None] | None = None) -> Ranking:
         """Fills in rank, click_depth and paydirt_distance in the view pages."""

@@ -36,3 +36,7 @@ class StoreError(AmpelopsisError):
 class DiskFullError(AmpelopsisError):
     def __str__(self) -> str:
         return "The database's disk is full. Nothing is lost: free some space, then run the same command to resume."
+
+
+class NotIndexedError(UsageError):
+    """A search needs an index that is not there, and that this role cannot make."""

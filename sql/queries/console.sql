@@ -98,6 +98,13 @@ from hit, amp_url_at(hit.host_id, hit.url_id) u,
      lateral (select * from amp_document where host_id = u.host_id and url_id = u.id and attempt = u.version offset 0) d
 order by hit.weighted desc, u.id;
 
+-- name: console_search_any
+with ranked as materialized (select * from amp_rank_by_terms($words, $cap, null))
+select h.url, h.title, (select count(*) from ranked) as matches, h.snippet, h.link
+from (select * from ranked order by score desc, url_id offset $offset limit $limit) r,
+     amp_hit(r.host_id, r.url_id, $words, E'\x02\x03') h
+order by r.score desc, r.url_id;
+
 -- name: console_page
 select u.host_id, u.id, u.url, u.version, u.fetched_at, f.content_type, f.size, f.head, d.title, d.description, d.lang,
        left(d.text, $text_length) as text, d.url_id is not null as parsed

@@ -85,6 +85,7 @@ with recursive definition (name, words) as materialized (
     where namespace = any (array(select oid from pg_namespace where nspname = any (current_schemas(false))))
       and not starts_with(name, 'amp_')
 ), caller (name) as (
-    select 'search' collate "C" union select d.name from caller c join definition d on c.name = any (d.words)
+    select unnest('{search,search_hits}'::text[]) collate "C"
+    union select d.name from caller c join definition d on c.name = any (d.words)
 )
 select exists (select from caller where regexp_split_to_array(name, '\W+') && $names::text[]);

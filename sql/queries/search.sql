@@ -10,4 +10,10 @@ select * from amp_index($host_id, $url_id, $max_urls);
 select amp_index_done($mark);
 
 -- name: search
-select * from search($words, $max_rows);
+select * from search_hits($words, $max_rows, $mode, $under);
+
+-- name: store_terms
+select amp_store_terms(host_ids => $host_ids, url_ids => $url_ids);
+
+-- name: has_product
+select exists (select from amp_product where name = $product);

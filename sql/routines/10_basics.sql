@@ -7,6 +7,7 @@
 --   -2             exclusive while a claim spends the page limit
 --   -3             exclusive from a write to amp_feed until its commit
 --   -4             exclusive while the search index catches up
+--   -22            exclusive from a change of the terms' statistics to its commit
 --   -9             exclusive while rows of the inbox are admitted
 --  -20             exclusive while addresses' rates are divided
 --  -21             exclusive from a write to amp_content_change until its commit

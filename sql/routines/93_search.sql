@@ -1,18 +1,25 @@
--- Full-text search. A crawl writes nothing for it: each search first indexes what is new.
-
--- The text search configuration for a language tag.
-create or replace function amp_language(tag text) returns text language sql immutable
-return coalesce('{
-    "ar": "arabic", "ca": "catalan", "da": "danish", "de": "german", "el": "greek", "en": "english", "es": "spanish",
-    "eu": "basque", "fi": "finnish", "fr": "french", "ga": "irish", "hi": "hindi", "hu": "hungarian", "hy": "armenian",
-    "id": "indonesian", "it": "italian", "lt": "lithuanian", "nb": "norwegian", "ne": "nepali", "nl": "dutch",
-    "nn": "norwegian", "no": "norwegian", "pt": "portuguese", "ro": "romanian", "ru": "russian", "sr": "serbian",
-    "sv": "swedish", "ta": "tamil", "tr": "turkish", "yi": "yiddish"
-}'::jsonb ->> substring(lower(coalesce(tag, 'en')) from '^[a-z]*'), 'simple');
+-- The functions that users search with, and the mode `all`. That needs no worker: each search first indexes what is new.
 
 -- It differs whenever a page may have been parsed, or gone, in between.
 create or replace function amp_index_mark() returns text language sql
 return (select concat_ws(' ', epoch, pages, unparsed, (select last_value from amp_job_id_seq)) from amp_crawl, amp_totals);
+
+-- A tsvector stops at 1 MB, so a page that would pass that is cut shorter until it fits.
+create or replace function amp_search_vector(language regconfig, title text, description text, body text) returns tsvector
+language plpgsql stable as $$
+declare
+    most integer := 150000;
+begin
+    loop
+        begin
+            return setweight(to_tsvector(language, left(coalesce(title, ''), most)), 'A')
+                   || setweight(to_tsvector(language, left(coalesce(description, ''), most)), 'B')
+                   || to_tsvector(language, left(coalesce(body, ''), most));
+        exception when program_limit_exceeded then
+            most := most / 2;
+        end;
+    end loop;
+end $$;
 
 -- Indexes what is new among the `urls` URLs after a key. Returns the last of those, or nulls at the end.
 create or replace function amp_index(inout after_host integer, inout after_id bigint, urls integer, out indexed integer)
@@ -28,11 +35,10 @@ begin
     ), added as (
         insert into amp_search (host_id, url_id, digest, language, words)
         select d.host_id, d.url_id, d.mark, d.language,
-               setweight(to_tsvector(d.language::regconfig, coalesce(d.title, '')), 'A')
-               || setweight(to_tsvector(d.language::regconfig, coalesce(d.description, '')), 'B')
-               -- A tsvector stops at 1 MB.
-               || to_tsvector(d.language::regconfig, left(coalesce(d.text, ''), 150000))
-        from url, lateral (select *, amp_language(lang) as language, digest # (text is null)::integer as mark from amp_document
+               amp_search_vector(d.language::regconfig, d.title, d.description, d.text)
+        from url, lateral (select *, amp_language(lang) as language,
+                                  digest # (text is null)::integer # hashtextextended(concat(lang, ' ', description), 0) as mark
+                           from amp_document
                            where host_id = url.host_id and url_id = url.id and attempt = url.version offset 0) d
         where coalesce(d.title, d.text) is not null and not exists (
             select from amp_search s where s.host_id = d.host_id and s.url_id = d.url_id and s.digest = d.mark offset 0)
@@ -53,8 +59,8 @@ begin atomic
     update amp_index_state set indexed_as = mark;
 end;
 
-create or replace function search(words text, max_results integer = 10)
-returns table (url text, title text, score real, snippet text) language plpgsql as $$
+create or replace function amp_search_all(words text, max_results integer, under text)
+returns table (host_id integer, url_id bigint, url text, title text, score real, snippet text) language plpgsql as $$
 declare
     mark text;
     place record;
@@ -78,16 +84,46 @@ begin
                ((ts_rank(s.words, q.query, 1) + ts_rank_cd(s.words, q.query, 1 | 32))
                 * (1 + 0.11 * ln(1 + coalesce(r.rank * (select pages from amp_totals), 1))))::real as score
         from amp_language_used l
-        cross join websearch_to_tsquery(l.language::regconfig, search.words) q (query)
+        cross join websearch_to_tsquery(l.language::regconfig, amp_search_all.words) q (query)
         cross join lateral (select * from amp_search s where s.words @@ q.query and s.language = l.language offset 0) s
         left join amp_rank r on r.host_id = s.host_id and r.url_id = s.url_id
         where numnode(q.query) > 0
+          and (under is null or amp_is_under((select u.url from amp_url_at(s.host_id, s.url_id) u), under))
         order by 5 desc, s.url_id limit max_results
     )
-    select u.url, d.title, hit.score,
+    select u.host_id, u.id, u.url, d.title, hit.score,
            ts_headline(hit.language::regconfig, replace(left(coalesce(d.text, d.description, ''), 150000), E'\n', ' '), hit.query,
                        'StartSel=«, StopSel=», MaxFragments=2, MaxWords=18, MinWords=8, FragmentDelimiter=" … "')
     from hit join amp_url u on u.host_id = hit.host_id and u.id = hit.url_id
     join amp_document d on d.host_id = u.host_id and d.url_id = u.id and d.attempt = u.version
     order by hit.score desc, u.id;
+end $$;
+
+-- As search(), with a link to each page's best passage.
+create or replace function search_hits(words text, max_results integer = 10, mode text = 'all', under text = null)
+returns table (url text, title text, score real, snippet text, link text) language plpgsql set jit = off as $$
+begin
+    if mode = 'all' then
+        return query select a.url, a.title, a.score, a.snippet, (select h.link from amp_hit(a.host_id, a.url_id, words, '«»') h)
+                     from amp_search_all(words, max_results, under) a;
+    elsif mode is distinct from 'any' then
+        raise invalid_parameter_value using message = format('In SQL the mode of a search is all or any, not %s', mode);
+    elsif not exists (select from amp_product where name = 'terms') then
+        raise object_not_in_prerequisite_state using
+            message = 'The crawl has not been indexed for the mode any', hint = 'Its owner can run: ampelopsis index';
+    else
+        return query select h.url, h.title, r.score::real, h.snippet, h.link
+                     from amp_rank_by_terms(words, max_results, under) r, amp_hit(r.host_id, r.url_id, words, '«»') h
+                     order by r.score desc, r.url_id;
+    end if;
+end $$;
+
+create or replace function search(words text, max_results integer = 10, mode text = 'all', under text = null)
+returns table (url text, title text, score real, snippet text) language plpgsql as $$
+begin
+    if mode = 'all' then
+        return query select a.url, a.title, a.score, a.snippet from amp_search_all(words, max_results, under) a;
+    else
+        return query select h.url, h.title, h.score, h.snippet from search_hits(words, max_results, mode, under) h;
+    end if;
 end $$;

@@ -29,12 +29,13 @@ PRODUCTS = {
         settings=("content", "content_selector", "content_exclude", "passage_size", "obey_nofollow"),
         views=("contents", "passages", "content_changes_since"),
     ),
+    "terms": ProductSpec("ampelopsis.workers.index.terms:TermsProduct", version=1, made_from="content"),
 }
 
 
 def usual(settings: Settings) -> tuple[str, ...]:
     """The products that the command `index` makes."""
-    return ("content",)
+    return ("content", "terms")
 
 
 def with_sources(names: tuple[str, ...] | list[str]) -> tuple[str, ...]:

@@ -5,8 +5,13 @@ import time
 
 from ampelopsis.analysis import search
 from ampelopsis.config import Config
+from ampelopsis.control import indexing
 from ampelopsis.crawl import Crawl
 from ampelopsis.errors import AmpelopsisError
+
+
+class _StoppedError(Exception):
+    """The console is closing."""
 
 
 class Indexer:
@@ -17,37 +22,56 @@ class Indexer:
         self._lock = threading.Lock()
         self._thread: threading.Thread | None = None
         self._stopping = False
-        self._rest_until = 0.0
-        self.urls_seen = 0
+        self._rest_until: dict[str, float] = {}
+        # The search mode of the latest pass.
+        self.mode = "all"
+        # How much of the pass is done, from 0 to 1.
+        self.share = 0.0
         self.error: str | None = None
 
     @property
     def running(self) -> bool:
         return bool(self._thread and self._thread.is_alive())
 
-    def catch_up(self, patience: float) -> None:
-        """Starts a pass unless one is running or has just ended, and waits up to `patience` seconds for it."""
+    def catch_up(self, mode: str, patience: float) -> None:
+        """Starts a pass for a search mode unless one is running or has just ended, and waits `patience` seconds."""
         with self._lock:
-            if self.running or time.monotonic() < self._rest_until:
+            if self.running or time.monotonic() < self._rest_until.get(mode, 0):
                 return
-            self.urls_seen, self.error = 0, None
-            self._thread = thread = threading.Thread(target=self._run, daemon=True)
+            self.mode, self.share, self.error = mode, 0, None
+            self._thread = thread = threading.Thread(target=self._run, args=[mode], daemon=True)
             thread.start()
         thread.join(patience)
 
-    def _run(self) -> None:
+    def _run(self, mode: str) -> None:
         started = time.monotonic()
         try:
             with Crawl(self._config) as crawl:
-                for _ in search.catch_up(crawl.connect()):
-                    self.urls_seen += search.STEP
-                    if self._stopping:
-                        return
+                self._index(crawl, mode)
+        except _StoppedError:
+            return
         except AmpelopsisError as error:
             self.error = str(error)
         # A running crawl is always ahead of the index, and must not be chased without a break.
         took = time.monotonic() - started
-        self._rest_until = time.monotonic() + (min(3 * took, 300) if took > 2 else 0)
+        self._rest_until[mode] = time.monotonic() + (min(3 * took, 300) if took > 2 else 0)
+
+    def _index(self, crawl: Crawl, mode: str) -> None:
+        status = crawl.status()
+        if mode == "all":
+            urls = status.queued + status.fetched + status.failed + status.skipped
+            for steps, _ in enumerate(search.catch_up_all(crawl.connect()), 1):
+                self._advance(steps * search.STEP, urls)
+        else:
+            pages = status.pages
+            indexing.catch_up(
+                crawl.connect, self._config, search.MODES[mode], lambda left: self._advance(pages - left, pages)
+            )
+
+    def _advance(self, done: int, total: int) -> None:
+        self.share = min(max(done, 0) / max(total, 1), 0.99)
+        if self._stopping:
+            raise _StoppedError
 
     def stop(self) -> None:
         """Ends the pass after its current step."""

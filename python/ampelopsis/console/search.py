@@ -4,10 +4,12 @@ import re
 
 from starlette.responses import RedirectResponse, Response
 
+from ampelopsis.analysis.search import MODES
 from ampelopsis.console.context import RequestContext
 from ampelopsis.console.templating import link
 from ampelopsis.crawl import Crawl
 from ampelopsis.db import console_urls
+from ampelopsis.db.indexing import backlog
 from ampelopsis.web import seeds
 from ampelopsis.web.seeds import Seed
 
@@ -36,21 +38,32 @@ def search(context: RequestContext) -> Response:
         if url := _url(crawl, context.text("q")):
             return RedirectResponse(link("/page", url=url), 303)
         session, status = crawl.connect(), crawl.status()
-        if words and not context.text("poll") and console_urls.index_is_behind(session):
-            indexer.catch_up(patience=0.3)
-        # Read before the search, so that a page which says the index is done shows all that it holds.
-        indexing = indexer.running
-        hits = console_urls.search(session, words, offset=skip, limit=ROWS, cap=MATCHES) if words else []
-    urls = status.queued + status.fetched + status.failed + status.skipped
+        may_index = not context.text("poll")
+        mode = asked = context.text("mode") if context.text("mode") in MODES else ""
+        hits, indexing = [], indexer.running
+        if words and asked in ("", "all"):
+            if may_index and console_urls.index_is_behind(session):
+                indexer.catch_up("all", patience=0.3)
+            # Read before the search, so that a page which says the index is done shows all that it holds.
+            indexing = indexer.running
+            hits = console_urls.search(session, words, offset=skip, limit=ROWS, cap=MATCHES)
+        if words and not hits and (asked == "any" or not (asked or skip or (indexing and indexer.mode == "all"))):
+            # A poll may be the first to get here. It must not chase a running crawl.
+            if (may_index or indexer.mode != "any") and backlog(session, MODES["any"]):
+                indexer.catch_up("any", patience=2)
+            mode, indexing = "any", indexer.running
+            hits = console_urls.search_any(session, words, offset=skip, limit=ROWS, cap=MATCHES)
     return context.render(
         "search.html",
         words=words,
+        asked=asked,
+        mode=mode,
         hits=hits,
         skip=skip,
         step=ROWS,
         most=MATCHES,
         pages=status.pages,
         indexing=indexing,
-        share=min(indexer.urls_seen / max(urls, 1), 0.99),
+        share=indexer.share,
         error=indexer.error,
     )

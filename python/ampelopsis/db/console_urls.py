@@ -37,6 +37,7 @@ class SearchHit(NamedTuple):
     title: str | None
     matches: int
     snippet: str
+    link: str | None = None
 
     @property
     def pieces(self) -> list[str]:
@@ -135,6 +136,11 @@ def index_is_behind(session: Session) -> bool:
 def search(session: Session, words: str, *, offset: int, limit: int, cap: int) -> list[SearchHit]:
     """Searches the index as it stands, ranking only the first `cap` matches."""
     return session.records(SearchHit, "console_search", words=words, offset=offset, limit=limit, cap=cap)
+
+
+def search_any(session: Session, words: str, *, offset: int, limit: int, cap: int) -> list[SearchHit]:
+    """Some of the `cap` best pages by BM25, from the index as it stands."""
+    return session.records(SearchHit, "console_search_any", words=words, offset=offset, limit=limit, cap=cap)
 
 
 def page(session: Session, url: str, *, text_length: int) -> PageDetails | None:

@@ -30,7 +30,7 @@ def stream(session: Session, text: str, as_text: bool) -> Iterator[list[query.Co
         raise UsageError(f"The query names {refused[0][0]}, which can do more than read. {_ADVICE}")
     if session.value("names_search", names=sorted(names)):
         # A search first indexes what is new, which it cannot do once the transaction is read-only.
-        search.hits(session, "", 0)
+        search.hits(session, "", 0, "all", None)
     query.refresh_statistics(session)
     with session.transaction():
         session.run("forbid_writes")

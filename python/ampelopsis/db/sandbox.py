@@ -21,7 +21,7 @@ from ampelopsis.db.query import Column, columns_of, text_of
 from ampelopsis.db.session import Row, Session, first_line
 from ampelopsis.errors import UsageError
 
-HARMLESS = {"search", "random", "clock_timestamp", "gen_random_uuid", "pg_sleep", "pg_database_size"}
+HARMLESS = {"search", "search_hits", "random", "clock_timestamp", "gen_random_uuid", "pg_sleep", "pg_database_size"}
 HARMLESS |= {"pg_relation_size", "pg_table_size", "pg_indexes_size", "pg_total_relation_size"}
 _QUOTED = re.compile(r"""--[^\n\r]*|'[^']*'|("[^"]*")""")
 _ONE_SELECT = "Only one SELECT can run here, and it cannot write."

@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+from ampelopsis.db.indexing import IndexPage
 from ampelopsis.db.session import Session
 
 
@@ -34,6 +35,16 @@ def mark_indexed(session: Session, mark: str | None) -> None:
     session.run("index_done", mark=mark)
 
 
-def hits(session: Session, words: str, max_rows: int) -> list[dict[str, Any]]:
-    """Returns the url, title, score and snippet of the best matches."""
-    return session.dicts("search", words=words.replace("\0", " "), max_rows=max_rows)
+def hits(session: Session, words: str, max_rows: int, mode: str, under: str | None) -> list[dict[str, Any]]:
+    """Returns the url, title, score, snippet and link of the best matches."""
+    return session.dicts("search", words=words.replace("\0", " "), max_rows=max_rows, mode=mode, under=under)
+
+
+def store_terms(session: Session, pages: list[IndexPage]) -> None:
+    """Makes these pages' terms from their contents, and keeps the statistics in step."""
+    session.call("store_terms", host_ids=[page.host_id for page in pages], url_ids=[page.url_id for page in pages])
+
+
+def has_product(session: Session, name: str) -> bool:
+    """Whether the index stage has ever been asked for a product."""
+    return bool(session.value("has_product", product=name))

@@ -1,0 +1,106 @@
+"""Search by any word: what is found, in which order, and what keeps its index right."""
+
+import json
+import math
+import random
+
+import psycopg
+import pytest
+
+from ampelopsis.errors import UsageError
+from mockweb import ok, reply
+
+
+@pytest.fixture
+def searchable(serve, crawled):
+    """Crawls these pages. Returns the crawl, and a function from words to the paths that `any` finds."""
+
+    def searchable(pages, **settings):
+        routes = {path: ok(page) if isinstance(page, str) else page for path, page in pages.items()}
+        site = serve({"/": ok("".join(f'<a href="{path}"></a>' for path in pages))} | routes)
+        crawl = crawled(site.url, **settings)
+
+        def found(words, mode="any", under=None):
+            hits = crawl.search(words, mode=mode, under=under and site.host + under)
+            return [hit["link"].removeprefix(site.url) for hit in hits]
+
+        return crawl, found
+
+    return searchable
+
+
+def test_words_are_found_as_they_are_typed(searchable):
+    crawl, found = searchable({
+        "/git": "<p>Set <code>core.hooksPath</code> or max_wal_size first.",
+        "/file": "<p>Open /etc/app/config.yaml and read it slowly, line by line.",
+        "/apart": "<p>A yaml config.",
+        "/angle": "<p>Give a &lt;pathspec&gt; <a href='/git?target'>here</a>.",
+        "/zh": "<html lang=zh><p>我们使用数据库保存网页。",
+        "/ja": "<html lang=ja><p>東京でラーメンを食べました。",
+        "/de": "<html lang=de><p>Die Häuser",
+    }, max_depth=1)  # fmt: skip
+    expected = {
+        "hooksPath": ["/git"], "CORE.HOOKSPATH": ["/git"], "wal": ["/git"], "config.yaml": ["/file", "/apart"],
+        "pathspec": ["/angle"], "<pathspec>": ["/angle"], "target": [], "数据库": ["/zh"], "ラーメン": ["/ja"],
+        "食": ["/ja"], "Haus": ["/de"], "'); -- \\ (": [], "": [],
+    }  # fmt: skip
+    assert {words: found(words) for words in expected} == expected
+    assert crawl.search("hookspath", mode="any")[0]["snippet"] == "Set core.«hooksPath» or max_wal_size first."
+
+
+def test_scores_are_bm25(searchable):
+    chance, vocabulary = random.Random(1), [f"w{n}" for n in range(30)]
+    texts = [chance.choices(vocabulary, [1 / (n + 1) ** 1.5 for n in range(30)], k=20 + n) for n in range(40)]
+    crawl, _ = searchable({f"/{n}": "<p>" + " ".join(text) for n, text in enumerate(texts)})
+    mean = sum(map(len, texts)) / len(texts)
+
+    def score(word, text):
+        pages, count = sum(word in each for each in texts), text.count(word)
+        weight = math.log(1 + (len(texts) - pages + 0.5) / (pages + 0.5))
+        return weight * 2.2 * count / (count + 1.2 * (0.25 + 0.75 * len(text) / mean))
+
+    for size in range(1, 12):
+        words = ["w0", *chance.sample(vocabulary[1:], size)]
+        best = sorted((sum(score(word, text) for word in words) for text in texts), reverse=True)[:3]
+        assert [hit["score"] for hit in crawl.search(" ".join(words), 3, mode="any")] == pytest.approx(best, rel=1e-5)
+
+
+def test_one_hit_a_page_with_its_passage(searchable, cli):
+    guide = "<h1>Vines</h1><p>They climb.<h2 id=cut>Pruning</h2><p>Prune in winter.<h2 id=feed>Feeding</h2><p>Not in winter."
+    crawl, found = searchable({"/docs/guide": guide, "/copy/guide": guide, "/docs-old": "<p>Winter came."})
+    with pytest.raises(psycopg.Error, match="not been indexed"):
+        crawl.connect().connection.execute("select search('winter', mode => 'any')")
+    question = "when should I prune, winter or spring"
+    assert found(question) == ["/docs/guide#cut", "/docs-old"]
+    assert found(question, under="/copy/") == ["/copy/guide#cut"]
+    assert found("feeding winter", under="/docs") == found("feeding winter", "all", "/docs") == ["/docs/guide#feed"]
+    assert len(crawl.sql("select * from search('winter spring', mode => 'any')")) == 2
+    done = cli("search", "prune", "spring")
+    assert "#cut" in done.stdout and "--mode any" in done.stderr
+    assert json.loads(cli("search", "--json", "prune", "spring").stdout) == []
+    assert cli("search", "--mode", "all", "prune", "spring").stdout == ""
+    with pytest.raises(UsageError, match="no search mode"):
+        found("winter", "some")
+
+
+def test_edits_and_removals_reach_the_index_and_its_statistics(searchable):
+    page = "<meta name=description content={}><p>The same text".format
+    crawl, found = searchable(
+        {"/a": [ok(page("apples")), ok(page("pears"))], "/b": [ok("<p>Plums text"), reply("410 Gone")]}
+    )
+    for mode in ("all", "any"):
+        assert [found(word, mode) for word in ("apples", "pears", "plums")] == [["/a"], [], ["/b"]]
+    crawl.recrawl()
+    for mode in ("all", "any"):
+        assert [found(word, mode) for word in ("apples", "pears", "plums")] == [[], ["/a"], []]
+    assert crawl.sql("select pages from amp_term") == [{"pages": 1}] * 2
+    assert crawl.sql("select pages, length from amp_term_totals") == [{"pages": 1, "length": 2}]
+
+
+def test_a_page_with_over_a_megabyte_of_terms(searchable):
+    words = " ".join(f"{n:020}x{n:020}" for n in range(30000))
+    _, found = searchable(
+        {"/big": f"<meta name=description content='{words}'><p>First and omega", "/small": "<p>Quince"}
+    )
+    for mode in ("all", "any"):
+        assert (found("quince", mode), found("omega", mode)) == (["/small"], ["/big"])
