@@ -240,11 +240,15 @@ class Crawl:
         *,
         format: str | None = None,
         query: str | None = None,
+        where: str | None = None,
         progress: OnCount | None = None,
+        catching_up: OnCount | None = None,
     ) -> Exported:
         """Writes the pages, a view or a query, in `format` or else the one that the path's suffix names."""
-        job = path if isinstance(path, Export) else Export(path, format, view, query)
-        return job.run(self.connect(), self._unpacker, progress)
+        job = path if isinstance(path, Export) else Export(path, format, view, query, where)
+        if products := job.products(self.connect()):
+            indexing.catch_up(self.connect, self.config, products, catching_up)
+        return job.run(self.connect(), self.config, self._unpacker, progress)
 
     def import_warc(
         self, *paths: str | Path, progress: OnCount | None = None, parsing: OnStatus | None = None

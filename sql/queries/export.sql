@@ -7,17 +7,26 @@ order by 1;
 -- name: list_responses
 -- A held cursor is a list as of one moment that keeps no transaction open.
 declare amp_export no scroll cursor with hold for
-select f.host_id, f.url_id, f.attempt, coalesce(f.size, 0) as size
+select f.host_id, f.url_id, f.attempt, coalesce(f.size, 0) as size, u.url
 from amp_fetch f join amp_url u on u.host_id = f.host_id and u.id = f.url_id
 where f.head is not null and u.role <> 'probe' and (f.content_hash is not null or f.status >= 300 and f.status <> 304)
 order by f.fetched_at, f.attempt;
 
--- name: list_pages_of_types
+-- name: list_contents
 declare amp_export no scroll cursor with hold for
-select f.host_id, f.url_id, f.attempt, f.size
+select f.host_id, f.url_id, f.attempt, f.size, u.url
 from amp_url u join amp_fetch f on f.host_id = u.host_id and f.url_id = u.id and f.attempt = u.version
-where f.content_type = any ($media_types::text[])
+left join amp_document d on d.host_id = u.host_id and d.url_id = u.id and d.attempt = u.version
+where amp_is_readable(u.role, d.reader, f.content_type)
 order by f.host_id, f.url_id;
+
+-- name: listed_contents
+-- The recipe is null unless the content was made from the page as it is now.
+select c.title, c.markdown, d.problem, case when d.source = amp_source(null, k.host_id, k.url_id) then d.recipe end as recipe
+from unnest($host_ids::integer[], $url_ids::bigint[]) with ordinality k (host_id, url_id, n)
+left join lateral (select * from amp_derived where product = 'content' and host_id = k.host_id and url_id = k.url_id offset 0) d on true
+left join lateral (select * from amp_content where host_id = k.host_id and url_id = k.url_id offset 0) c on true
+order by k.n;
 
 -- name: read_list
 fetch 500 from amp_export;
@@ -74,8 +83,8 @@ where proname = any ($names::text[]::name[]) and provolatile = 'v' and lanname i
   and not 'internal'::regtype = any (proargtypes)
 order by 1;
 
--- name: names_search
--- Whether one of these names is search(), or a view or function that leads to it.
+-- name: names_lead_to
+-- Whether one of these names is among the targets, or is a view or function that leads to one.
 with recursive definition (name, words) as materialized (
     select lower(name), regexp_split_to_array(lower(source), '\W+')
     from (select relname::text, relnamespace, oid, null from pg_class where relkind = 'v'
@@ -85,7 +94,6 @@ with recursive definition (name, words) as materialized (
     where namespace = any (array(select oid from pg_namespace where nspname = any (current_schemas(false))))
       and not starts_with(name, 'amp_')
 ), caller (name) as (
-    select unnest('{search,search_hits}'::text[]) collate "C"
-    union select d.name from caller c join definition d on c.name = any (d.words)
+    select unnest($targets::text[]) collate "C" union select d.name from caller c join definition d on c.name = any (d.words)
 )
 select exists (select from caller where regexp_split_to_array(name, '\W+') && $names::text[]);

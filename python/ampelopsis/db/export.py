@@ -14,6 +14,7 @@ class ResponseKey(NamedTuple):
     url_id: int
     attempt: int
     size: int
+    url: str
 
 
 class PackedResponse(NamedTuple):
@@ -32,6 +33,15 @@ class PackedResponse(NamedTuple):
     rendered: bool | None
     media_type: str | None
     title: str | None
+
+
+class IndexedContent(NamedTuple):
+    """What the index stage has of a page. `recipe` is None if it has nothing, or the page has changed since."""
+
+    title: str | None
+    markdown: str | None
+    problem: str | None
+    recipe: int | None
 
 
 class PackedVersion(NamedTuple):
@@ -57,15 +67,12 @@ def exportable_views(session: Session) -> dict[str, str]:
     return dict(session.rows("exportable_views"))
 
 
-def response_keys(session: Session, page_types: Sequence[str] | None) -> Iterator[list[ResponseKey]]:
-    """Lists all stored responses or, with `page_types`, the current pages of those media types, in chunks.
+def response_keys(session: Session, contents_only: bool) -> Iterator[list[ResponseKey]]:
+    """Lists all stored responses, or only the current ones of the pages in `contents`, in chunks.
 
     The list is as of one moment. It is held in a cursor, so keep the session pinned while reading it.
     """
-    if page_types is None:
-        session.run("list_responses")
-    else:
-        session.run("list_pages_of_types", media_types=list(page_types))
+    session.run("list_contents" if contents_only else "list_responses")
     while keys := session.records(ResponseKey, "read_list"):
         yield keys
     session.run("close_list")
@@ -80,6 +87,12 @@ def responses(session: Session, keys: Sequence[ResponseKey]) -> list[PackedRespo
         url_ids=[key.url_id for key in keys],
         attempts=[key.attempt for key in keys],
     )
+
+
+def contents(session: Session, keys: Sequence[ResponseKey]) -> list[IndexedContent]:
+    """What the index stage has of these pages, in the same order."""
+    host_ids, url_ids = [key.host_id for key in keys], [key.url_id for key in keys]
+    return session.records(IndexedContent, "listed_contents", host_ids=host_ids, url_ids=url_ids)
 
 
 def versions_between(session: Session, url: str, since: datetime, until: datetime) -> list[PackedVersion]:

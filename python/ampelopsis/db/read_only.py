@@ -5,7 +5,7 @@ functions whose effects no transaction holds, such as writing a file, and those 
 crawl's owner against mistakes; for SQL from other people there is `sandbox`.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import psycopg
 from psycopg import errors, pq
@@ -28,7 +28,7 @@ def stream(session: Session, text: str, as_text: bool) -> Iterator[list[query.Co
     names = sandbox.names_in(text)
     if refused := session.rows("native_effects", names=sorted(names - _HARMLESS)):
         raise UsageError(f"The query names {refused[0][0]}, which can do more than read. {_ADVICE}")
-    if session.value("names_search", names=sorted(names)):
+    if leads_to(session, text, ["search", "search_hits"]):
         # A search first indexes what is new, which it cannot do once the transaction is read-only.
         search.hits(session, "", 0, "all", None)
     query.refresh_statistics(session)
@@ -41,6 +41,11 @@ def stream(session: Session, text: str, as_text: bool) -> Iterator[list[query.Co
             session.close()  # It may be in the middle of a result, where it cannot roll back.
             raise
         raise psycopg.Rollback
+
+
+def leads_to(session: Session, text: str, targets: Sequence[str]) -> bool:
+    """Whether a query names one of these views or functions, or one of the user's own that does."""
+    return bool(session.value("names_lead_to", names=sorted(sandbox.names_in(text)), targets=list(targets)))
 
 
 def _check_shape(session: Session, text: str) -> None:

@@ -1,6 +1,7 @@
 """Checks an export's arguments, chooses its format, and runs it."""
 
 import gzip
+import logging
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
@@ -9,17 +10,22 @@ from pathlib import Path
 from time import monotonic
 from typing import IO, TypeVar, cast
 
-from ampelopsis.db import export, query, read_only
+from ampelopsis.config import Config
+from ampelopsis.config.products import PRODUCTS
+from ampelopsis.db import export, query, read_only, rules
 from ampelopsis.db.session import Row, Session
 from ampelopsis.errors import AmpelopsisError, UsageError
-from ampelopsis.export import csv, jsonl, output_files, parquet, stored_responses
+from ampelopsis.export import conditions, csv, jsonl, output_files, page_contents, parquet, stored_responses
+from ampelopsis.export.page_contents import PageContent
 from ampelopsis.store.bodies import Unpacker
-from ampelopsis.web.http import HTML
+
+log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 FORMATS = ("jsonl", "csv", "parquet", "markdown", "warc", "wacz")
 _TABULAR = {"jsonl": jsonl.write, "csv": csv.write, "parquet": parquet.write}
 _SUFFIXES = {".ndjson": "jsonl"} | {f".{name}": name for name in FORMATS if name != "markdown"}
+MAX_WARNINGS = 10
 
 
 @dataclass
@@ -31,13 +37,20 @@ class Exported:
     count: int = 0
     written: int = 0
     removed: int = 0
+    # Pages that are left out because their Markdown could not be made.
+    unreadable: int = 0
 
 
 class Export:
     """One export. Making it raises UsageError for any mistake that can be found without the database."""
 
     def __init__(
-        self, path: str | Path, format: str | None = None, view: str | None = None, query: str | None = None
+        self,
+        path: str | Path,
+        format: str | None = None,
+        view: str | None = None,
+        query: str | None = None,
+        where: str | None = None,
     ) -> None:
         self.path = os.path.expanduser(path)
         if not self.path:
@@ -47,7 +60,13 @@ class Export:
             raise UsageError(f"There is no format {self.format!r}. Choose from: {', '.join(FORMATS)}.")
         if view is not None and query is not None:
             raise UsageError("Give a view or a query, not both.")
-        if self.format not in _TABULAR and (view not in (None, "pages") or query is not None):
+        if where is not None and query is not None:
+            raise UsageError("--where is for a view. Put the condition in the query.")
+        if where is not None and not where.strip():
+            raise UsageError("The condition is empty. Give one, such as: --where \"host = 'example.org'\"")
+        self._where = where
+        own_views = (None, "pages", "contents") if self.format == "markdown" else (None, "pages")
+        if self.format not in _TABULAR and (view not in own_views or query is not None):
             raise UsageError(f"{self.format} holds stored pages. For a view or a query, use jsonl, csv or parquet.")
         self._zipped = self.path.lower().endswith(".gz")
         if self._zipped and self.format in ("parquet", "markdown", "wacz"):
@@ -92,9 +111,22 @@ class Export:
         name = "pages" if self._view is None else self._view
         if name not in views:
             raise UsageError(f"There is no view {name!r}. Choose from: {', '.join(views)}; or give --query.")
-        return f"select * from {views[name]}"
+        return conditions.rows_query(views[name], self._where)
 
-    def run(self, session: Session, unpacker: Unpacker, progress: Callable[[int], None] | None) -> Exported:
+    def products(self, session: Session) -> list[str]:
+        """The products of the index stage that it reads, which should catch up first."""
+        text = self.statement(session) if self.format in _TABULAR else self._urls_query()
+        read = [name for name, spec in PRODUCTS.items() if text and read_only.leads_to(session, text, spec.views)]
+        return [*read, "content"] if self.format == "markdown" else read
+
+    def _urls_query(self) -> str | None:
+        if self._where is None:
+            return None
+        return conditions.urls_query("contents" if self.format == "markdown" else "urls", self._where)
+
+    def run(
+        self, session: Session, config: Config, unpacker: Unpacker, progress: Callable[[int], None] | None
+    ) -> Exported:
         """Writes the export, calling `progress` now and then with the count so far."""
         done = Exported(self.format, self.path)
 
@@ -111,18 +143,25 @@ class Export:
             if self.format == "markdown":
                 from ampelopsis.export import markdown
 
-                pages = stored_responses.responses(session, unpacker, HTML)
-                done.written, done.removed = markdown.write(Path(self.path), counting(pages))
+                with conditions.selection(session, self._urls_query()) as wanted:
+                    pages = page_contents.contents(session, unpacker, rules.rulebook(session, config, True), wanted)
+                    done.written, done.removed = markdown.write(Path(self.path), counting(_readable(pages, done)))
             elif self.format == "warc":
                 from ampelopsis.export import warc
 
-                with output_files.output(self.path) as file:
-                    warc.write(file, counting(stored_responses.responses(session, unpacker)), self._zipped)
+                with (
+                    conditions.selection(session, self._urls_query()) as wanted,
+                    output_files.output(self.path) as file,
+                ):
+                    warc.write(file, counting(stored_responses.responses(session, unpacker, wanted)), self._zipped)
             elif self.format == "wacz":
                 from ampelopsis.export import wacz
 
-                with output_files.output(self.path) as file:
-                    responses = counting(stored_responses.responses(session, unpacker))
+                with (
+                    conditions.selection(session, self._urls_query()) as wanted,
+                    output_files.output(self.path) as file,
+                ):
+                    responses = counting(stored_responses.responses(session, unpacker, wanted))
                     wacz.write(file, responses, may_seek=not output_files.is_stream(self.path))
             else:
                 columns, rows = _result(session, self.statement(session), as_text=self.format == "csv")
@@ -137,6 +176,19 @@ class Export:
                 raise AmpelopsisError(f"Cannot write {error.filename or self.path}: {error.strerror}.") from error
             raise
         return done
+
+
+def _readable(pages: Iterable[PageContent], done: Exported) -> Iterator[PageContent]:
+    """Passes on the pages that have Markdown, and tells of the others."""
+    for page in pages:
+        if page.markdown is not None:
+            yield page
+            continue
+        done.unreadable += 1
+        if done.unreadable <= MAX_WARNINGS:
+            log.warning("%s has no Markdown, and is left out: %s", page.url, page.problem)
+    if done.unreadable > MAX_WARNINGS:
+        log.warning("So are %s more. The view contents has the problem of each.", done.unreadable - MAX_WARNINGS)
 
 
 def _result(session: Session, statement: str, as_text: bool) -> tuple[list[query.Column], Iterator[Row]]:

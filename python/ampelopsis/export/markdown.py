@@ -15,17 +15,15 @@ from pathlib import Path
 from ampelopsis.errors import AmpelopsisError
 from ampelopsis.export.markdown_paths import path_for
 from ampelopsis.export.output_files import replacing
-from ampelopsis.export.stored_responses import StoredResponse
+from ampelopsis.export.page_contents import PageContent
 from ampelopsis.export.values import to_json
-from ampelopsis.readers.markdown.page import convert
-from ampelopsis.web import http
 
 log = logging.getLogger(__name__)
 
 MANIFEST = ".ampelopsis-files"
 
 
-def write(folder: Path, pages: Iterable[StoredResponse]) -> tuple[int, int]:
+def write(folder: Path, pages: Iterable[PageContent]) -> tuple[int, int]:
     """Brings the folder in step with the pages, and returns how many files it wrote and how many it removed."""
     folder.mkdir(exist_ok=True)
     manifest, written = folder / MANIFEST, 0
@@ -55,12 +53,10 @@ def write(folder: Path, pages: Iterable[StoredResponse]) -> tuple[int, int]:
     return written, removed
 
 
-def _document(page: StoredResponse) -> bytes:
-    content = convert(page.url, http.fields(page.head).get("content-type"), page.body or b"")
-    title, text = content.title, content.markdown
+def _document(page: PageContent) -> bytes:
     # A JSON string is a YAML string too.
-    front = f"---\nurl: {to_json(page.url)}\ntitle: {to_json(title)}\n---\n"
-    return (f"{front}\n{text}\n" if text else front).encode(errors="replace")
+    front = f"---\nurl: {to_json(page.url)}\ntitle: {to_json(page.title)}\n---\n"
+    return (f"{front}\n{page.markdown}\n" if page.markdown else front).encode(errors="replace")
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ampelopsis.db import export
 from ampelopsis.db.session import Session
+from ampelopsis.export.conditions import Wanted
 from ampelopsis.store.bodies import Unpacker
 
 BATCH_BYTES = 8_000_000
@@ -29,25 +30,30 @@ class StoredResponse(NamedTuple):
     title: str | None
 
 
-def responses(
-    session: Session, unpacker: Unpacker, page_types: Sequence[str] | None = None
-) -> Iterator[StoredResponse]:
-    """Yields every stored response or, with `page_types`, the current pages of those media types."""
+def responses(session: Session, unpacker: Unpacker, wanted: Wanted) -> Iterator[StoredResponse]:
+    """Yields every stored response of the wanted URLs."""
+    for batch in key_batches(session, wanted):
+        yield from unpacked(session, unpacker, batch)
+
+
+def unpacked(session: Session, unpacker: Unpacker, keys: Sequence[export.ResponseKey]) -> Iterator[StoredResponse]:
+    """Yields the responses that have these keys."""
+    rows = export.responses(session, keys)
+    unpacker.packs.read_ahead(row.frame for row in rows)
+    for row in rows:
+        body = None if row.frame is None else unpacker.body_of(row.url, row.dictionary_id, row.frame)
+        shared = {name: getattr(row, name) for name in StoredResponse._fields if name != "body"}
+        yield StoredResponse(**shared, body=body)
+
+
+def key_batches(session: Session, wanted: Wanted, contents_only: bool = False) -> Iterator[list[export.ResponseKey]]:
+    """Lists the wanted URLs' responses, in batches whose bodies fit in memory."""
     with session.pinned():
-        for keys in export.response_keys(session, page_types):
-            for batch in _batches(keys):
-                rows = export.responses(session, batch)
-                unpacker.packs.read_ahead(row.frame for row in rows)
-                for row in rows:
-                    body = None if row.frame is None else unpacker.body_of(row.url, row.dictionary_id, row.frame)
-                    shared = {name: getattr(row, name) for name in StoredResponse._fields if name != "body"}
-                    yield StoredResponse(**shared, body=body)
-
-
-def _batches(keys: list[export.ResponseKey]) -> Iterator[list[export.ResponseKey]]:
-    start = size = 0
-    for end, key in enumerate(keys, 1):
-        size += key.size
-        if size >= BATCH_BYTES or end == len(keys):
-            yield keys[start:end]
-            start, size = end, 0
+        for listed in export.response_keys(session, contents_only):
+            keys = [key for key in listed if wanted(key.url)]
+            start = size = 0
+            for end, key in enumerate(keys, 1):
+                size += key.size
+                if size >= BATCH_BYTES or end == len(keys):
+                    yield keys[start:end]
+                    start, size = end, 0

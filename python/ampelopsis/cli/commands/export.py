@@ -11,7 +11,8 @@ import click
 from ampelopsis.cli.options import with_crawl
 from ampelopsis.cli.output import tables
 from ampelopsis.cli.output.progress import RateMeter
-from ampelopsis.cli.output.terminal import note
+from ampelopsis.cli.output.terminal import Meter, live, note
+from ampelopsis.control import indexing
 from ampelopsis.crawl import Crawl
 from ampelopsis.db import read_only
 from ampelopsis.errors import UsageError
@@ -25,8 +26,10 @@ _format = click.option(
 )
 
 
-def _job(path: str, form: str | None, view: str | None = None, statement: str | None = None) -> Export:
-    job = Export(path, form, view, statement)
+def _job(
+    path: str, form: str | None, view: str | None = None, statement: str | None = None, where: str | None = None
+) -> Export:
+    job = Export(path, form, view, statement, where)
     if job.path == STDOUT and job.format not in ("csv", "jsonl") and sys.stdout.isatty():
         raise UsageError(f"{job.format} is not for a terminal. Give -o a file, or redirect the output.")
     return job
@@ -34,12 +37,20 @@ def _job(path: str, form: str | None, view: str | None = None, statement: str | 
 
 def run_export(crawl: Crawl, job: Export) -> None:
     """Runs an export, shows its progress, and says what was written."""
+    meter = Meter()
+
+    def catching_up(left: int) -> None:
+        meter.show(f"{counted(left, 'page')} left to index")
+
     if job.path == STDOUT and sys.stdout.isatty():
+        if products := job.products(crawl.connect()):
+            indexing.catch_up(crawl.connect, crawl.config, products, catching_up)
+            live("")
         session = crawl.connect()
         tables.WRITERS[job.format](read_only.stream(session, job.statement(session), as_text=job.format == "csv"))
         return
     unit = _UNITS.get(job.format, "row")
-    done = crawl.export(job, progress=RateMeter(unit, "exported").count)
+    done = crawl.export(job, progress=RateMeter(unit, "exported").count, catching_up=catching_up)
     files = f": {counted(done.written, 'file')} written, {done.removed:,} removed" if job.format == "markdown" else ""
     note(f"Exported {counted(done.count, unit)} to {'standard output' if done.path == STDOUT else done.path}{files}.")
 
@@ -73,16 +84,19 @@ def then_export(function: Callable[..., int | None]) -> Callable[..., int | None
 @click.option("-o", "--output", required=True, metavar="PATH", help="A file, a folder for Markdown, or - for stdout.")
 @_format
 @click.option("--query", "statement", metavar="SQL", help="Export this query's rows, in place of a view's.")
+@click.option("--where", metavar="SQL", help="Export only what meets this condition.")
 @with_crawl
-def export(crawl: Crawl, view: str | None, output: str, form: str | None, statement: str | None) -> None:
+def export(
+    crawl: Crawl, view: str | None, output: str, form: str | None, statement: str | None, where: str | None
+) -> None:
     """Write JSON Lines, CSV, Parquet, Markdown, WARC or WACZ.
 
     \b
       ampelopsis export -o pages.jsonl
       ampelopsis export -o broken.csv broken_links
       ampelopsis export -o titles.parquet --query "select url, title from pages"
-      ampelopsis export -o corpus/
+      ampelopsis export -o corpus/ --where "words > 50"
       ampelopsis export -o site.warc.gz
       ampelopsis export -o site.wacz
     """
-    run_export(crawl, _job(output, form, view, statement))
+    run_export(crawl, _job(output, form, view, statement, where))
