@@ -68,7 +68,7 @@ def test_a_page_that_cannot_be_read_stops_nothing(serve, crawled, cli):
     site = site_of(serve, {"/a": article("A"), "/b": article("B")})
     crawl = crawled(site.url)
     crawl.sql(
-        "update amp_body set frame = substr(frame, 1, 20) where hash = (select content_hash from fetches where url = %s)",
+        "update amp_body set frame = substr(frame, 1, 20) where hash = (select decode(content_hash, 'hex') from fetches where url = %s)",
         [site.url + "/a"],
     )
     assert "1 page has no Markdown" in cli("index").stderr
@@ -99,7 +99,7 @@ def test_a_consumer_of_the_feed_ends_with_the_corpus(serve, crawled, cli, open_c
         blocker.execute("lock amp_content_change")
         indexer = cli.start("index", "--set", "lease_seconds=1")
         waiting = "select count(*) from pg_locks where not granted and relation = 'amp_content_change'::regclass"
-        until(lambda: one(crawl, waiting))
+        until(lambda: blocker.execute(waiting).fetchone()[0])
         os.killpg(indexer.pid, signal.SIGKILL)
     indexer.wait()
     replay()
