@@ -173,7 +173,7 @@ class Crawl:
 
     def pages(self) -> Iterator[Page]:
         """Streams the `pages` view with the bodies, and holds no transaction open meanwhile."""
-        return pages.stream(self.connect, self._unpacker)
+        return pages.stream(self.connect, self.config, self._unpacker)
 
     def sql(self, statement: str, params: Sequence[Any] | None = None) -> list[dict[str, Any]]:
         """Runs a query, with %s for each of `params`."""

@@ -35,6 +35,14 @@ select u.* from unnest($reasons::text[]) r (name),
      lateral (select state, reason, count(*) as urls from amp_url where reason = r.name group by 1, 2) u
 order by 1, 3 desc, 2;
 
+-- name: skipped_documents
+-- The detail of such a URL starts "it is TYPE,".
+select count(*) from amp_url, substring(detail from '^it is ([^ ,]+),') media_type
+where reason = 'mime_type' and role = 'page'
+  and (media_type = any ($media_types::text[])
+       or media_type = any ($vague_types::text[])
+          and lower(substring(split_part(url, '?', 1) from '[.]([A-Za-z]+)$')) = any ($extensions::text[]));
+
 -- name: cut_filters
 select h.name as host, cut.urls,
        array(select distinct unnest(filters) from amp_list where host_id = h.id and id = any (cut.lists) order by 1) as names

@@ -3,6 +3,7 @@
 import re
 from typing import Literal, NamedTuple
 
+from ampelopsis.readers import DOCUMENT_READERS
 from ampelopsis.web import tls
 
 
@@ -17,6 +18,7 @@ class Advice(NamedTuple):
 
 
 _LOGIN = "set basic_auth, extra_header or cookie_file"
+_DOCUMENT = "|".join(f"is {re.escape(name)}," for name in DOCUMENT_READERS)
 _OWNER = "Only the site's owner can mend that."
 
 # The reasons, a pattern for the detail, and the advice. The first row that fits counts.
@@ -80,6 +82,11 @@ _TABLE: list[tuple[str, str, Advice]] = [
     ("redirect_loop", "", Advice(f"If it sends visitors to log in, {_LOGIN}.")),
     ("private_address", "", Advice("Set allow_private = true.", "crawl")),
     ("mime_type", "not a sitemap", Advice("Check the URL.", None)),
+    (
+        "mime_type",
+        _DOCUMENT,
+        Advice("To read it, set documents = true. To only store it, add its type to mime_whitelist.", "crawl"),
+    ),
     ("mime_type", "", Advice("To store it, add its type to mime_whitelist.", "crawl")),
     ("too_large", "", Advice("Raise max_body_size.", "crawl")),
     ("url_too_long", "", Advice("Raise max_url_len.", "crawl")),

@@ -37,7 +37,7 @@ def versions(session: Session, url: str, attempts: list[int]) -> list[VersionLin
         title, text = each.title, each.text
         if is_mixed and each.frame and text is not None:
             body = unpacker_for(lambda: session).body_of(url, each.dictionary_id, each.frame)
-            document = readers.read(each.content_type, url, http.fields(each.head), body)
+            document = readers.read(each.content_type, url, http.fields(each.head), body, documents=True)
             title, text = document.title, document.text
         lines = [f"title: {title}"] * bool(title) + (text.split("\n") if text else []) + each.items
         found.append(VersionLines(each.attempt, each.fetched_at, each.change, lines))

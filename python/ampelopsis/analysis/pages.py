@@ -22,16 +22,17 @@ log = logging.getLogger(__name__)
 BATCH = 50
 
 
-def stream(connect: Connect, unpacker: Unpacker) -> Iterator[Page]:
+def stream(connect: Connect, config: Config, unpacker: Unpacker) -> Iterator[Page]:
     """Yields every current page. Each field of Page is filled from the column of the same name."""
     names = {field.name for field in fields(Page)}
-    key = 0, 0
+    key, book = (0, 0), rules.rulebook(connect(), config)
     while rows := pages.after(connect(), key, BATCH):
         key = rows[-1].key
         unpacker.packs.read_ahead(row.frame for row in rows)
         for row in rows:
             known = {name: value for name, value in row.columns.items() if name in names}
-            yield Page(**known, body=unpacker.body_of(known["url"], row.dictionary_id, row.frame))
+            body = unpacker.body_of(known["url"], row.dictionary_id, row.frame)
+            yield Page(**known, body=body, _documents=book.for_host(known["host"]).documents)
 
 
 def current_response(session: Session, config: Config, url: str) -> CurrentResponse:

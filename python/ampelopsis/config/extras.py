@@ -7,10 +7,16 @@ import sys
 from pathlib import Path
 from types import ModuleType
 
+from ampelopsis.config.settings import Sections
 from ampelopsis.errors import UsageError
 
 # As in pyproject.toml, which a wheel does not ship.
-PACKAGES = {"browser": ["playwright>=1.53"], "parquet": ["pyarrow>=19"], "s3": ["obstore>=0.12", "boto3>=1.28"]}
+PACKAGES = {
+    "browser": ["playwright>=1.53"],
+    "documents": ["pypdfium2>=5", "mammoth>=1.11", "python-calamine>=0.4", "python-pptx>=1", "markdown-it-py>=3"],
+    "parquet": ["pyarrow>=19"],
+    "s3": ["obstore>=0.12", "boto3>=1.28"],
+}
 _CHECKOUT = Path(__file__).resolve().parents[3]
 
 
@@ -20,6 +26,13 @@ def require(module: str, extra: str) -> ModuleType:
         return importlib.import_module(module)
     except ImportError as error:
         raise UsageError(f"This needs the {extra} extra ({error}). Install it with: {_installer(extra)}") from None
+
+
+def require_readers(sections: Sections) -> None:
+    """Raises UsageError if any host has `documents = true` and that extra is not installed."""
+    if any(named.get("documents") for named in sections.values()):
+        for module in ("pypdfium2", "mammoth", "python_calamine", "pptx", "markdown_it"):
+            require(module, "documents")
 
 
 def _installer(extra: str) -> str:

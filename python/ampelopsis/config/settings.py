@@ -80,6 +80,12 @@ class Settings:
     mime_whitelist: Sequence[str] = _setting(
         values.media_types, (), "Media types to store besides HTML; * for all.", reopens="mime_type"
     )
+    documents: bool = _setting(
+        values.boolean,
+        False,
+        "Also store and read PDF, Word, Excel, PowerPoint, plain text and Markdown.",
+        reopens="mime_type",
+    )
     max_depth: int | None = _setting(
         values.count, None, "Follow at most this many links from a seed.", reopens="too_deep"
     )

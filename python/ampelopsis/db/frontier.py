@@ -29,6 +29,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from ampelopsis import readers
+from ampelopsis.config.rulebook import Rulebook
 from ampelopsis.config.settings import Settings
 from ampelopsis.db import schema
 from ampelopsis.db.records import (
@@ -46,6 +47,7 @@ from ampelopsis.db.records import (
     StoredFetch,
 )
 from ampelopsis.db.session import Reply, Session
+from ampelopsis.web.urls import host_of
 
 
 class InboxRow(NamedTuple):
@@ -124,7 +126,7 @@ class Registration:
         limits = {"max_pages": max_pages, "max_bytes": max_bytes}
         return self._session.call("claim_jobs", worker=self.id, after=after, **limits).records(StoredFetch)
 
-    def outdated_versions(self, pages: Iterable[StoredFetch]) -> dict[tuple[int, int], StoredFetch]:
+    def outdated_versions(self, pages: Iterable[StoredFetch], rules: Rulebook) -> dict[tuple[int, int], StoredFetch]:
         """By URL id and attempt: the version before each of these pages, where another reader than today's read it."""
         later = [page for page in pages if page.attempt > 1 and page.url is not None and page.role != "sitemap"]
         if not later:
@@ -134,7 +136,7 @@ class Registration:
             host_ids=[page.host_id for page in later],
             url_ids=[page.url_id for page in later],
             attempts=[page.attempt for page in later],
-            readers=[readers.version(page.content_type) for page in later],
+            readers=[readers.version(page.content_type, rules.for_host(host_of(page.url)).documents) for page in later],
         )
         return {(row["url_id"], row.pop("before_attempt")): StoredFetch(**row) for row in rows}
 

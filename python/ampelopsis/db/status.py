@@ -6,6 +6,8 @@ from typing import NamedTuple
 from ampelopsis.db import indexing
 from ampelopsis.db.session import Session
 from ampelopsis.model import FAILED_REASONS, FLAWED_REASONS, SKIPPED_REASONS, Status
+from ampelopsis.readers import DOCUMENT_READERS
+from ampelopsis.readers.documents.media_types import BY_EXTENSION, VAGUE
 
 
 class Waiting(NamedTuple):
@@ -95,6 +97,12 @@ def claimed_jobs(session: Session) -> set[int]:
 def reason_counts(session: Session) -> list[ReasonCount]:
     """Counts the URLs that failed, were skipped or are flawed, by state and reason."""
     return session.records(ReasonCount, "reasons", reasons=[*FAILED_REASONS, *SKIPPED_REASONS, *FLAWED_REASONS])
+
+
+def skipped_documents(session: Session) -> int:
+    """Counts the URLs that were skipped for their type, and that `documents = true` would read."""
+    known = {"media_types": DOCUMENT_READERS, "vague_types": VAGUE, "extensions": BY_EXTENSION}
+    return int(session.value("skipped_documents", **{name: list(values) for name, values in known.items()}))
 
 
 def cut_filters(session: Session) -> list[CutFilters]:

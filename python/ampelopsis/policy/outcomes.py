@@ -10,6 +10,7 @@ from ampelopsis.model import Claim, Link, Role, Verdict
 from ampelopsis.policy.scope import wants_type
 from ampelopsis.policy.traps import without_noise
 from ampelopsis.readers import sitemaps
+from ampelopsis.readers.documents import media_types
 from ampelopsis.web import http
 from ampelopsis.web.urls import host_of, normalize, route_of, target_of
 
@@ -70,6 +71,12 @@ def _wants(settings: Settings, claim: Claim, media_type: str) -> bool:
     return claim.needed or claim.parser is not None or wants_type(settings, media_type)
 
 
+def _stored_type(settings: Settings, claim: Claim, media_type: str, headers: dict[str, str]) -> str:
+    """Many servers send a document as mere bytes, and then its name tells what it is."""
+    is_read = settings.documents and claim.role == "page"
+    return media_types.refined(media_type, claim.url, headers) if is_read else media_type
+
+
 def _is_seeded_sitemap(settings: Settings, claim: Claim, media_type: str, body: bytes) -> bool:
     """A feed counts as one too, unless the user wants its type as a page."""
     if not _may_be_sitemap(claim, media_type):
@@ -84,7 +91,7 @@ def body_limit(settings: Settings, claim: Claim, status: int, headers: dict[str,
     if claim.role == "sitemap":
         return sitemaps.MAX_SIZE
     media_type = http.media_type(headers.get("content-type", ""))
-    if media_type is None or _wants(settings, claim, media_type):
+    if media_type is None or _wants(settings, claim, _stored_type(settings, claim, media_type, headers)):
         return settings.max_body_size
     return settings.max_body_size if _may_be_sitemap(claim, media_type) else None
 
@@ -168,8 +175,8 @@ def _judge(settings: Settings, claim: Claim, response: Response) -> Outcome:
             return Outcome(role, Verdict("mime_type", "it is an HTML page, not a sitemap"), None, media_type)
         if role == "sitemap" or _is_seeded_sitemap(settings, claim, media_type, body):
             return Outcome("sitemap", None, body, media_type)
-        if _wants(settings, claim, media_type):
-            return Outcome(role, None, body, media_type)
+        if _wants(settings, claim, stored_type := _stored_type(settings, claim, media_type, headers)):
+            return Outcome(role, None, body, stored_type)
     return Outcome(
         role, Verdict("mime_type", f"it is {media_type}, which mime_whitelist does not name"), None, media_type
     )

@@ -5,7 +5,7 @@ import re
 from ampelopsis.config.settings import Settings
 from ampelopsis.model import Role, Verdict
 from ampelopsis.policy import traps
-from ampelopsis.readers import READERS
+from ampelopsis.readers import has_reader
 
 MAX_REDIRECTS = 20
 MAX_SITEMAP_NESTING = 10
@@ -33,7 +33,7 @@ def refusal(settings: Settings, url: str, depth: int, role: Role = "page", seed:
 
 def wants_type(settings: Settings, media_type: str) -> bool:
     """Whether a type is stored: one that has a reader, what mime_whitelist names and, for a parser, JSON and XML."""
-    if media_type in READERS:
+    if has_reader(media_type, settings.documents):
         return True
     if settings.parser and media_type.endswith(("json", "xml")) and not media_type.startswith("image/"):
         return True

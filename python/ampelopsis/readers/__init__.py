@@ -1,7 +1,8 @@
 """What a stored body says, as pure functions.
 
 A *reader* turns a body of some media type into a Document. To add one, write a module that is a Reader and
-name it in READERS: the crawl then stores that type, follows its links and searches its text.
+name it in READERS: the crawl then stores that type, follows its links and searches its text. The types
+in DOCUMENT_READERS are stored and read only under the setting `documents`.
 """
 
 from collections.abc import Mapping
@@ -11,6 +12,7 @@ from typing import Protocol, cast
 
 from ampelopsis.model import MAX_LINKS
 from ampelopsis.readers.document import Content, ContentOptions, Document
+from ampelopsis.readers.documents.media_types import BY_EXTENSION
 from ampelopsis.web.robots import header_directives
 
 
@@ -32,22 +34,49 @@ READERS = {
     "text/html": "html.reader",
     "application/xhtml+xml": "html.reader",
 }
+DOCUMENT_READERS = {
+    BY_EXTENSION["pdf"]: "documents.pdf",
+    "application/x-pdf": "documents.pdf",
+    BY_EXTENSION["docx"]: "documents.word",
+    BY_EXTENSION["xlsx"]: "documents.excel",
+    BY_EXTENSION["xls"]: "documents.excel",
+    BY_EXTENSION["pptx"]: "documents.powerpoint",
+    BY_EXTENSION["txt"]: "documents.plain_text",
+    BY_EXTENSION["md"]: "documents.markdown",
+    "text/x-markdown": "documents.markdown",
+}
+
+
+def has_reader(media_type: str, documents: bool) -> bool:
+    """Whether a type is read, with or without the setting `documents`."""
+    return media_type in READERS or (documents and media_type in DOCUMENT_READERS)
 
 
 @cache
 def _reader(media_type: str) -> Reader:
-    return cast(Reader, import_module(f"{__name__}.{READERS[media_type]}"))
+    return cast(Reader, import_module(f"{__name__}.{(READERS | DOCUMENT_READERS)[media_type]}"))
 
 
-def version(media_type: str) -> str | None:
+def version(media_type: str, documents: bool = False) -> str | None:
     """The VERSION of the reader for a type, if there is one."""
-    return _reader(media_type).VERSION if media_type in READERS else None
+    return _reader(media_type).VERSION if has_reader(media_type, documents) else None
 
 
-def read(media_type: str, url: str, headers: Mapping[str, str], body: bytes, max_links: int = MAX_LINKS) -> Document:
-    """Reads a body with the reader for its type, if there is one, and applies its X-Robots-Tag header."""
-    document = _reader(media_type).read(url, headers, body, max_links) if media_type in READERS else Document()
-    document.base, document.reader = document.base or url, version(media_type)
+def read(
+    media_type: str,
+    url: str,
+    headers: Mapping[str, str],
+    body: bytes,
+    max_links: int = MAX_LINKS,
+    documents: bool = False,
+) -> Document:
+    """Reads a body with the reader for its type, if there is one, and applies its X-Robots-Tag header.
+
+    Raises ValueError, with the reason, for a document that cannot be read.
+    """
+    is_read = has_reader(media_type, documents)
+    document = _reader(media_type).read(url, headers, body, max_links) if is_read else Document()
+    document.base, document.reader = document.base or url, version(media_type, documents)
     if "x-robots-tag" in headers:
         document.obey(header_directives(headers))
     return document
@@ -55,7 +84,7 @@ def read(media_type: str, url: str, headers: Mapping[str, str], body: bytes, max
 
 def content(media_type: str, url: str, headers: Mapping[str, str], body: bytes, options: ContentOptions) -> Content:
     """A body's main content as Markdown. Raises ValueError, with the reason, if it cannot be read."""
-    if media_type not in READERS:
+    if not has_reader(media_type, documents=True):
         raise ValueError(f"no reader knows {media_type}")
     found = _reader(media_type).content(url, headers, body, options)
     found.noindex |= not {"noindex", "none"}.isdisjoint(header_directives(headers))

@@ -1,6 +1,7 @@
 """A stored page, as the library and the user's parser see it."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
@@ -34,6 +35,8 @@ class Page:
     meta: Any = None
     body: bytes = field(default=b"", repr=False)
     _links: list[Link] | None = field(default=None, repr=False, compare=False)
+    # The setting `documents`, for its host.
+    _documents: bool = field(default=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         if self.meta is None:
@@ -85,5 +88,9 @@ class Page:
     def links(self) -> list[Link]:
         """Those that the crawl follows when it has no parser of yours. They are yours to change."""
         if self._links is None:
-            self._links = readers.read(self.content_type, self.url, self.headers, self.body).links
+            self._links = []
+            with suppress(ValueError):  # A document that cannot be read has none.
+                self._links = readers.read(
+                    self.content_type, self.url, self.headers, self.body, documents=self._documents
+                ).links
         return list(map(replace, self._links))

@@ -63,6 +63,8 @@ def check_code(session: Session, config: Config, stages: Sequence[str] | None, f
             config.functions(book, name)
     if book.root.body_store:
         packs.objects(book.root.body_store)
+    if not stages or not {"parse", "index"}.isdisjoint(stages):
+        extras.require_readers(book.sections)
     renders = any(named.get("render", "never") != "never" for named in book.sections.values())
     if "drive" in stages if stages else renders:
         _check_browser(config)

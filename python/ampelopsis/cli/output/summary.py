@@ -32,6 +32,8 @@ def report(crawl: Crawl, before: Status, after: Status, seconds: float, cursor: 
     for state, label in (("failed", "failed"), ("skipped", "skipped"), ("fetched", "flawed")):
         if counts := [f"{number:,} {reason}" for its_state, reason, number in reasons if its_state == state]:
             say(f"  {label:8} {', '.join(counts)}")
+    if any(reason == "mime_type" for _, reason, _ in reasons) and (n := db_status.skipped_documents(crawl.connect())):
+        say(f"{counted(n, 'document was', 'documents were')} passed over. To read documents, set documents = true.")
     if any(reason == "trap" for _, reason, _ in reasons):
         _report_cut_filters(crawl)
     if any(reason == "page_limit" for _, reason, _ in reasons):

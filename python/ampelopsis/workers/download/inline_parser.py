@@ -67,7 +67,7 @@ class InlineParser:
         self.rules_changed(rules)
 
     def rules_changed(self, rules: Rulebook) -> None:
-        self._builder = BatchBuilder(rules, self._config)
+        self._rules, self._builder = rules, BatchBuilder(rules, self._config)
 
     def add(self, claim: Claim, body: bytes, links: list[Link] | None) -> None:
         """Is told of a new body. `links` stand in for those on the page."""
@@ -81,7 +81,7 @@ class InlineParser:
             for place, result in enumerate(batch.results if fetched else ())
             if result.job is not None and result.url_id in fetched
         }
-        outdated = self._registration.outdated_versions(pages.values())
+        outdated = self._registration.outdated_versions(pages.values(), self._rules)
         for place, page in pages.items():
             with suppress(Overdue):
                 parsed = self._parse(page, *fetched[page.url_id][1:])

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from ampelopsis import readers
-from ampelopsis.config import Config, hooks
+from ampelopsis.config import Config, extras, hooks
 from ampelopsis.config.rulebook import Rulebook
 from ampelopsis.config.settings import Settings
 from ampelopsis.db.records import StoredFetch
@@ -51,6 +51,7 @@ class PageParser:
     """Runs a body through its reader, the extractors and the user's parser."""
 
     def __init__(self, rules: Rulebook, config: Config) -> None:
+        extras.require_readers(rules.sections)
         self._rules = rules
         self._parsers = config.functions(rules, "parser")
 
@@ -64,10 +65,10 @@ class PageParser:
         """`links` stand in for those on the page."""
         settings = self._rules.for_host(host_of(stored.url))
         headers = http.fields(stored.head)
-        document = readers.read(stored.content_type, stored.url, headers, body, settings.max_links)
+        document, flaw = _read(stored, headers, body, settings)
         if self._rules.may_render and stored.content_type in http.HTML:
             routes.add_links(document, body, self._rules.renders, settings.max_links)
-        parsed = ParsedPage(settings, document, body)
+        parsed = ParsedPage(settings, document, body, flaw=flaw)
         if stored.role == "asset":
             document.links = []
         if links is not None:
@@ -130,6 +131,19 @@ class PageParser:
             parsed.flaw = Verdict("parse_error", hooks.trace(error))
         document.too_many_links |= len(links) + len(needed) > settings.max_links
         document.links = (links + needed)[: settings.max_links]
+
+
+def _read(
+    stored: StoredFetch, headers: Mapping[str, str], body: bytes, settings: Settings
+) -> tuple[Document, Verdict | None]:
+    """A document that cannot be read is an empty one with a flaw, so that the user's parser still gets its body."""
+    documents = settings.documents and stored.role != "asset"
+    try:
+        return readers.read(stored.content_type, stored.url, headers, body, settings.max_links, documents), None
+    except ValueError as error:
+        if stored.content_type not in readers.DOCUMENT_READERS:
+            raise
+        return readers.read(stored.content_type, stored.url, headers, body), Verdict("parse_error", str(error))
 
 
 def _split_results(parsed: ParsedPage, name: str, results: Any) -> Iterator[Link]:

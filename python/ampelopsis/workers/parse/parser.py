@@ -52,7 +52,7 @@ class Parser(Worker):
                     lull = not self.session.hinted
 
     def _parse_batch(self, pages: list[StoredFetch]) -> None:
-        outdated = self.registration.outdated_versions(pages)
+        outdated = self.registration.outdated_versions(pages, self.rules)
         frames = [page.frame for page in (*pages, *outdated.values())]
         with_retries(lambda: self._unpacker.packs.read_ahead(frames), self.pause)
         with self._keep_alive.running(), self._watchdog.armed(self.rules.root.parse_timeout):
