@@ -28,6 +28,7 @@ def test_documents_are_counted_and_then_read_once_they_are_wanted(serve, cli, wa
     links = {page.url: [link.url for link in page.links()] for page in watcher.pages()}
     assert (links[site.url + "/a.pdf"], links[site.url + "/scan.pdf"]) == ([site.url + "/behind"], [])
     cli("index")
+    assert column(watcher, "select url from contents where problem like '%%scanned%%'") == [site.url + "/scan.pdf"]
     assert column(watcher, "select link || ' ' || text from passages where url like '%%.pdf' order by position") == [
         f"{site.url}/a.pdf#page=1 First",
         f"{site.url}/a.pdf#page=2 Second",

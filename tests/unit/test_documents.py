@@ -1,9 +1,12 @@
 """What each kind of document gives, and why one gives nothing."""
 
+import os
+
 import pytest
 
 from ampelopsis import readers
 from ampelopsis.readers.document import ContentOptions
+from ampelopsis.readers.documents.isolation import MAX_MEMORY, isolated
 from ampelopsis.readers.documents.media_types import BY_EXTENSION, refined
 from document_files import excel, pdf, pdf_link, powerpoint, word, zipped
 
@@ -32,6 +35,28 @@ def test_a_pdf_has_headings_paragraphs_links_and_pages():
     assert content.markdown.startswith(f"# Pruning\n\n{sentence}\n\nSee the [guide]({SITE}/guide) now.")
     assert content.places == [(0, "page=1"), (content.markdown.index("Use"), "page=3")]
     assert read("pdf", pdf(first, title="Its own"))[0].title == "Its own"
+
+
+def test_columns_that_are_drawn_across_are_read_down_and_a_table_across():
+    def across(left, right):
+        rows = [(10, 700 - 12 * n, f"{a:34}{b}") for n, (a, b) in enumerate(zip(left, right, strict=True))]
+        return read("pdf", pdf(rows))[0].text.split()
+
+    left = ["Cut the vine back in winter,", "well before the sap rises in", "the spring, and leave two or"]
+    right = ["three buds on each spur that", "grew in the year before, and", "burn what you have cut away."]
+    assert across(left, right) == " ".join(left + right).split()
+    assert across(["Kind", "ivy", "vine"], ["Cost", "7", "9"]) == ["Kind", "Cost", "ivy", "7", "vine", "9"]
+
+
+@pytest.mark.parametrize("title", ["untitled", "Microsoft Word - draft 3.doc", "paper.dvi"])
+def test_a_title_that_a_program_made_up_gives_way(title):
+    assert read("pdf", pdf([(10, 700, "Text")], title=title))[0].title == "a file.pdf"
+
+
+@pytest.mark.parametrize("convert", [lambda body: os.abort(), lambda body: bytes(2 * MAX_MEMORY)])
+def test_a_crash_or_a_want_of_memory_ends_only_the_conversion(convert):
+    with pytest.raises(ValueError, match="too large or damaged"):
+        isolated(convert)(b"")
 
 
 @pytest.mark.parametrize(
@@ -90,6 +115,7 @@ def test_an_unreadable_document_has_a_reason(extension, make, reason):
         ("application/octet-stream", "/get", {"content-disposition": 'attachment; filename="a.pdf"'}, "application/pdf"),
         ("application/octet-stream", "/pdf", {}, "application/octet-stream"),
         ("text/plain", "/README.md", {}, "text/markdown"),
+        ("text/plain", "/llms.txt", {}, "text/markdown"),
         ("text/html", "/README.md", {}, "text/html"),
     ],
 )  # fmt: skip

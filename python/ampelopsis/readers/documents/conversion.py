@@ -1,5 +1,6 @@
 """A document as HTML, and the way from there to a Document or a Content."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -13,6 +14,12 @@ from ampelopsis.readers.html import tree
 
 # Of HTML, so it counts some markup too.
 MAX_CHARACTERS = 20_000_000
+# What programs write where the author gave no title.
+_NO_TITLE = re.compile(
+    r"\(?(untitled( document)?|anonymous|unspecified|unknown|about:blank|(word )?document ?\d*)\)?"
+    r"|powerpoint presentation|microsoft (word|excel|powerpoint) - .*|\S+\.(docx?|xlsx?|pptx?|pdf|dvi|tex|indd|qxd|odt|rtf|html?)",
+    re.IGNORECASE,
+)
 
 
 class UnreadableError(ValueError):
@@ -26,10 +33,9 @@ def reading(kind: str) -> Iterator[None]:
         yield
     except UnreadableError as error:
         raise ValueError(f"the {kind} {error}") from None
-    except BaseException as error:
-        # A panic in a Rust library is no Exception, and its class cannot be imported.
-        if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
-            raise
+    except OSError:
+        raise  # The machine's fault, not the file's.
+    except Exception as error:
         raise ValueError(f"the {kind} is damaged, or is no {kind}: {str(error)[:200]}") from None
 
 
@@ -87,7 +93,10 @@ class Conversion:
         return content
 
     def _title(self, url: str, headers: Mapping[str, str]) -> str | None:
-        return _one_line(self.title) or self._first_heading() or _one_line(file_name(url, headers))
+        own = _one_line(self.title)
+        if own and not _NO_TITLE.fullmatch(own):
+            return own
+        return self._first_heading() or _one_line(file_name(url, headers))
 
     def _first_heading(self) -> str | None:
         root = tree.parse(self._parts[0][1][:20_000]).root if self._parts else None

@@ -11,6 +11,7 @@ from python_calamine import CalamineWorkbook, PasswordError, SheetTypeEnum, Shee
 from ampelopsis.readers.document import Content, ContentOptions, Document
 from ampelopsis.readers.documents import office
 from ampelopsis.readers.documents.conversion import Conversion, UnreadableError, check_size, reading, table, version
+from ampelopsis.readers.documents.isolation import isolated
 
 VERSION = version("excel 1", "python-calamine")
 MAX_TAGS = 5_000_000
@@ -27,6 +28,7 @@ def content(url: str, headers: Mapping[str, str], body: bytes, options: ContentO
 
 
 @reading("Excel file")
+@isolated
 def _convert(body: bytes) -> Conversion:
     conversion, workbook = _open(body)
     cells = characters = 0

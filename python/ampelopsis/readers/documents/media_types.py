@@ -38,5 +38,8 @@ def refined(media_type: str, url: str, headers: Mapping[str, str]) -> str:
     """The type that a file's extension stands for if `media_type` is vague, and else `media_type`."""
     if media_type not in VAGUE:
         return media_type
-    _, dot, extension = file_name(url, headers).lower().rpartition(".")
+    name = file_name(url, headers).lower()
+    if name in ("llms.txt", "llms-full.txt"):  # By their convention, these are Markdown.
+        return BY_EXTENSION["md"]
+    _, dot, extension = name.rpartition(".")
     return BY_EXTENSION.get(extension, media_type) if dot else media_type

@@ -1,11 +1,10 @@
 """PDF files: their lines of text and their links, from PDFium."""
 
 import re
-import threading
 from collections.abc import Iterator, Mapping
 from contextlib import closing
 from ctypes import c_double, c_int, create_string_buffer
-from itertools import groupby
+from itertools import groupby, pairwise
 from math import hypot
 from typing import Any, NamedTuple
 
@@ -14,15 +13,15 @@ from pypdfium2 import raw
 
 from ampelopsis.readers.document import Content, ContentOptions, Document
 from ampelopsis.readers.documents.conversion import Conversion, UnreadableError, check_size, link, reading, version
-from ampelopsis.readers.documents.pdf_layout import Layout, Line
+from ampelopsis.readers.documents.isolation import isolated
+from ampelopsis.readers.documents.pdf_layout import Layout, Line, by_column
 
 VERSION = version("pdf 1", "pypdfium2")
 MAX_PAGES = 2000
-# PDFium is not thread-safe, even over different files.
-_LOCK = threading.Lock()
 _LINE = re.compile(r"\S(?:[^\r\n]*\S)?")
 # PDFium puts \x02 in place of the hyphen and the line end within a divided word.
 _UNSHOWN = re.compile(r"[\x00-\x08\x0e-\x1f\xad\ufffe\uffff]")
+_SPACE = re.compile(r" +")
 _LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl", "ﬅ": "st", "ﬆ": "st"})
 
 
@@ -43,8 +42,9 @@ def content(url: str, headers: Mapping[str, str], body: bytes, options: ContentO
 
 
 @reading("PDF")
+@isolated
 def _convert(body: bytes) -> Conversion:
-    with _LOCK, closing(_open(body)) as pdf:
+    with closing(_open(body)) as pdf:
         if len(pdf) > MAX_PAGES:
             raise UnreadableError(f"is too large: it has over {MAX_PAGES:,} pages")
         conversion = Conversion(*(_property(pdf, name) for name in (b"Title", b"Author", b"Subject")))
@@ -55,7 +55,7 @@ def _convert(body: bytes) -> Conversion:
                 check_size(characters)
                 areas = list(_link_areas(pdf, page))
                 conversion.links += [area.target for area in areas]
-                pages.append(list(_lines(text.raw, areas)))
+                pages.append(by_column(_rows(text.raw, areas)))
     if not any(pages):
         raise UnreadableError("has no text: it is scanned or blank")
     layout = Layout(pages)
@@ -91,20 +91,33 @@ def _link_areas(pdf: Any, page: Any) -> Iterator[_LinkArea]:
             yield _LinkArea(buffer.value.decode(errors="replace"), left, right, bottom, top)
 
 
-def _lines(text: Any, areas: list[_LinkArea]) -> Iterator[Line]:
+def _rows(text: Any, areas: list[_LinkArea]) -> Iterator[list[Line]]:
+    """Each line of PDFium's, cut where it has a gap that may lie between two columns."""
     # One at a time, since the indexes in the text that PDFium gives at once are not those of its characters.
     codes = (raw.FPDFText_GetUnicode(text, index) for index in range(raw.FPDFText_CountChars(text)))
     characters = "".join(chr(code) if code < 0x110000 else "\ufffd" for code in codes)
     for found in _LINE.finditer(characters):
-        if not (shown := _shown(found[0])).strip():
-            continue
-        first, last = found.start(), found.end() - 1
-        (left, top), (right, bottom) = _origin(text, first), _origin(text, last)
-        # An initial or a footnote's mark has a size of its own.
-        size = sorted(_size(text, index) for index in (first, first + len(found[0].split()[0]) - 1, last))[1]
-        near = [area for area in areas if area.bottom <= max(top, bottom) + size and area.top >= min(top, bottom)]
-        markup = _linked(text, found, near) if near else link(shown, None)
-        yield Line(shown, markup, size, left, right, top, bottom)
+        cuts = [found.start(), *_gaps(text, found), found.end()]
+        pieces = (_LINE.search(characters, start, end) for start, end in pairwise(cuts))
+        if row := [_line(text, piece, areas) for piece in pieces if piece and _shown(piece[0]).strip()]:
+            yield row
+
+
+def _gaps(text: Any, line: re.Match[str]) -> Iterator[int]:
+    box, size = raw.FS_RECTF(), _size(text, line.start())
+    for space in _SPACE.finditer(line.string, *line.span()):
+        raw.FPDFText_GetLooseCharBox(text, space.start() - 1, box)
+        if _origin(text, space.end())[0] - box.right > size:
+            yield space.end()
+
+
+def _line(text: Any, found: re.Match[str], areas: list[_LinkArea]) -> Line:
+    first, last, shown = found.start(), found.end() - 1, _shown(found[0])
+    (left, top), (right, bottom) = _origin(text, first), _origin(text, last)
+    # An initial or a footnote's mark has a size of its own.
+    size = sorted(_size(text, index) for index in (first, first + len(found[0].split()[0]) - 1, last))[1]
+    near = [area for area in areas if area.bottom <= max(top, bottom) + size and area.top >= min(top, bottom)]
+    return Line(shown, _linked(text, found, near) if near else link(shown, None), size, left, right, top, bottom)
 
 
 def _linked(text: Any, line: re.Match[str], areas: list[_LinkArea]) -> str:

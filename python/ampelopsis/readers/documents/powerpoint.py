@@ -10,6 +10,7 @@ from pptx.shapes.group import GroupShape
 from ampelopsis.readers.document import Content, ContentOptions, Document
 from ampelopsis.readers.documents import office
 from ampelopsis.readers.documents.conversion import Conversion, link, reading, table, version
+from ampelopsis.readers.documents.isolation import isolated
 
 VERSION = version("powerpoint 1", "python-pptx")
 MAX_TAGS = 2_000_000
@@ -24,6 +25,7 @@ def content(url: str, headers: Mapping[str, str], body: bytes, options: ContentO
 
 
 @reading("PowerPoint file")
+@isolated
 def _convert(body: bytes) -> Conversion:
     members = office.unpack(body, MAX_TAGS)
     conversion = office.described(members)

@@ -7,6 +7,7 @@ import mammoth
 from ampelopsis.readers.document import Content, ContentOptions, Document
 from ampelopsis.readers.documents import office
 from ampelopsis.readers.documents.conversion import Conversion, reading, version
+from ampelopsis.readers.documents.isolation import isolated
 
 VERSION = version("word 1", "mammoth")
 MAX_TAGS = 1_000_000
@@ -22,6 +23,7 @@ def content(url: str, headers: Mapping[str, str], body: bytes, options: ContentO
 
 
 @reading("Word file")
+@isolated
 def _convert(body: bytes) -> Conversion:
     members = office.unpack(body, MAX_TAGS)
     conversion = office.described(members)

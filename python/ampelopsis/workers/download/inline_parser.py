@@ -117,8 +117,8 @@ class IdleParser(InlineParser):
         super().__init__(rules, config, registration, unpacker)
 
     def rules_changed(self, rules: Rulebook) -> None:
-        # The user's own code runs only in parsers.
-        self._is_on = not any(named.get("parser") for named in rules.sections.values())
+        # The user's own code runs only in parsers, and only their machines need the extra for documents.
+        self._is_on = not any(named.get("parser") or named.get("documents") for named in rules.sections.values())
         self._fetched.clear()
         if self._is_on:
             super().rules_changed(rules)

@@ -143,7 +143,9 @@ def _read(
     except ValueError as error:
         if stored.content_type not in readers.DOCUMENT_READERS:
             raise
-        return readers.read(stored.content_type, stored.url, headers, body), Verdict("parse_error", str(error))
+        empty = readers.read(stored.content_type, stored.url, headers, body)
+        empty.reader = readers.version(stored.content_type, documents)
+        return empty, Verdict("parse_error", str(error))
 
 
 def _split_results(parsed: ParsedPage, name: str, results: Any) -> Iterator[Link]:
