@@ -45,11 +45,13 @@ def _relations(**by_kind):
     return f'<Relationships xmlns="{_SCHEMAS}/package/2006/relationships">{"".join(each)}</Relationships>'
 
 
-def word(heading, text, target):
+def word(heading, text, target, rows=()):
     body = (
         f'<w:p><w:pPr><w:pStyle w:val="Heading1"/></w:pPr><w:r><w:t>{heading}</w:t></w:r></w:p>'
         f'<w:p><w:r><w:t>{text}</w:t></w:r><w:hyperlink r:id="hyperlink"><w:r><w:t>more</w:t></w:r></w:hyperlink></w:p>'
     )
+    cells = ("".join(f"<w:tc><w:p><w:r><w:t>{cell}</w:t></w:r></w:p></w:tc>" for cell in row) for row in rows)
+    body += f"<w:tbl><w:tr>{'</w:tr><w:tr>'.join(cells)}</w:tr></w:tbl>" if rows else ""
     names = f'xmlns:w="{_SCHEMAS}/wordprocessingml/2006/main" xmlns:r="{_RELATIONS}"'
     return zipped(
         {

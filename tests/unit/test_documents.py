@@ -76,6 +76,11 @@ def test_title_text_links_and_markdown(extension, body, title, text, markdown):
     assert content.markdown.startswith(markdown)
 
 
+def test_the_first_row_of_a_word_table_is_its_head():
+    markdown = read("docx", word("a", "b", "c", [("Kind", "Cost"), ("ivy", 7)]))[1].markdown
+    assert markdown.replace(" ", "").split("\n")[-3::2] == ["|Kind|Cost|", "|ivy|7|"]
+
+
 def test_a_sheet_is_a_table_without_its_empty_rows_and_columns():
     document, content = read("xlsx", excel({"B2": "Kind", "D2": "Cost", "B5": 7, "D5": 0.1 + 0.2}, "/next"))
     lines = [line.replace(" ", "") for line in content.markdown.split("\n") if line.strip("|- ")]

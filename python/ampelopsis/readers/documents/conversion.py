@@ -17,7 +17,8 @@ MAX_CHARACTERS = 20_000_000
 # What programs write where the author gave no title.
 _NO_TITLE = re.compile(
     r"\(?(untitled( document)?|anonymous|unspecified|unknown|about:blank|(word )?document ?\d*)\)?"
-    r"|powerpoint presentation|microsoft (word|excel|powerpoint) - .*|\S+\.(docx?|xlsx?|pptx?|pdf|dvi|tex|indd|qxd|odt|rtf|html?)",
+    r"|powerpoint presentation|microsoft (word|excel|powerpoint) - .*"
+    r"|\S+\.(docx?|xlsx?|pptx?|pdf|dvi|tex|indd|qxd|odt|rtf|html?)",
     re.IGNORECASE,
 )
 

@@ -47,7 +47,7 @@ def _convert(body: bytes) -> Conversion:
     with closing(_open(body)) as pdf:
         if len(pdf) > MAX_PAGES:
             raise UnreadableError(f"is too large: it has over {MAX_PAGES:,} pages")
-        conversion = Conversion(*(_property(pdf, name) for name in (b"Title", b"Author", b"Subject")))
+        conversion = Conversion(_property(pdf, b"Title"), _property(pdf, b"Author"), _property(pdf, b"Subject"))
         pages, characters = [], 0
         for number in range(len(pdf)):
             with closing(pdf[number]) as page, closing(page.get_textpage()) as text:

@@ -1,5 +1,6 @@
 """Word files (.docx)."""
 
+import re
 from collections.abc import Mapping
 
 import mammoth
@@ -12,6 +13,8 @@ from ampelopsis.readers.documents.isolation import isolated
 VERSION = version("word 1", "mammoth")
 MAX_TAGS = 1_000_000
 _STYLES = "p[style-name='Title'] => h1:fresh"
+# Few authors mark a table's first row as its head, and Markdown's tables must have one.
+_FIRST_ROW = re.compile(r"<table><tr>(?:(?!<table>).)*?</tr>")
 
 
 def read(url: str, headers: Mapping[str, str], body: bytes, max_links: int) -> Document:
@@ -30,5 +33,5 @@ def _convert(body: bytes) -> Conversion:
     result = mammoth.convert_to_html(
         office.repack(members), style_map=_STYLES, include_embedded_style_map=False, convert_image=lambda image: []
     )
-    conversion.add(result.value)
+    conversion.add(_FIRST_ROW.sub(lambda row: re.sub(r"(</?)td\b", r"\1th", row[0]), result.value))
     return conversion
