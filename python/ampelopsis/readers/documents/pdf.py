@@ -14,7 +14,7 @@ from pypdfium2 import raw
 from ampelopsis.readers.document import Content, ContentOptions, Document
 from ampelopsis.readers.documents.conversion import Conversion, UnreadableError, check_size, link, reading, version
 from ampelopsis.readers.documents.isolation import isolated
-from ampelopsis.readers.documents.pdf_layout import Layout, Line, by_column
+from ampelopsis.readers.documents.pdf_layout import Layout, TextLine, by_column
 
 VERSION = version("pdf 1", "pypdfium2")
 MAX_PAGES = 2000
@@ -91,7 +91,7 @@ def _link_areas(pdf: Any, page: Any) -> Iterator[_LinkArea]:
             yield _LinkArea(buffer.value.decode(errors="replace"), left, right, bottom, top)
 
 
-def _rows(text: Any, areas: list[_LinkArea]) -> Iterator[list[Line]]:
+def _rows(text: Any, areas: list[_LinkArea]) -> Iterator[list[TextLine]]:
     """Each line of PDFium's, cut where it has a gap that may lie between two columns."""
     # One at a time, since the indexes in the text that PDFium gives at once are not those of its characters.
     codes = (raw.FPDFText_GetUnicode(text, index) for index in range(raw.FPDFText_CountChars(text)))
@@ -111,13 +111,13 @@ def _gaps(text: Any, line: re.Match[str]) -> Iterator[int]:
             yield space.end()
 
 
-def _line(text: Any, found: re.Match[str], areas: list[_LinkArea]) -> Line:
+def _line(text: Any, found: re.Match[str], areas: list[_LinkArea]) -> TextLine:
     first, last, shown = found.start(), found.end() - 1, _shown(found[0])
     (left, top), (right, bottom) = _origin(text, first), _origin(text, last)
     # An initial or a footnote's mark has a size of its own.
     size = sorted(_size(text, index) for index in (first, first + len(found[0].split()[0]) - 1, last))[1]
     near = [area for area in areas if area.bottom <= max(top, bottom) + size and area.top >= min(top, bottom)]
-    return Line(shown, _linked(text, found, near) if near else link(shown, None), size, left, right, top, bottom)
+    return TextLine(shown, _linked(text, found, near) if near else link(shown, None), size, left, right, top, bottom)
 
 
 def _linked(text: Any, line: re.Match[str], areas: list[_LinkArea]) -> str:
