@@ -15,7 +15,9 @@ def texts(markdown, size):
 
 def test_a_passage_has_its_headings_and_its_place():
     markdown = "Intro\n\n# A\n\n## *B*\n\nOne\n\n### C\n\nTwo\n\n## D\n\nThree"
-    places = [(markdown.index(mark), name) for mark, name in [("# A", "a"), ("## *B", "b"), ("### C", ""), ("## D", "d")]]
+    places = [
+        (markdown.index(mark), name) for mark, name in [("# A", "a"), ("## *B", "b"), ("### C", ""), ("## D", "d")]
+    ]
     assert cut(markdown, places, 100) == [
         (None, (), "Intro"),
         ("b", ("A", "B"), "# A\n\n## *B*\n\nOne"),
