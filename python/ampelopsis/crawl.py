@@ -16,6 +16,7 @@ from ampelopsis.control.seeding import SeedArguments
 from ampelopsis.db import disk, lookup, query, rules, status
 from ampelopsis.db.database import Database
 from ampelopsis.db.session import Session
+from ampelopsis.db.temporary import TemporaryServer
 from ampelopsis.export.exporter import Export, Exported
 from ampelopsis.model import Change, Moment, Period, Ranking, Status
 from ampelopsis.readers.page import Page
@@ -47,6 +48,15 @@ class Crawl:
         self.database = Database(self.config.local)
         self._session: Session | None = None
         self._rules_applied = False
+
+    @classmethod
+    def temporary(cls, config: str | Path | Config | None = None, **settings: Any) -> Self:
+        """A crawl in a throw-away database, which closing deletes. Settings that name a database do not apply."""
+        given = config if isinstance(config, Config) else Config.load(config, settings, origin="Crawl()")
+        server = TemporaryServer()
+        crawl = cls(given.moved_to(server.folder))
+        crawl.database.server = server
+        return crawl
 
     def __enter__(self) -> Self:
         return self

@@ -25,6 +25,24 @@ def _remember(context: click.Context, parameter: click.Parameter, value: Any) ->
         context.meta["config"] = value
 
 
+def _remember_temporary(context: click.Context, _: click.Parameter, value: bool) -> None:
+    context.meta["temporary"] = value
+
+
+temporary_option = click.option(
+    "--temporary",
+    is_flag=True,
+    expose_value=False,
+    callback=_remember_temporary,
+    help="Use a throw-away database, and keep only what -o writes.",
+)
+
+
+def is_temporary() -> bool:
+    """Whether this command was given --temporary, so that no later one can look at its crawl."""
+    return bool(click.get_current_context().meta.get("temporary"))
+
+
 def settings_options(function: F) -> F:
     """Gives a command --config and --set."""
     shared: dict[str, Any] = {"expose_value": False, "callback": _remember}
@@ -60,7 +78,7 @@ def with_crawl(function: Callable[..., int | None]) -> Callable[..., int | None]
     @settings_options
     @functools.wraps(function)
     def command(**arguments: Any) -> int | None:
-        with Crawl(load_config()) as crawl:
+        with (Crawl.temporary if is_temporary() else Crawl)(load_config()) as crawl:
             return function(crawl, **arguments)
 
     return command

@@ -6,7 +6,7 @@ import logging
 import os
 import socket
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -26,6 +26,8 @@ IGNORED = (
     *("volume_threshold", "compress_backoff", "server_*", "own_max_num_conn", "compress_threshold"),
     *("no_compress_threshold", "storage_alternative"),
 )
+# The settings that say where a crawl is kept, and which machines work on it.
+_PLACE = ("data_dir", "dsn", "dbuser", "dbpass", "dbhost", "dbport", "dbname", "schema", "body_store", "instance")
 _NOT_SETTINGS = ("config", "checkout", "program", "console_token")
 
 
@@ -150,6 +152,21 @@ class Config:
         if not self.local.is_embedded:
             return f"{self.ini} on {socket.gethostname()}"
         return INI if self.ini == Path(self.local.data_dir).parent / INI else str(self.ini)
+
+    def overruled(self, origin: str, **fixed: Any) -> "Config":
+        """Returns a copy in which these values hold for every host. None stands for a setting's default."""
+        values, origins = (
+            {title: {key: each for key, each in named.items() if key not in fixed} for title, named in part.items()}
+            for part in (self.values, self.origins)
+        )
+        for name, value in fixed.items():
+            if value is not None:
+                values.setdefault(ROOT, {})[name], origins.setdefault(ROOT, {})[name] = value, origin
+        return replace(self, values=values, origins=origins)
+
+    def moved_to(self, folder: Path) -> "Config":
+        """Returns a copy for a crawl that is kept wholly in this folder, wherever these settings would keep it."""
+        return self.overruled("--temporary", **dict.fromkeys(_PLACE) | {"data_dir": str(folder)})
 
     def unremembered(self) -> Sections:
         """Returns the settings that a crawl never stores, such as logins and this machine's own."""

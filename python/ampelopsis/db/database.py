@@ -96,7 +96,7 @@ class Database:
     @property
     def place(self) -> str:
         if self.server:
-            return str(self.server.folder)
+            return str(self.server.folder) if self.server.durable else "a temporary database"
         server = ":".join(str(self._parameters[key]) for key in ("host", "port") if self._parameters.get(key))
         return f"the database {self._parameters.get('dbname', 'of the role')} at {server or 'the local socket'}"
 

@@ -50,6 +50,7 @@ log_checkpoints = off
 log_min_error_statement = panic
 log_parameter_max_length_on_error = 0
 """
+_THROWAWAY = "fsync = off\nfull_page_writes = off\n"
 
 _memberships: set[int] = set()
 
@@ -90,6 +91,9 @@ def _server_user() -> pwd.struct_passwd | None:
 
 
 class EmbeddedServer:
+    # Whether a server that this object creates must survive a crash of the machine.
+    durable = True
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._data = folder / "postgres"
@@ -145,13 +149,28 @@ class EmbeddedServer:
                     self._create()
                 return self._await_ready()
 
-    def leave(self, patience: float) -> None:
-        """Stops the server if nobody else uses it, and waits for that at most `patience` seconds."""
+    def _drop_membership(self) -> bool:
         if self._membership not in _memberships:
-            return
+            return False
         membership, self._membership = self._membership, None
         _memberships.remove(membership)
         os.close(membership)
+        return True
+
+    def abort(self) -> None:
+        """Stops the server at once, whoever uses it, and with no checkpoint."""
+        deadline = time.monotonic() + 10
+        with suppress(FileNotFoundError):
+            while self.running and time.monotonic() < deadline:
+                with suppress(ProcessLookupError, IndexError):
+                    os.kill(int(self._pid_file()[0]), signal.SIGQUIT)
+                time.sleep(0.005)
+        shutil.rmtree(self._usual_socket_folder, ignore_errors=True)
+
+    def leave(self, patience: float) -> None:
+        """Stops the server if nobody else uses it, and waits for that at most `patience` seconds."""
+        if not self._drop_membership():
+            return
         with suppress(FileNotFoundError), self._control(), _opened(self.folder / "users.lock") as users:
             if not _try_lock(users) or self.kept or not self.running:
                 return
@@ -213,6 +232,7 @@ class EmbeddedServer:
         with _opened(staging) as fd:
             path, options = self._invocation(staging, fd)
             command = [str(programs / "initdb"), "-D", path, "-U", ROLE, "-E", "UTF8", "-A", "trust", "--locale=C"]
+            command += [] if self.durable else ["--no-sync"]
             for ctype in ("C.UTF-8", "en_US.UTF-8", "C"):
                 done = subprocess.run([*command, f"--lc-ctype={ctype}"], capture_output=True, text=True, **options)
                 if "invalid locale" not in done.stderr:
@@ -221,18 +241,22 @@ class EmbeddedServer:
                 shutil.rmtree(staging, ignore_errors=True)
                 raise self._failure("be created", done.stderr)
         with (staging / "postgresql.conf").open("a") as file:
-            file.write(_SETTINGS)
+            file.write(_SETTINGS if self.durable else _SETTINGS + _THROWAWAY)
             file.flush()
             os.fsync(file.fileno())
         staging.rename(self._data)
         with _opened(self.folder) as fd:
             os.fsync(fd)
 
+    @property
+    def _usual_socket_folder(self) -> str:
+        return f"/tmp/ampelopsis-{sha256(os.fsencode(self.folder.resolve())).hexdigest()[:16]}"
+
     def _socket_folder(self) -> str:
         user = _server_user()
         uid = user.pw_uid if user else os.geteuid()
         # The same folder each time, so that `db url` stays true, unless somebody else has taken its name.
-        folder = f"/tmp/ampelopsis-{sha256(os.fsencode(self.folder.resolve())).hexdigest()[:16]}"
+        folder = self._usual_socket_folder
         try:
             os.mkdir(folder, 0o700)
         except FileExistsError:

@@ -25,9 +25,7 @@ _ADVICE = "An export runs one select, and cannot write. For anything else, use t
 
 def stream(session: Session, text: str, as_text: bool) -> Iterator[list[query.Column] | Row]:
     """Yields the query's columns, and then its rows. Raises UsageError if it is not one statement that only reads."""
-    names = sandbox.names_in(text)
-    if refused := session.rows("native_effects", names=sorted(names - _HARMLESS)):
-        raise UsageError(f"The query names {refused[0][0]}, which can do more than read. {_ADVICE}")
+    _check_names(session, text)
     if leads_to(session, text, ["search", "search_hits"]):
         # A search first indexes what is new, which it cannot do once the transaction is read-only.
         search.hits(session, "", 0, "all", None)
@@ -41,6 +39,18 @@ def stream(session: Session, text: str, as_text: bool) -> Iterator[list[query.Co
             session.close()  # It may be in the middle of a result, where it cannot roll back.
             raise
         raise psycopg.Rollback
+
+
+def check(session: Session, text: str) -> None:
+    """Raises UsageError for what `stream` would refuse, and runs nothing."""
+    _check_names(session, text)
+    with session.transaction():
+        _check_shape(session, text)
+
+
+def _check_names(session: Session, text: str) -> None:
+    if refused := session.rows("native_effects", names=sorted(sandbox.names_in(text) - _HARMLESS)):
+        raise UsageError(f"The query names {refused[0][0]}, which can do more than read. {_ADVICE}")
 
 
 def leads_to(session: Session, text: str, targets: Sequence[str]) -> bool:

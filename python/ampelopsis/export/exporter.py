@@ -15,15 +15,15 @@ from ampelopsis.config.products import PRODUCTS
 from ampelopsis.db import export, query, read_only, rules
 from ampelopsis.db.session import Row, Session
 from ampelopsis.errors import AmpelopsisError, UsageError
-from ampelopsis.export import conditions, csv, jsonl, output_files, page_contents, parquet, stored_responses
+from ampelopsis.export import conditions, csv, jsonl, output_files, page_contents, parquet, stored_responses, xlsx
 from ampelopsis.export.page_contents import PageContent
 from ampelopsis.store.bodies import Unpacker
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
-FORMATS = ("jsonl", "csv", "parquet", "markdown", "warc", "wacz")
-_TABULAR = {"jsonl": jsonl.write, "csv": csv.write, "parquet": parquet.write}
+FORMATS = ("jsonl", "csv", "xlsx", "parquet", "markdown", "warc", "wacz")
+_TABULAR = {"jsonl": jsonl.write, "csv": csv.write, "xlsx": xlsx.write, "parquet": parquet.write}
 _SUFFIXES = {".ndjson": "jsonl"} | {f".{name}": name for name in FORMATS if name != "markdown"}
 MAX_WARNINGS = 10
 
@@ -67,9 +67,11 @@ class Export:
         self._where = where
         own_views = (None, "pages", "contents") if self.format == "markdown" else (None, "pages")
         if self.format not in _TABULAR and (view not in own_views or query is not None):
-            raise UsageError(f"{self.format} holds stored pages. For a view or a query, use jsonl, csv or parquet.")
+            raise UsageError(
+                f"{self.format} holds stored pages. For a view or a query, use jsonl, csv, xlsx or parquet."
+            )
         self._zipped = self.path.lower().endswith(".gz")
-        if self._zipped and self.format in ("parquet", "markdown", "wacz"):
+        if self._zipped and self.format in ("xlsx", "parquet", "markdown", "wacz"):
             raise UsageError(f"{self.format} cannot be gzipped. Leave .gz off {self.path}.")
         self._check_path()
         if self.format == "parquet":
@@ -83,8 +85,8 @@ class Export:
         if found := _SUFFIXES.get(Path(self.path.lower().removesuffix(".gz")).suffix):
             return found
         raise UsageError(
-            f"The name {self.path} does not tell the format. End it in .jsonl, .csv, .parquet, .warc, .warc.gz "
-            "or .wacz, or in / for a folder of Markdown, or give --format."
+            f"The name {self.path} does not tell the format. End it in .jsonl, .csv, .xlsx, .parquet, .warc, "
+            ".warc.gz or .wacz, or in / for a folder of Markdown, or give --format."
         )
 
     def _check_path(self) -> None:
@@ -113,9 +115,17 @@ class Export:
             raise UsageError(f"There is no view {name!r}. Choose from: {', '.join(views)}; or give --query.")
         return conditions.rows_query(views[name], self._where)
 
+    def check(self, session: Session) -> None:
+        """Raises UsageError for a mistake in the view, the query or the condition. It runs none of them."""
+        if text := self._sql(session):
+            read_only.check(session, text)
+
+    def _sql(self, session: Session) -> str | None:
+        return self.statement(session) if self.format in _TABULAR else self._urls_query()
+
     def products(self, session: Session) -> list[str]:
         """The products of the index stage that it reads, which should catch up first."""
-        text = self.statement(session) if self.format in _TABULAR else self._urls_query()
+        text = self._sql(session)
         read = [name for name, spec in PRODUCTS.items() if text and read_only.leads_to(session, text, spec.views)]
         return [*read, "content"] if self.format == "markdown" else read
 

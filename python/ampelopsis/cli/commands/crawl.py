@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from ampelopsis.cli.commands.export import then_export
-from ampelopsis.cli.options import again, follow_option, with_crawl
+from ampelopsis.cli.options import again, follow_option, is_temporary, temporary_option, with_crawl
 from ampelopsis.cli.output import summary, terminal
 from ampelopsis.cli.output.progress import Progress
 from ampelopsis.cli.output.terminal import note
@@ -26,6 +26,7 @@ _strict = click.option(
 @seed_arguments
 @from_option
 @follow_option
+@temporary_option
 @_strict
 @url_options
 @with_crawl
@@ -39,7 +40,10 @@ def crawl_command(
       ampelopsis crawl example.org
       ampelopsis crawl --set match_path=true https://example.org/docs/
       ampelopsis crawl --from seeds.csv --set page_limit=1000
+      ampelopsis crawl --temporary example.org -o corpus/
     """
+    if is_temporary() and (follow or not (urls or files)):
+        raise UsageError("A temporary crawl starts empty and must end. Give it seeds, and no --follow.")
     given = SeedInput(urls, files)
     added = 0
     if urls or files:
@@ -58,7 +62,8 @@ def crawl_command(
         verb = f"Adding {counted(added, 'seed')} to" if added else "Resuming"
         note(f"{verb} the crawl in {place}, which has {counted(before.pages, 'page')}.")
     else:
-        note(f"Crawling {counted(before.queued, 'seed')} into {place}. Ctrl-C stops; the same command resumes.")
+        then = "Only what -o writes is kept." if is_temporary() else "Ctrl-C stops; the same command resumes."
+        note(f"Crawling {counted(before.queued, 'seed')} into {place}. {then}")
 
     refetches = before.pages and any(options[name] for name in ("refresh", "expires", "max_fetches"))
     status = _run(
@@ -72,7 +77,8 @@ def _run(crawl: Crawl, before: Status, follow: bool, strict: bool, seeded: set[s
     try:
         after = crawl.run(follow=follow, progress=progress.show)
     except KeyboardInterrupt:
-        note(f"Stopped. Nothing is lost: {'the same command' if cursor is None else again('crawl')} resumes.")
+        resume = "the same command" if cursor is None else again("crawl")
+        note("Stopped. Nothing is kept." if is_temporary() else f"Stopped. Nothing is lost: {resume} resumes.")
         raise
     terminal.live("")
     flawed = summary.report(crawl, before, after, progress.elapsed, cursor)

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from ampelopsis.cli.options import with_crawl
+from ampelopsis.cli.options import is_temporary, with_crawl
 from ampelopsis.cli.output import tables
 from ampelopsis.cli.output.progress import RateMeter
 from ampelopsis.cli.output.terminal import Meter, live, note
@@ -24,10 +24,12 @@ _UNITS = {"markdown": "page", "warc": "response", "wacz": "response"}
 _format = click.option(
     "--format", "form", type=click.Choice(FORMATS, case_sensitive=False), help="By default, what PATH's suffix says."
 )
+_query = click.option("--query", "statement", metavar="SQL", help="Export this query's rows, in place of a view's.")
+_where = click.option("--where", metavar="SQL", help="Export only what meets this condition.")
 
 
 def _job(
-    path: str, form: str | None, view: str | None = None, statement: str | None = None, where: str | None = None
+    path: str, form: str | None = None, view: str | None = None, statement: str | None = None, where: str | None = None
 ) -> Export:
     job = Export(path, form, view, statement, where)
     if job.path == STDOUT and job.format not in ("csv", "jsonl") and sys.stdout.isatty():
@@ -56,17 +58,25 @@ def run_export(crawl: Crawl, job: Export) -> None:
 
 
 def then_export(function: Callable[..., int | None]) -> Callable[..., int | None]:
-    """Gives a command -o PATH and --format, which are checked before it runs. It goes below `with_crawl`."""
+    """Gives a command -o PATH and what steers it, which are checked before it runs. It goes below `with_crawl`."""
 
     @click.option("-o", "--output", metavar="PATH", help="Export the pages at the end, as export does.")
     @_format
+    @click.option("--view", metavar="NAME", help="Export this view, such as items or passages, in place of pages.")
+    @_query
+    @_where
     @functools.wraps(function)
-    def command(crawl: Crawl, output: str | None, form: str | None, **arguments: Any) -> int | None:
+    def command(crawl: Crawl, output: str | None, **arguments: Any) -> int | None:
+        flags = {"form": "--format", "view": "--view", "statement": "--query", "where": "--where"}
+        given = {name: value for name in flags if (value := arguments.pop(name)) is not None}
         if output is None:
-            if form:
-                raise UsageError("--format is for -o PATH. Give both.")
+            if given:
+                raise UsageError(f"{flags[next(iter(given))]} is for -o PATH. Give both.")
             return function(crawl, **arguments)
-        job = _job(output, form)
+        job = _job(output, **given)
+        if is_temporary():  # A mistake that showed only at the end would cost the whole crawl.
+            crawl.apply_rules()
+            job.check(crawl.connect())
         with redirect_stdout(sys.stderr if job.path == STDOUT else sys.stdout):
             status = function(crawl, **arguments)
         # A crawl that got nothing must not replace an earlier export with an empty one.
@@ -83,13 +93,13 @@ def then_export(function: Callable[..., int | None]) -> Callable[..., int | None
 @click.argument("view", required=False)
 @click.option("-o", "--output", required=True, metavar="PATH", help="A file, a folder for Markdown, or - for stdout.")
 @_format
-@click.option("--query", "statement", metavar="SQL", help="Export this query's rows, in place of a view's.")
-@click.option("--where", metavar="SQL", help="Export only what meets this condition.")
+@_query
+@_where
 @with_crawl
 def export(
     crawl: Crawl, view: str | None, output: str, form: str | None, statement: str | None, where: str | None
 ) -> None:
-    """Write JSON Lines, CSV, Parquet, Markdown, WARC or WACZ.
+    """Write JSON Lines, CSV, Excel, Parquet, Markdown, WARC or WACZ.
 
     \b
       ampelopsis export -o pages.jsonl

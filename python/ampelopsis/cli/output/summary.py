@@ -2,7 +2,7 @@
 
 from ampelopsis.analysis import extraction
 from ampelopsis.analysis.advice import advice_for
-from ampelopsis.cli.options import again
+from ampelopsis.cli.options import again, is_temporary
 from ampelopsis.cli.output.terminal import note, say
 from ampelopsis.crawl import Crawl
 from ampelopsis.db import disk, history, hosts
@@ -25,7 +25,7 @@ def report(crawl: Crawl, before: Status, after: Status, seconds: float, cursor: 
         counts = [f"{changes.get(name, 0):,} {name}" for name in ("changed", "new", "gone")]
         checked = max(before.queued - after.queued, 0)
         say(f"Checked {counted(checked, 'URL')} in {span(seconds)}: {', '.join(counts)}.")
-    if after.pages:
+    if after.pages and not is_temporary():
         say(f"  stored   {size(after.body_bytes)} of bodies in {size(after.stored_bytes)}")
         say(f"  on disk  {_on_disk(crawl)}")
     reasons = db_status.reason_counts(crawl.connect())
@@ -41,7 +41,7 @@ def report(crawl: Crawl, before: Status, after: Status, seconds: float, cursor: 
     if after.outlook == "waiting":
         say(waiting(crawl))
     flawed = report_extraction(crawl)
-    if after.pages:
+    if after.pages and not is_temporary():
         query = "select url, title from pages" if cursor is None else "select * from changes order by changed_at desc"
         say(f"\nLook at the result:\n  {again('sql', query + ' limit 10')}")
         if _extracts(crawl):
@@ -82,7 +82,7 @@ def report_extraction(crawl: Crawl) -> bool:
         say(f"  records  {', '.join(f'{number:,} {name}' for name, number in found.records.items())}")
     for miss in found.misses:
         note(f"Warning: {miss}")
-    if found.misses:
+    if found.misses and not is_temporary():
         note(f"To try a selector on one page: {again('parse', '--try', 'URL')}")
         note(f"To run a new or changed one on the pages that are already stored: {again('reparse')}")
     return report_parse_errors(crawl) or bool(found.misses)
@@ -94,7 +94,7 @@ def report_parse_errors(crawl: Crawl) -> bool:
     if example:
         url, detail = example
         say(f"Parsing failed on {counted(number, 'page')}, such as with {detail.splitlines()[0]}")
-        say(f"  See: {again('why', url)}")
+        say(f"  At: {url}" if is_temporary() else f"  See: {again('why', url)}")
     return bool(number)
 
 
@@ -129,20 +129,26 @@ def report_failed_hosts(crawl: Crawl, status: Status, seeded: set[str], strict: 
         note(_explain_seed(seed._replace(detail=seed.detail or crawl.why(seed.final_url).detail)))
     if len(empty) > MAX_LISTED:
         query = "select url, reason, detail from urls where is_seed and reason is not null"
-        note(f"{len(empty) - MAX_LISTED:,} more hosts gave no page. To see why: {again('sql', query)}")
+        note(f"{len(empty) - MAX_LISTED:,} more hosts gave no page.{_hint('To see why', 'sql', query)}")
     given_up = hosts.given_up(session)
     for host, detail in given_up[:MAX_LISTED]:
-        note(f"{host}: {detail}. To try again: {again('retry', '--host', host)}")
+        note(f"{host}: {detail}.{_hint('To try again', 'retry', '--host', host)}")
     all_failed = seeded <= {seed.host for seed in empty} if seeded else status.complete and not status.pages and empty
     return int(bool(all_failed or (strict and (empty or given_up))))
+
+
+def _hint(purpose: str, *words: str) -> str:
+    """A command to run next on this crawl, unless the crawl will be gone."""
+    return "" if is_temporary() else f" {purpose}: {again(*words)}"
 
 
 def _explain_seed(seed: hosts.SeedOutcome) -> str:
     url, final_url, reason = seed.url, seed.final_url, seed.reason
     if reason == "off_scope":
-        return f"{url} redirects to another site, {host_of(final_url)}. To follow it: {again('crawl', final_url)}"
+        follow = again("crawl", *["--temporary"] * is_temporary(), final_url)
+        return f"{url} redirects to another site, {host_of(final_url)}. To follow it: {follow}"
     if reason is None:
-        return f"{url} led to no page. See: {again('why', url)}"
+        return f"{url} led to no page.{_hint('See', 'why', url)}"
     if reason == "dns":
         cause = f"the name {host_of(final_url)} does not resolve"
     else:
@@ -152,6 +158,8 @@ def _explain_seed(seed: hosts.SeedOutcome) -> str:
 
 def _advise(url: str, reason: str, detail: str | None) -> str:
     advice = advice_for(reason, detail)
+    if is_temporary():
+        return advice.text if advice else ""
     if advice is None:
         return f"See: {again('why', url)}"
     if advice.then == "retry":
