@@ -1,4 +1,4 @@
-"""Search by any word: what is found, in which order, and what keeps its index right."""
+"""Search in each mode: what is found, in which order, and what keeps its index right."""
 
 import json
 import math
@@ -7,8 +7,13 @@ import random
 import psycopg
 import pytest
 
+from ampelopsis.config.settings import Settings
+from ampelopsis.db import vectors
 from ampelopsis.errors import UsageError
+from ampelopsis.workers.index.embedding_model import EmbeddingModel
 from mockweb import ok, reply
+
+MEGABYTE_OF_TERMS = " ".join(f"{n:020}x{n:020}" for n in range(30000))
 
 
 @pytest.fixture
@@ -38,13 +43,22 @@ def test_words_are_found_as_they_are_typed(searchable):
         "/zh": "<html lang=zh><p>我们使用数据库保存网页。",
         "/ja": "<html lang=ja><p>東京でラーメンを食べました。",
         "/de": "<html lang=de><p>Die Häuser",
+        "/big": f"<meta name=description content='{MEGABYTE_OF_TERMS}'><p>First and omega",
     }, max_depth=1)  # fmt: skip
     expected = {
         "hooksPath": ["/git"], "CORE.HOOKSPATH": ["/git"], "wal": ["/git"], "config.yaml": ["/file", "/apart"],
         "pathspec": ["/angle"], "<pathspec>": ["/angle"], "target": [], "数据库": ["/zh"], "ラーメン": ["/ja"],
-        "食": ["/ja"], "Haus": ["/de"], "'); -- \\ (": [], "": [],
+        "食": ["/ja"], "Haus": ["/de"], "'); -- \\ (": [], "": [], "omega": ["/big"],
     }  # fmt: skip
     assert {words: found(words) for words in expected} == expected
+    expected |= {
+        "config.yaml": ["/file"],
+        "sets hooksPath": ["/git"],
+        "hooksPath slowly": [],
+        "hooksPath -set": [],
+        "set-wal": [],
+    }
+    assert {words: found(words, "all") for words in expected} == expected
     assert crawl.search("hookspath", mode="any")[0]["snippet"] == "Set core.«hooksPath» or max_wal_size first."
 
 
@@ -97,10 +111,40 @@ def test_edits_and_removals_reach_the_index_and_its_statistics(searchable):
     assert crawl.sql("select pages, length from amp_term_totals") == [{"pages": 1, "length": 2}]
 
 
-def test_a_page_with_over_a_megabyte_of_terms(searchable):
-    words = " ".join(f"{n:020}x{n:020}" for n in range(30000))
-    _, found = searchable(
-        {"/big": f"<meta name=description content='{words}'><p>First and omega", "/small": "<p>Quince"}
+def test_search_by_meaning(searchable, tmp_path, monkeypatch):
+    model = EmbeddingModel(Settings.embedding_model)
+    pets = (
+        "<h1>At home</h1><p>Notes.<h2 id=tax>Money</h2><p>File your return by April.<h2 id=dog>Walks</h2><p>{}".format
     )
-    for mode in ("all", "any"):
-        assert (found("quince", mode), found("omega", mode)) == (["/small"], ["/big"])
+    puppy = pets("A puppy needs a leash and a daily stroll.")
+    crawl, found = searchable({
+        "/home": [ok(puppy), ok(pets("Sourdough rises overnight before baking."))],
+        "/old/home": [ok(puppy), reply("410 Gone")],
+        "/car": "<p>Change the engine oil each year, says leaflet zq47.",
+    })  # fmt: skip
+    question = "exercising young dogs"
+    assert found(question) == []
+    assert found(question, "meaning") == found(question, "hybrid") == ["/home#dog", "/car"]
+    assert found(question, "meaning", "/old") == ["/old/home#dog"]
+    assert found("zq47", "hybrid")[0] == "/car" and found(" ", "hybrid") == []
+    score = model.question("vehicles") @ model.passage("Change the engine oil each year, says leaflet zq47.")
+    best = crawl.search("vehicles", 1, mode="meaning")
+    assert best[0]["score"] == pytest.approx(score, abs=1e-4)
+
+    # The exact scan, which servers without pgvector always use, gives what its index does.
+    monkeypatch.setattr(vectors, "SCAN_ROWS", 2)
+    assert crawl.search("vehicles", 50, mode="meaning")[:1] == best
+    has_pgvector = crawl.sql("select from pg_available_extensions where name = 'vector'")
+    indexed = crawl.sql("select 1 from (table amp_vector limit 1) v, amp_nearest_vectors(v.recipe, v.vector)")
+    assert len(indexed) == (len(crawl.sql("select 1 from passages")) if has_pgvector else 0)
+
+    rows = "select xmin::text from amp_vector order by url_id, position limit 3"
+    before = crawl.sql(rows)
+    crawl.recrawl()
+    crawl.index()
+    assert crawl.status().unindexed == 0
+    assert [old == new for old, new in zip(before, crawl.sql(rows), strict=True)] == [True, True, False]
+    assert found("making bread", "meaning") == ["/home#dog", "/car"] and found("dogs", "meaning", "/old") == []
+
+    with pytest.raises(UsageError, match=r"Cannot use embedding_model.*tokenizer\.json"):
+        EmbeddingModel(str(tmp_path))

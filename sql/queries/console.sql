@@ -78,7 +78,7 @@ with asked as materialized (
       and (select count(*) >= 10 from (select * from amp_search order by host_id, url_id limit 100) s, asked q
            where s.language = q.language and s.words @@ q.query)
     limit $cap
-), match as materialized (
+), whole as materialized (
     select host_id, url_id, language, query, ts_rank(words, query, 1) + ts_rank_cd(words, query, 1 | 32) as score
     from (select * from early where (select count(*) from early) = $cap
           union all
@@ -86,24 +86,20 @@ with asked as materialized (
           from asked q, lateral (select * from amp_search s where s.words @@ q.query and s.language = q.language offset 0) s
           where (select count(*) from early) < $cap
           limit $cap) found
+), match as materialized (
+    select * from whole
+    union all select host_id, url_id, null, null, 0 from amp_match_within_words($words, ($cap - (select count(*) from whole))::integer, null)
 ), hit as (
     select m.*, m.score * (1 + 0.11 * ln(1 + coalesce(r.rank * (select pages from amp_totals), 1))) as weighted
     from match m left join amp_rank r on r.host_id = m.host_id and r.url_id = m.url_id
     order by weighted desc, m.url_id offset $offset limit $limit
 )
-select u.url, d.title, (select count(*) from match) as matches,
-       ts_headline(hit.language::regconfig, translate(left(coalesce(d.text, d.description, ''), 50000), E'\n\x02\x03', ' '), hit.query,
-                   E'StartSel=\x02, StopSel=\x03, MaxFragments=2, MaxWords=22, MinWords=10, FragmentDelimiter=" … "') as snippet
-from hit, amp_url_at(hit.host_id, hit.url_id) u,
+select u.url, d.title, (select count(*) from match) as matches, h.link,
+       coalesce(ts_headline(hit.language::regconfig, translate(left(coalesce(d.text, d.description, ''), 50000), E'\n\x02\x03', ' '), hit.query,
+                   E'StartSel=\x02, StopSel=\x03, MaxFragments=2, MaxWords=22, MinWords=10, FragmentDelimiter=" … "'), h.snippet) as snippet
+from hit, amp_url_at(hit.host_id, hit.url_id) u, amp_hit(hit.host_id, hit.url_id, $words, E'\x02\x03') h,
      lateral (select * from amp_document where host_id = u.host_id and url_id = u.id and attempt = u.version offset 0) d
 order by hit.weighted desc, u.id;
-
--- name: console_search_any
-with ranked as materialized (select * from amp_rank_by_terms($words, $cap, null))
-select h.url, h.title, (select count(*) from ranked) as matches, h.snippet, h.link
-from (select * from ranked order by score desc, url_id offset $offset limit $limit) r,
-     amp_hit(r.host_id, r.url_id, $words, E'\x02\x03') h
-order by r.score desc, r.url_id;
 
 -- name: console_page
 select u.host_id, u.id, u.url, u.version, u.fetched_at, f.content_type, f.size, f.head, d.title, d.description, d.lang,

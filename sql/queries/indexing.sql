@@ -11,6 +11,9 @@ select c.rules, t.pages, coalesce((
     from amp_product p), '{}') as products
 from amp_crawl c, amp_totals t;
 
+-- name: products_asked_for
+select name from amp_product;
+
 -- name: may_index
 select has_table_privilege('amp_product', 'insert') and not current_setting('transaction_read_only')::boolean;
 

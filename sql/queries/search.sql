@@ -15,5 +15,12 @@ select * from search_hits($words, $max_rows, $mode, $under);
 -- name: store_terms
 select amp_store_terms(host_ids => $host_ids, url_ids => $url_ids);
 
--- name: has_product
-select exists (select from amp_product where name = $product);
+-- name: rank_by_terms
+select * from amp_rank_by_terms($words, $max_rows, $under);
+
+-- name: show_hits
+select h.url, h.title, k.score::real, h.snippet, h.link
+from unnest($host_ids::integer[], $url_ids::bigint[], $scores::float8[], $positions::integer[])
+     with ordinality k (host_id, url_id, score, position, place),
+     amp_hit(k.host_id, k.url_id, $words, $marks, nullif(k.position, 0)) h
+order by k.place;

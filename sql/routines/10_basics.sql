@@ -7,6 +7,7 @@
 --   -2             exclusive while a claim spends the page limit
 --   -3             exclusive from a write to amp_feed until its commit
 --   -4             exclusive while the search index catches up
+--   -23            exclusive while pgvector's index is built
 --   -22            exclusive from a change of the terms' statistics to its commit
 --   -9             exclusive while rows of the inbox are admitted
 --  -20             exclusive while addresses' rates are divided

@@ -170,12 +170,14 @@ end $$;
 
 -- The passage of a page that best answers a question, and those of its words that match, the weightiest first.
 -- Position 0 is the page's description. A word weighs more the fewer of the page's passages have it.
-create or replace function amp_best_passage(host integer, page bigint, language text, description text, question text)
+-- With the position of a `chosen` passage, it is that one.
+create or replace function amp_best_passage(host integer, page bigint, language text, description text, question text, chosen integer)
 returns table (fragment text, text text, words text[]) language sql stable
 begin atomic
     with passage as materialized (
-        select position, fragment, amp_plain_text(text) as text from amp_passage where host_id = host and url_id = page
-        union all select 0, null, translate(description, E'\x02\x03', '') where description <> ''
+        select position, fragment, amp_plain_text(text) as text from amp_passage
+        where host_id = host and url_id = page and (chosen is null or position = chosen)
+        union all select 0, null, translate(description, E'\x02\x03', '') where description <> '' and chosen is null
     ), found as materialized (
         select p.position, array_agg(t.word) as words, sum(t.count) / (sum(t.count) + 1.2)
                * ln(1 + (select count(*) from passage)::float8 / count(*) over (partition by t.term)) as weight
@@ -208,12 +210,12 @@ begin
 end $$;
 
 -- How a page is shown as a hit. No row if it has gone since it was indexed.
-create or replace function amp_hit(host integer, page bigint, question text, marks text)
+create or replace function amp_hit(host integer, page bigint, question text, marks text, chosen integer = null)
 returns table (url text, title text, snippet text, link text) language sql stable
 begin atomic
     select u.url, d.title, amp_snippet(p.text, p.words, marks),
            case when p.fragment is null or strpos(u.url, '#') > 0 then u.url else u.url || '#' || p.fragment end
     from amp_url_at(host, page) u
     cross join lateral (select * from amp_document where host_id = host and url_id = page and attempt = u.version offset 0) d
-    left join amp_best_passage(host, page, amp_language(d.lang), d.description, question) p on true;
+    left join amp_best_passage(host, page, amp_language(d.lang), d.description, question, chosen) p on true;
 end;

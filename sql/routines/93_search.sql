@@ -59,11 +59,38 @@ begin atomic
     update amp_index_state set indexed_as = mark;
 end;
 
+-- The pages that have all the words only if some are looked for within what PostgreSQL's parser takes as a whole or
+-- passes over: a dotted name, a path, angle brackets, a Chinese sentence. The terms only say where to look, and the
+-- current text decides, so it does no harm that they may be out of date. None for a question with operators.
+create or replace function amp_match_within_words(question text, max_results integer, under text)
+returns table (host_id integer, url_id bigint) language sql stable set enable_seqscan = off set jit = off
+begin atomic
+    with asked as materialized (
+        select l.language, array_agg(q.term) as terms, websearch_to_tsquery(l.language::regconfig, question) as query
+        from amp_term_totals l, amp_terms(l.language, question, true) q
+        where question !~* '"|(^|\s)-|\sor\s' group by l.language
+    )
+    select t.host_id, t.url_id
+    from asked a,
+         lateral (select host_id, url_id, url from amp_page_terms where terms @> a.terms offset 0) t,
+         lateral (select words from amp_search
+                  where host_id = t.host_id and url_id = t.url_id and (numnode(a.query) = 0 or not words @@ a.query) offset 0) s,
+         amp_url_at(t.host_id, t.url_id) u,
+         lateral (select lower(concat_ws(' ', title, description, text)) as text from amp_document
+                  where host_id = t.host_id and url_id = t.url_id and attempt = u.version offset 0) d
+    where amp_is_under(t.url, under) and not exists (
+        select from regexp_split_to_table(lower(question), '\s+') word, plainto_tsquery(a.language::regconfig, word) query
+        where strpos(d.text, word) = 0 and case when numnode(query) > 0 then not s.words @@ query
+                                                else exists (select from amp_terms(a.language, word, true)) end)
+    limit max_results;
+end;
+
 create or replace function amp_search_all(words text, max_results integer, under text)
 returns table (host_id integer, url_id bigint, url text, title text, score real, snippet text) language plpgsql as $$
 declare
     mark text;
     place record;
+    given integer;
 begin
     if has_table_privilege('amp_search', 'insert') and not current_setting('transaction_read_only')::boolean then
         mark := amp_index_mark();
@@ -97,6 +124,11 @@ begin
     from hit join amp_url u on u.host_id = hit.host_id and u.id = hit.url_id
     join amp_document d on d.host_id = u.host_id and d.url_id = u.id and d.attempt = u.version
     order by hit.score desc, u.id;
+
+    get diagnostics given = row_count;
+    return query select w.host_id, w.url_id, h.url, h.title, 0::real, h.snippet
+                 from amp_match_within_words(words, max_results - given, under) w, amp_hit(w.host_id, w.url_id, words, '«»') h
+                 order by w.url_id;
 end $$;
 
 -- As search(), with a link to each page's best passage.

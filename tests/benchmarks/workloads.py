@@ -16,6 +16,7 @@ import psycopg
 
 from benchmarks.broad import broad
 from benchmarks.measure import COMMAND, Cost, database, database_of, measure, one, scratch
+from benchmarks.search import search
 from harness import until
 from postgres import answers, free_port
 
@@ -291,5 +292,6 @@ WORKLOADS = {
     "crowded": crowded,
     "distant": distant,
     "console": console,
+    "search": search,
     "million": million,
 }

@@ -1,16 +1,21 @@
-"""The modes of search, and what each reads. SQL does the ranking."""
+"""The modes of search, and what each reads. SQL ranks by words, and search_by_meaning.py by embeddings."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
+from uuid import UUID
 
-from ampelopsis.db import query
+from ampelopsis.config import Config
+from ampelopsis.db import indexing, query, rules
 from ampelopsis.db import search as index
+from ampelopsis.db.search import Ranked
 from ampelopsis.db.session import Session
 from ampelopsis.errors import NotIndexedError, UsageError
 from ampelopsis.web import seeds
 
-# The products of the index stage that each mode reads. `all` needs its one only for the links.
-MODES = {"all": ["content"], "any": ["terms"]}
+# The products of the index stage that each mode reads. `all` needs its one only for links and parts of words.
+MODES = {"all": ["terms"], "any": ["terms"], "meaning": ["vectors"], "hybrid": ["terms", "vectors"]}
+# How many pages of each ranking `hybrid` fuses, at least.
+FUSED = 100
 STEP = 500
 
 
@@ -34,8 +39,36 @@ def prefix_of(under: str) -> str:
     return found.url.partition("://")[2] if found.guessed else found.url
 
 
-def hits(session: Session, words: str, limit: int, mode: str, prefix: str | None) -> list[dict[str, Any]]:
+def fuse(rankings: Sequence[Sequence[Ranked]]) -> list[Ranked]:
+    """Reciprocal rank fusion, with its usual constant of 60. A page keeps the passage of the ranking that liked it best."""
+    pages: dict[UUID, Ranked] = {}
+    placed = [(place, page) for ranking in rankings for place, page in enumerate(ranking, 1)]
+    for place, page in sorted(placed, key=lambda each: each[0]):
+        known = pages.get(page.digest) or page._replace(score=0)
+        pages[page.digest] = known._replace(score=known.score + 1 / (60 + place))
+    return sorted(pages.values(), key=lambda page: (-page.score, page.url_id))
+
+
+def rank(session: Session, config: Config, words: str, limit: int, mode: str, prefix: str | None) -> list[Ranked]:
+    """The best pages in the index as it stands, in any mode but `all`."""
+    if mode == "any":
+        return index.rank_by_terms(session, words, limit, prefix)
+    from ampelopsis.analysis import search_by_meaning  # It brings numpy, which other searches need not wait for.
+
+    settings = rules.rulebook(session, config).root
+    if mode == "meaning":
+        return search_by_meaning.rank(session, settings, words, limit, prefix)
+    depth = max(limit, FUSED)
+    by_meaning = search_by_meaning.rank(session, settings, words, depth, prefix)
+    return fuse([index.rank_by_terms(session, words, depth, prefix), by_meaning])[:limit]
+
+
+def hits(
+    session: Session, config: Config, words: str, limit: int, mode: str, prefix: str | None
+) -> list[dict[str, Any]]:
     """The best matches in the index as it stands."""
-    if mode != "all" and not all(index.has_product(session, name) for name in MODES[mode]):
+    if mode == "all":
+        return index.hits(session, words, limit, mode, prefix)
+    if not set(MODES[mode]) <= set(indexing.asked_for(session)):
         raise NotIndexedError(f"The crawl has not been indexed for the mode {mode}. Its owner must search so first.")
-    return index.hits(session, words, limit, mode, prefix)
+    return index.as_hits(session, rank(session, config, words, limit, mode, prefix), words, "«»")

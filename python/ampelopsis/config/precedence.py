@@ -111,6 +111,8 @@ class Config:
             value = os.path.abspath(folder / value)
             if spec.read is values.file and not (os.path.isfile(value) and os.access(value, os.R_OK)):
                 raise UsageError(f"{where}: {name} names {value}, which is not a file that can be read.")
+        if value and spec.read is values.model and (value.startswith(".") or os.path.isdir(folder / value)):
+            value = os.path.abspath(folder / value)
         if value and spec.read in (values.code, values.order) and ":" in value:
             value = self._add_code(value, folder, f"{where}: {name}")
         if value and name == "extract":

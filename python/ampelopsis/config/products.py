@@ -7,7 +7,7 @@ import json
 from hashlib import sha256
 from typing import Any, NamedTuple
 
-from ampelopsis.config.settings import SPECS, Sections, Settings
+from ampelopsis.config.settings import ROOT, SPECS, Sections, Settings
 
 
 class ProductSpec(NamedTuple):
@@ -30,12 +30,15 @@ PRODUCTS = {
         views=("contents", "passages", "content_changes_since"),
     ),
     "terms": ProductSpec("ampelopsis.workers.index.terms:TermsProduct", version=1, made_from="content"),
+    "vectors": ProductSpec(
+        "ampelopsis.workers.index.vectors:VectorsProduct", version=1, settings=("embedding_model",), made_from="content"
+    ),
 }
 
 
-def usual(settings: Settings) -> tuple[str, ...]:
-    """The products that the command `index` makes."""
-    return ("content", "terms")
+def usual(rules: Sections, asked_for: list[str]) -> tuple[str, ...]:
+    """The products that the command `index` makes. Vectors are slow, so they wait for a model's name or a search."""
+    return ("content", "terms", *asked_for, *(["vectors"] if "embedding_model" in rules.get(ROOT, {}) else []))
 
 
 def with_sources(names: tuple[str, ...] | list[str]) -> tuple[str, ...]:

@@ -238,6 +238,12 @@ class Settings:
     passage_size: int = _setting(
         values.positive, 1500, "The characters in a passage, at most, but for code and table rows.", per_host=False
     )
+    embedding_model: str = _setting(
+        values.model,
+        "Xenova/all-MiniLM-L6-v2",
+        "For search by meaning: an ONNX model's name on the Hugging Face hub, or its folder.",
+        per_host=False,
+    )
     index: bool = _setting(values.boolean, False, "Run the index stage beside crawl and recrawl.", per_host=False)
 
     @property

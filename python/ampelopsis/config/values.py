@@ -137,6 +137,11 @@ def file(text: str) -> str:
     return path(text)
 
 
+def model(text: str) -> str:
+    """Reads a model's name on the hub, or a folder, which Config tells apart."""
+    return str(Path(name).expanduser()) if (name := line(text)).startswith("~") else name
+
+
 def media_types(text: str) -> list[str]:
     """Reads a list of media types."""
     types = _bare(text).replace(",", " ").split()

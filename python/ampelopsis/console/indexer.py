@@ -62,11 +62,10 @@ class Indexer:
             urls = status.queued + status.fetched + status.failed + status.skipped
             for steps, _ in enumerate(search.catch_up_all(crawl.connect()), 1):
                 self._advance(steps * search.STEP, urls)
-        else:
-            pages = status.pages
-            indexing.catch_up(
-                crawl.connect, self._config, search.MODES[mode], lambda left: self._advance(pages - left, pages)
-            )
+        pages = status.pages
+        indexing.catch_up(
+            crawl.connect, self._config, search.MODES[mode], lambda left: self._advance(pages - left, pages)
+        )
 
     def _advance(self, done: int, total: int) -> None:
         self.share = min(max(done, 0) / max(total, 1), 0.99)

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Sequence
+from pkgutil import resolve_name
 
 from ampelopsis.config import Config, products
 from ampelopsis.config.products import PRODUCTS
@@ -27,9 +28,12 @@ def catch_up(
         return 0
     _apply_rules(session, config)
     book, as_of = rules.rulebook(session, config), indexing.now(session)
-    wanted = products.with_sources(list(names) or products.usual(book.root))
+    wanted = products.with_sources(list(names) or products.usual(book.sections, indexing.asked_for(session)))
     if waiting := indexing.backlog(session, wanted, as_of):
         from ampelopsis.workers.supervisor import Supervisor
+
+        for name in wanted:
+            resolve_name(PRODUCTS[name].maker).check(book.root)
 
         def tick() -> None:
             if progress:

@@ -41,4 +41,4 @@ def search(
     if mode == "all":
         for indexed in accumulate(catch_up_all(session)):
             report(indexed)
-    return hits(session, words, limit, mode, prefix)
+    return hits(session, config, words, limit, mode, prefix)

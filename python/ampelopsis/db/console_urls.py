@@ -138,11 +138,6 @@ def search(session: Session, words: str, *, offset: int, limit: int, cap: int) -
     return session.records(SearchHit, "console_search", words=words, offset=offset, limit=limit, cap=cap)
 
 
-def search_any(session: Session, words: str, *, offset: int, limit: int, cap: int) -> list[SearchHit]:
-    """Some of the `cap` best pages by BM25, from the index as it stands."""
-    return session.records(SearchHit, "console_search_any", words=words, offset=offset, limit=limit, cap=cap)
-
-
 def page(session: Session, url: str, *, text_length: int) -> PageDetails | None:
     """A URL's details with the start of its text, or None if the crawl has not seen it."""
     return next(iter(session.records(PageDetails, "console_page", url=url, text_length=text_length)), None)

@@ -48,6 +48,11 @@ def want(session: Session, name: str, rules: Rulebook) -> None:
     session.run("want_product", product=name, made_from=PRODUCTS[name].made_from, recipe=recipe, epoch=rules.epoch)
 
 
+def asked_for(session: Session) -> list[str]:
+    """The products that anybody has ever asked for."""
+    return [name for (name,) in session.rows("products_asked_for")]
+
+
 def backlog(session: Session, names: Sequence[str] | None = None, as_of: datetime | None = None) -> int:
     """About how many pages wait for these products, or else for `content` and any other that has been asked for.
 

@@ -1,6 +1,7 @@
 """The full-text index."""
 
 from typing import Any, NamedTuple
+from uuid import UUID
 
 from ampelopsis.db.indexing import IndexPage
 from ampelopsis.db.session import Session
@@ -18,6 +19,18 @@ class IndexMarks(NamedTuple):
 
     mark: str | None
     indexed_as: str | None
+
+
+class Ranked(NamedTuple):
+    """A page in a ranking. Pages with the same digest are duplicates."""
+
+    host_id: int
+    url_id: int
+    score: float
+    digest: UUID
+    is_copy: bool
+    # Of the passage to show. Without one, the question's words choose.
+    position: int | None = None
 
 
 def marks(session: Session) -> IndexMarks:
@@ -40,11 +53,24 @@ def hits(session: Session, words: str, max_rows: int, mode: str, under: str | No
     return session.dicts("search", words=words.replace("\0", " "), max_rows=max_rows, mode=mode, under=under)
 
 
+def rank_by_terms(session: Session, words: str, max_rows: int, under: str | None) -> list[Ranked]:
+    """The best pages by BM25."""
+    return session.records(Ranked, "rank_by_terms", words=words.replace("\0", " "), max_rows=max_rows, under=under)
+
+
+def as_hits(session: Session, pages: list[Ranked], words: str, marks: str) -> list[dict[str, Any]]:
+    """Gives these pages the fields of `hits`. In a snippet, the two characters of `marks` enclose each word."""
+    return session.dicts(
+        "show_hits",
+        host_ids=[page.host_id for page in pages],
+        url_ids=[page.url_id for page in pages],
+        scores=[page.score for page in pages],
+        positions=[page.position or 0 for page in pages],
+        words=words.replace("\0", " "),
+        marks=marks,
+    )
+
+
 def store_terms(session: Session, pages: list[IndexPage]) -> None:
     """Makes these pages' terms from their contents, and keeps the statistics in step."""
     session.call("store_terms", host_ids=[page.host_id for page in pages], url_ids=[page.url_id for page in pages])
-
-
-def has_product(session: Session, name: str) -> bool:
-    """Whether the index stage has ever been asked for a product."""
-    return bool(session.value("has_product", product=name))

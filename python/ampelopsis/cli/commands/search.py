@@ -23,7 +23,8 @@ from ampelopsis.text.figures import counted
 @click.option(
     "--mode",
     type=click.Choice(list(MODES)),
-    help="Pages with all of the words, or the best with any. Without it: all, and then any if that finds nothing.",
+    help="Pages with all of the words, the best with any, the nearest in meaning, or a hybrid of those two. "
+    "Without it: all, and then any if that finds nothing.",
 )
 @click.option("--under", metavar="URL", help="Only this URL and the pages below it.")
 @json_option
@@ -34,7 +35,7 @@ def search(crawl: Crawl, words: Sequence[str], limit: int, mode: str | None, und
     \b
       ampelopsis search window functions
       ampelopsis search '"exact phrase" -unwanted'
-      ampelopsis search --mode any how do I undo a commit
+      ampelopsis search --mode hybrid how do I undo a commit
     """
     meter = terminal.Meter()
 

@@ -35,7 +35,8 @@ class Indexer(Worker):
         self.rules_changed()
 
     def rules_changed(self) -> None:
-        self._names = products.with_sources(self.mode.products or products.usual(self.rules.root))
+        names = self.mode.products or products.usual(self.rules.sections, indexing.asked_for(self.session))
+        self._names = products.with_sources(names)
         self._product = cache(lambda name: resolve_name(PRODUCTS[name].maker)(self.session, self.rules, self.config))
         for name in self._names:
             indexing.want(self.session, name, self.rules)
@@ -66,7 +67,8 @@ class Indexer(Worker):
                     return
 
     def _do(self, job: IndexJob) -> None:
-        product: Product[Any, Any] = self._product(job.product)
+        with self._keep_alive.running():
+            product: Product[Any, Any] = self._product(job.product)
         recipe_of = cache(lambda host: products.page_recipe(job.product, self.rules.for_host(host)))
         outdated = {
             page: Made(page.host_id, page.url_id, page.source, recipe)

@@ -15,7 +15,12 @@ Result = TypeVar("Result")
 class Product(Generic[Given, Result]):
     """Makes one kind of result, a batch of pages at a time. It lasts one epoch."""
 
+    @staticmethod
+    def check(settings: Settings) -> None:
+        """Raises UsageError if this machine cannot make it. A command calls it before it starts any worker."""
+
     def __init__(self, session: Session, rules: Rulebook, config: Config) -> None:
+        """It may take long, as when it downloads a model, but must not use the session yet."""
         self.session, self.rules, self.config = session, rules, config
 
     def load(self, pages: list[IndexPage]) -> dict[int, Given]:
