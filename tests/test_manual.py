@@ -46,7 +46,7 @@ RESULTS = {
         '{"extractor": "opengraph", "data": {"og:title": "The shop"}}',
         "Parsed 3 stored versions again.\nrecords 1 opengraph",
     ),
-    ("data", "search link"): Shows(
+    ("corpus", "search link"): Shows(
         f"1. Example shop\n{HOME}\nKettles From $25, behind any «link».", f"{HOME} Example shop 0."
     ),
     ("database", "db start"): Shows("postgresql://ampelopsis@/postgres?host=", "The server is stopped."),

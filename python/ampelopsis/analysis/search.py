@@ -40,7 +40,7 @@ def prefix_of(under: str) -> str:
 
 
 def fuse(rankings: Sequence[Sequence[Ranked]]) -> list[Ranked]:
-    """Reciprocal rank fusion, with its usual constant of 60. A page keeps the passage of the ranking that liked it best."""
+    """Reciprocal rank fusion, with its usual constant of 60. A page has its passage from where it stands highest."""
     pages: dict[UUID, Ranked] = {}
     placed = [(place, page) for ranking in rankings for place, page in enumerate(ranking, 1)]
     for place, page in sorted(placed, key=lambda each: each[0]):

@@ -13,7 +13,7 @@ from starlette.responses import Response
 
 from ampelopsis.config import Config
 from ampelopsis.console.crawl_process import CrawlProcess
-from ampelopsis.console.indexer import Indexer
+from ampelopsis.console.indexer import BackgroundIndexer
 from ampelopsis.console.sampler import Sampler
 from ampelopsis.console.templating import render
 from ampelopsis.crawl import Crawl
@@ -61,7 +61,8 @@ class Console:
         # A wrong address or password is better told now, in the terminal.
         with suppress(NoCrawlError), self.reading() as first:
             first.connect()
-        self.runner, self.indexer, self.sampler = CrawlProcess(config), Indexer(config), Sampler(self.reading)
+        self.runner, self.indexer = CrawlProcess(config), BackgroundIndexer(config)
+        self.sampler = Sampler(self.reading)
 
     @contextmanager
     def reading(self) -> Iterator[Crawl]:

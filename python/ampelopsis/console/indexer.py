@@ -14,7 +14,7 @@ class _StoppedError(Exception):
     """The console is closing."""
 
 
-class Indexer:
+class BackgroundIndexer:
     """Runs one pass of indexing at a time, and keeps its progress and its error for the page to show."""
 
     def __init__(self, config: Config) -> None:

@@ -76,8 +76,8 @@ class EmbeddingModel:
             bare, whole = self._tokens("a"), self._tokens("a", special=True)
             self._opening, self._closing = whole[: whole.index(bare[0])], whole[whole.index(bare[0]) + len(bare) :]
             self._window = min(limits.get("max_seq_length") or _WINDOW_TOKENS, 512) - len(whole) + len(bare)
-            self._session = runtime.InferenceSession(str(weights), options, providers=["CPUExecutionProvider"])
-            self._inputs = [each.name for each in self._session.get_inputs()]
+            self._network = runtime.InferenceSession(str(weights), options, providers=["CPUExecutionProvider"])
+            self._inputs = [each.name for each in self._network.get_inputs()]
             self.dimensions = len(self._embed("a"))
         except UsageError:
             raise
@@ -108,7 +108,7 @@ class EmbeddingModel:
     def _run(self, token_ids: list[int]) -> Vector:
         ids = np.array([token_ids], dtype=np.int64)
         given = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        output = self._session.run(None, {name: given[name] for name in self._inputs})[0][0]
+        output = self._network.run(None, {name: given[name] for name in self._inputs})[0][0]
         if output.ndim > 1:
             output = output[0] if self._pools_first else output[-1] if self._pools_last else output.mean(axis=0)
         vector: Vector = output
