@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
+from openpyxl import load_workbook
 from psycopg.conninfo import make_conninfo
 from warcio.archiveiterator import ArchiveIterator
 
@@ -40,6 +41,16 @@ def test_a_condition_picks_rows_files_and_records(site, crawled, cli):
     with open("some.warc", "rb") as file:
         found = {record.rec_headers["WARC-Target-URI"] for record in ArchiveIterator(file)}
     assert found == {None, f"{site.url}/moved", f"{site.url}/short"}
+
+
+def test_contents_and_passages_are_made_for_their_export(site, crawled):
+    crawl = crawled(site.url)
+    crawl.export("passages.xlsx", "passages", where="url like '%/long'")
+    head, row = load_workbook("passages.xlsx").active.values
+    assert dict(zip(head, row, strict=True))["text"] == "# Tea\n\nBoil the water and wait."
+    crawl.recrawl()
+    crawl.export("contents.jsonl", "contents", where="title = 'Long'")
+    assert json.loads(Path("contents.jsonl").read_text())["markdown"].endswith("Heat the water and wait.")
 
 
 @pytest.mark.parametrize("path", ["out.csv", "out/", "out.warc"])

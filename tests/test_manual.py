@@ -61,6 +61,7 @@ RESULTS = {
         f"WARC-Target-URI: {ABOUT}",
         "Imported 4 responses. The crawl has 3 pages.",
     ),
+    ("export", "--temporary"): Shows("\n# Kettles\nFrom $25", '"headings": ["Kettles"]'),
     ("frontier", "ten_tags"): Shows("\n3\n"),
     ("frontier", "enqueue"): Shows("failed 2 http_error", after=("crawl",)),
     ("frontier", "--compare"): Shows(
@@ -88,6 +89,7 @@ RESULTS = {
         "Restored 3 pages", f"{SHOP} Products", after=("sql", "--set", "schema=copy", "select url, title from pages")
     ),
     ("python", "status.failed"): Shows(f"3 pages, 1 failed\n{MISSING} http_error"),
+    ("python", "scrape"): Shows("# Kettles\nFrom $25"),
     ("settings", "X-Team"): Shows('"delay": 1.0', '"delay": 0.1', '["X-Team: audit", "Accept-Language: en"]'),
     ("settings", "--unset"): Shows("Crawled 3 pages", "delay is now 2", "max_depth is now unset (was 1)."),
     ("views", "source_url"): Shows(f"{ABOUT} Home", "failed http_error 1", "fetched 3", f"{ABOUT} demo/1.0"),

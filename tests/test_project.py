@@ -33,7 +33,7 @@ LAYERS = [
     "analysis export",
     "control",
     "crawl",
-    "frontier console",
+    "frontier console scraping",
     "cli contrib",
 ]
 OWNERS = {

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from ampelopsis.errors import AmpelopsisError, UsageError
+from ampelopsis.errors import AmpelopsisError, ScrapeError, UsageError
 from ampelopsis.model import Link, Status
 
 if TYPE_CHECKING:
@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from ampelopsis.frontier import Frontier
     from ampelopsis.policy.order import Candidate
     from ampelopsis.readers.page import Page
+    from ampelopsis.scraping import scrape
     from ampelopsis.workers.download.fetchers.external import Request
 
 __all__ = [
@@ -22,15 +23,17 @@ __all__ = [
     "Link",
     "Page",
     "Request",
+    "ScrapeError",
     "Status",
     "UsageError",
+    "scrape",
     "simulate",
 ]
 __version__ = "0.2.0"
 
 # The scripts import this package before they know whether its dependencies are installed.
 _HOMES = {"Candidate": "policy.order", "Crawl": "crawl", "Frontier": "frontier", "Page": "readers.page"}
-_HOMES |= {"Request": "workers.download.fetchers.external", "simulate": "analysis.simulation.run"}
+_HOMES |= {"Request": "workers.download.fetchers.external", "simulate": "analysis.simulation.run", "scrape": "scraping"}
 
 
 def __getattr__(name: str) -> object:

@@ -33,6 +33,17 @@ class StoreError(AmpelopsisError):
     """The body_store is out of reach. Trying again may help."""
 
 
+class ScrapeError(AmpelopsisError):
+    """`scrape` has no page to give. `reason` is as in the view urls, and `status` is the last HTTP status, if any."""
+
+    def __init__(self, message: str, url: str, reason: str, status: int | None) -> None:
+        super().__init__(message, url, reason, status)
+        self.url, self.reason, self.status = url, reason, status
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
 class DiskFullError(AmpelopsisError):
     def __str__(self) -> str:
         return "The database's disk is full. Nothing is lost: free some space, then run the same command to resume."

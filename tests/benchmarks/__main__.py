@@ -1,7 +1,7 @@
 """./run bench [NAME...] [--runs N] [--pages FOLDER] [--against COMMIT] [--peers NAMES | --no-peers]
 
 Starts its own nginx and database. With no name it runs all but `million`, which takes the longest.
-Peers and other commits take turns with this checkout in 1k, web, docs, 10k, chain and wide.
+Peers and other commits take turns with this checkout in 1k, web, docs, 10k, chain and wide; other commits in corpus too.
 """
 
 import argparse
@@ -48,7 +48,7 @@ if unknown := set(peers) - PEERS.keys():
 if unknown := [commit for commit in arguments.against if not in_history(commit)]:
     parser.error(f"not in this clone's history: {', '.join(unknown)}")
 has_wget2 = shutil.which("wget2") or "wget2" not in peers
-has_docs = all(Path(root).is_dir() for root in DOCS.values()) or not {"docs", "storage"} & set(names)
+has_docs = all(Path(root).is_dir() for root in DOCS.values()) or not {"docs", "storage", "corpus"} & set(names)
 if not (has_docs and has_wget2 and (shutil.which("nginx") or shutil.which("/usr/sbin/nginx"))):
     parser.error(f"first run: apt-get install {PACKAGES}")
 

@@ -15,6 +15,7 @@ from statistics import median
 import psycopg
 
 from benchmarks.broad import broad
+from benchmarks.corpus import corpus
 from benchmarks.measure import COMMAND, Cost, database, database_of, measure, one, scratch
 from benchmarks.search import search
 from harness import until
@@ -289,6 +290,7 @@ WORKLOADS = {
     "broad": broad,
     "seeding": seeding,
     "storage": storage,
+    "corpus": corpus,
     "crowded": crowded,
     "distant": distant,
     "console": console,
