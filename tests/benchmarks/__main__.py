@@ -16,6 +16,8 @@ from benchmarks.workloads import PEERS, WORKLOADS, Bench
 from compat.releases import in_history, install
 from harness import ROOT
 
+ON_PAGES = ("web", "markdown")
+
 parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
 parser.add_argument("names", nargs="*", metavar="NAME", help=" ".join(WORKLOADS))
 parser.add_argument("--runs", type=int, default=1, help="take the median of this many runs")
@@ -24,7 +26,7 @@ parser.add_argument(
     "--pages",
     type=lambda text: Path(text).resolve(),
     metavar="FOLDER",
-    help="the site for `web`: a folder of HTML files, with an index.html",
+    help="the site for `web` and `markdown`: a folder of HTML files, with an index.html",
 )
 choice = parser.add_mutually_exclusive_group()
 choice.add_argument(
@@ -36,10 +38,10 @@ choice.add_argument(
 choice.add_argument("--no-peers", action="store_true", help="run only Ampelopsis, and what --against names")
 arguments = parser.parse_args()
 names = arguments.names or [
-    name for name in WORKLOADS if name not in ("million", "1k") and (name != "web" or arguments.pages)
+    name for name in WORKLOADS if name not in ("million", "1k") and (name not in ON_PAGES or arguments.pages)
 ]
-if "web" in names and not (arguments.pages and arguments.pages.is_dir()):
-    parser.error("web needs a folder of pages: --pages FOLDER")
+if (needy := [name for name in names if name in ON_PAGES]) and not (arguments.pages and arguments.pages.is_dir()):
+    parser.error(f"{needy[0]} needs a folder of pages: --pages FOLDER")
 if unknown := set(names) - WORKLOADS.keys():
     parser.error(f"no such workload: {', '.join(unknown)}")
 peers = [] if arguments.no_peers else arguments.peers.lower().replace(",", " ").split()

@@ -44,7 +44,7 @@ def tree_server(hosts, depth, port):
 class Web:
     def __init__(self, folder: Path, pages: Path | None = None):
         """`pages` is the folder that the workload `web` crawls."""
-        self.port = free_port()
+        self.port, self.pages = free_port(), pages
         self._log = folder / "access.log"
         chain = folder / "chain"
         chain.mkdir()

@@ -16,6 +16,7 @@ import psycopg
 
 from benchmarks.broad import broad
 from benchmarks.corpus import corpus
+from benchmarks.markdown import markdown
 from benchmarks.measure import COMMAND, Cost, database, database_of, measure, one, scratch
 from benchmarks.search import search
 from harness import until
@@ -288,6 +289,7 @@ WORKLOADS = {
     **{name: lambda bench, name=name: bench.race(name) for name in ("1k", "web", "docs", "10k", "chain")},
     "wide": wide,
     "broad": broad,
+    "markdown": markdown,
     "seeding": seeding,
     "storage": storage,
     "corpus": corpus,

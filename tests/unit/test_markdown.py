@@ -1,7 +1,15 @@
 """HTML as Markdown."""
 
+from datetime import UTC, datetime
+
 import pytest
 
+from ampelopsis import readers
+from ampelopsis.config import values
+from ampelopsis.readers import passages
+from ampelopsis.readers.document import ContentOptions
+from ampelopsis.readers.html import tree
+from ampelopsis.readers.markdown import addresses
 from ampelopsis.readers.markdown.page import convert
 
 
@@ -30,3 +38,90 @@ def test_the_title_is_not_a_drawings():
     assert (
         convert("http://a.org/", None, b"<svg><title>icon</title></svg><title> The  page </title>").title == "The page"
     )
+
+
+def content(markup, **options):
+    return readers.content("text/html", "http://a.org/", {}, markup.encode(), ContentOptions(**options))
+
+
+PAGE = "<nav>menu</nav><main><p>story<div class=x>one<p class=x>two</div><pre><code>a\nb</code></pre></main>"
+
+
+@pytest.mark.parametrize(
+    ("options", "markdown"),
+    [
+        ({"keep_all": True, "exclude": "pre"}, "menu\n\nstory\n\none\n\ntwo"),
+        ({"exclude": ".x, pre, .absent"}, "story"),
+        ({"selector": ".x, nav"}, "menu\n\none\n\ntwo"),
+        ({"selector": "div", "exclude": "p"}, "one"),
+        ({"selector": "html", "exclude": "main"}, "menu"),
+        ({"selector": "pre code"}, "```\na\nb\n```"),
+    ],
+)
+def test_the_settings_steer_it(options, markdown):
+    assert content(PAGE, **options).markdown == markdown
+
+
+@pytest.mark.parametrize(
+    ("options", "reason"),
+    [
+        ({"selector": ".absent"}, "content_selector matches nothing: .absent"),
+        ({"selector": "p["}, "content_selector cannot be used"),
+        ({"exclude": "p:nothing"}, "content_exclude cannot be used"),
+    ],
+)
+def test_a_useless_selector_is_a_reason(options, reason):
+    with pytest.raises(ValueError, match=reason):
+        content(PAGE, **options)
+
+
+@pytest.mark.parametrize("selector", ["p[", "p:nothing", "p::text"])
+def test_a_selector_that_no_page_could_use_is_refused_as_a_setting(selector):
+    with pytest.raises(ValueError, match="a CSS selector"):
+        values.content_selector(selector)
+
+
+def test_passages_lead_to_their_headings():
+    found = content(
+        "<h2 id='é 1'>A<a href=#x>¶</a></h2>a<section id=b><h2>B</h2>b</section><a name=c></a><h2>C</h2>c"
+        "<h2><span id=d>D</span></h2>d<h2>E</h2>e",
+        keep_all=True,
+    )
+    assert [(each.fragment, *each.headings) for each in passages.cut(found.markdown, found.places, 100)] == [
+        ("%C3%A9%201", "A"),
+        ("b", "B"),
+        ("c", "C"),
+        ("d", "D"),
+        (None, "E"),
+    ]
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        "<meta name=Author content=' Ann  Lee'><meta property=article:published_time content=2024-05-01T02:00+02:00>",
+        "<script type=application/ld+json>{</script><meta name=author content='Ann Lee'><meta name=date content=2024/05/01>",
+        '<meta name=author content=Site><script type=application/ld+json>{"@graph": [{"@id": "a", "name": "Ann Lee"},'
+        '{"author": {"@id": "a"}, "datePublished": "2024-05-01"}]}</script>',
+    ],
+)
+def test_author_and_date(head):
+    found = content(head)
+    assert (found.author, found.published_at) == ("Ann Lee", datetime(2024, 5, 1, tzinfo=UTC))
+
+
+@pytest.mark.parametrize("tags", ["<div>", "<ul><li>", "<blockquote>", "<table><tr><td>", "<b><div>", "<h2><sup>"])
+def test_deep_nesting_keeps_words_apart(tags):
+    assert passages.plain(content(f"{tags * 700}<p>one<p>two", keep_all=True).markdown).split()[-1] == "two"
+
+
+def test_a_selector_holds_through_the_pieces_of_a_long_page():
+    count = tree.PIECE_TAGS + 10_000
+    found = content(f"<p>menu<div id=text>{'<p>word' * count}</div><p>foot", selector="#text")
+    assert found.markdown.split() == ["word"] * count
+
+
+def test_addresses_that_outgrow_the_page_are_refused(monkeypatch):
+    monkeypatch.setattr(addresses, "MAX_TOTAL", 10_000)
+    with pytest.raises(ValueError, match="its links have over 10,000 characters"):
+        content(f"<base href=/{'a' * 1000}/>{'<a href=b>c</a>' * 20}", keep_all=True)

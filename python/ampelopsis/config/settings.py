@@ -231,9 +231,11 @@ class Settings:
 
     # Content
     content: str = _setting(values.content, "main", "What a page's Markdown holds: its main content, or all.")
-    content_selector: str | None = _setting(values.selector, None, "The content is what this CSS selector matches.")
+    content_selector: str | None = _setting(
+        values.content_selector, None, "The content is what this CSS selector matches."
+    )
     content_exclude: str | None = _setting(
-        values.selector, None, "Leave out of the content what this CSS selector matches."
+        values.content_selector, None, "Leave out of the content what this CSS selector matches."
     )
     passage_size: int = _setting(
         values.positive, 1500, "The characters in a passage, at most, but for code and table rows.", per_host=False

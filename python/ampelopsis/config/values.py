@@ -246,6 +246,19 @@ def selector(text: str) -> str:
     return line(text)
 
 
+def content_selector(text: str) -> str:
+    """Reads a CSS selector for the tree from which Markdown is made."""
+    import turbohtml
+
+    try:
+        turbohtml.parse("").select(line(text))
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"a CSS selector ({error})") from None
+    if "::" in re.sub(r"\\.|\[.*?\]", "", text):
+        raise ValueError("a CSS selector of elements, with no ::")
+    return line(text)
+
+
 def extractors(text: str) -> dict[str, dict[str, str]]:
     """Reads the names of built-in extractors, or JSON in the shape of the [extract:NAME] sections."""
     try:

@@ -1,12 +1,16 @@
-"""Writes a prepared tree as Markdown: CommonMark, with GitHub's tables and formulas."""
+"""Writes a prepared tree as Markdown: CommonMark, with GitHub's tables and formulas.
+
+turbohtml has a writer too, but it falls back on raw HTML for many tables and deep lists, and loses the lines of code
+within a cell or a link.
+"""
 
 import re
 from collections.abc import Iterable, Iterator
 from urllib.parse import quote
 
-from turbohtml import Element, Node
+from turbohtml import Element, Node, Text
 
-from ampelopsis.readers.html.text import flatten
+from ampelopsis.readers.html.text import all_but, flatten
 from ampelopsis.readers.markdown import code
 from ampelopsis.readers.markdown.inline import (
     BLOCKS,
@@ -27,7 +31,13 @@ _STARTS_BLOCK = re.compile(
     r"^(?:(?=#{1,6}(?: |$)|>|[+-](?: |$)|[-=:|][-=:| ]*$|\$\$$)|\d{1,9}(?=[.)](?: |$)))", re.MULTILINE
 )
 _CLOSES_HEADING = re.compile(r"(?<![^ ])#+$")
-_STRUCTURE = frozenset((*HEADINGS, "pre", "table", "ul", "ol", "dl", "blockquote"))
+_LISTS = ("ul", "ol", "menu", "dir")
+_NESTING = frozenset((*_LISTS, "table", "blockquote"))
+# The blocks that are more than a start and an end of a paragraph.
+_STRUCTURE = (*HEADINGS, *sorted(_NESTING), "pre", "hr")
+_WRITTEN = frozenset((*_STRUCTURE, "math"))
+_MEANINGLESS = all_but(*SPANS)
+_RULE = "---"
 # Stands before each heading until its offset is known.
 _HEADING_START = "\x03"
 
@@ -36,8 +46,15 @@ def _children(element: Element, *tags: str) -> Iterator[Element]:
     return (each for each in element if isinstance(each, Element) and each.tag in tags)
 
 
-def _holds_structure(element: Element) -> bool:
-    return any(each.tag in _STRUCTURE for each in element.iter_elements())
+def _holders(root: Element) -> set[Node]:
+    """The elements that have a heading, a list or the like within them."""
+    found: set[Node] = set()
+    for element in root.iter_elements(_STRUCTURE):
+        node = element.parent
+        while node is not None and node not in found:
+            found.add(node)
+            node = node.parent
+    return found
 
 
 def _number(element: Element, attribute: str) -> int:
@@ -57,11 +74,13 @@ class Writer:
         self._spans = spans
         self._written: list[str] = []
         self._fragments: list[str] = []
+        self._holders: set[Node] = set()
 
     def add(self, element: Element) -> None:
         for pre in list(element.iter_elements("pre", include_self=True)):
             code.flatten(pre)
-        flatten(element, "span")
+        flatten(element, _MEANINGLESS)
+        self._holders = _holders(element)
         self._written += self._blocks([element], 0)
 
     def finish(self) -> tuple[str, list[tuple[int, str]]]:
@@ -76,35 +95,43 @@ class Writer:
     def _blocks(self, nodes: Iterable[Node], depth: int) -> list[str]:
         blocks: list[str] = []
         line: list[str] = []
-        self._walk(nodes, depth, blocks, line)
-        _end_paragraph(blocks, line)
+        # Only lists and the like recurse. Tags that were never closed can nest a page's divs hundreds deep.
+        stack = [(iter(nodes), True)]
+        while stack:
+            for node in stack[-1][0]:
+                if type(node) is Text:
+                    if not (text := node.data).isspace():
+                        line.append(escape(text))
+                    elif line:
+                        line.append(" ")
+                elif type(node) is not Element:
+                    continue
+                elif (tag := node.tag) in BLOCKS or (tag == "math" and node.attr("display") == "block"):
+                    if line:
+                        _end_paragraph(blocks, line)
+                    if tag not in _WRITTEN or (depth > MAX_DEPTH and tag in _NESTING):
+                        stack.append((iter(node), True))
+                        break
+                    blocks += self._block(node, tag, depth + 1)
+                elif node not in self._holders:
+                    line.append(self._spans.span(node, tag, 0))
+                else:
+                    # A link cannot be around blocks, so it goes on their heading.
+                    if tag == "a" and (heading := next(node.iter_elements(HEADINGS), None)):
+                        heading.wrap_children(Element("a", {"href": node.attr("href") or ""}))
+                    stack.append((iter(node), False))
+                    break
+            else:
+                if stack.pop()[1] and line:
+                    _end_paragraph(blocks, line)
         return blocks
 
-    def _walk(self, nodes: Iterable[Node], depth: int, blocks: list[str], line: list[str]) -> None:
-        for node in nodes:
-            if not isinstance(node, Element) or depth > MAX_DEPTH:
-                if not (text := node.text).isspace():
-                    line.append(escape(text))
-                elif line:
-                    line.append(" ")
-            elif (tag := node.tag) in BLOCKS or (tag == "math" and node.attr("display") == "block"):
-                _end_paragraph(blocks, line)
-                blocks += self._block(node, depth + 1)
-            elif tag in SPANS and not _holds_structure(node):
-                line.append(self._spans.span(node, depth + 1))
-            else:
-                # A link cannot be around blocks, so it goes on their heading.
-                if tag == "a" and (heading := next(node.iter_elements(HEADINGS), None)):
-                    heading.wrap_children(Element("a", {"href": node.attr("href") or ""}))
-                self._walk(node, depth + 1, blocks, line)
+    def _line(self, element: Element, line_break: str = " ") -> str:
+        return tidy(self._spans.inside(element, 0)).replace("\n", line_break)
 
-    def _line(self, element: Element, depth: int, line_break: str = " ") -> str:
-        return tidy(self._spans.inside(element, depth)).replace("\n", line_break)
-
-    def _block(self, element: Element, depth: int) -> list[str]:
-        tag = element.tag
+    def _block(self, element: Element, tag: str, depth: int) -> list[str]:
         if tag in HEADINGS:
-            if not (text := _CLOSES_HEADING.sub(r"\\\g<0>", self._line(element, depth))):
+            if not (text := _CLOSES_HEADING.sub(r"\\\g<0>", self._line(element))):
                 return []
             self._fragments.append(quote(element.attr(PLACE) or "", safe="/:?@!$&'*+,;="))
             return [f"{_HEADING_START}{'#' * int(tag[1])} {text}"]
@@ -112,14 +139,14 @@ class Writer:
             return _formula(element)
         if tag == "pre":
             return _code(element)
-        if tag in ("ul", "ol", "menu"):
+        if tag in _LISTS:
             return self._list(element, depth)
         if tag == "table":
             return self._table(element, depth)
+        if tag == "hr":
+            return [_RULE]
         blocks = self._blocks(element, depth)
-        if tag == "blockquote" and blocks:
-            return [_prefixed("\n\n".join(blocks), "> ", "> ")]
-        return ["---"] if tag == "hr" else blocks
+        return [_prefixed("\n\n".join(blocks), "> ", "> ")] if blocks else []
 
     def _list(self, element: Element, depth: int) -> list[str]:
         children = [each for each in element if isinstance(each, Element) or each.text.strip()]
@@ -128,16 +155,19 @@ class Writer:
         items: list[list[str]] = []
         for child in children:
             assert isinstance(child, Element)
-            blocks = self._blocks([child], depth)
-            if child.tag in ("ul", "ol") and items:
+            blocks = self._blocks(child if child.tag == "li" else [child], depth)
+            while blocks[:1] == [_RULE]:  # With its dash before it, it would be read as a rule in place of the item.
+                del blocks[0]
+            if child.tag in _LISTS and items:
                 items[-1] += blocks
             elif blocks:
                 items.append(blocks)
         lines = []
         for number, (text, *rest) in enumerate(items, _number(element, "start")):
             marker = f"{number}. " if element.tag == "ol" else "- "
-            text += "".join(("\n" if block.startswith(("- ", "1. ")) else "\n\n") + block for block in rest)
-            lines.append(_prefixed(text, marker, " " * len(marker)))
+            for block in rest:
+                text += ("\n" if block.startswith(("- ", "1. ")) else "\n\n") + block
+            lines.append(_prefixed(text, marker, " " * len(marker)) if "\n" in text else marker + text)
         return ["\n".join(lines)] if lines else []
 
     def _table(self, table: Element, depth: int) -> list[str]:
@@ -145,7 +175,7 @@ class Writer:
         lines = (row for group in groups for row in _children(group, "tr"))
         rows = [cells for row in lines if (cells := list(_children(row, "td", "th")))]
         has_head = bool(rows) and (any(_children(table, "thead")) or all(cell.tag == "th" for cell in rows[0]))
-        holds_blocks = any(table.iter_elements((*HEADINGS, "table", "pre")))
+        holds_blocks = next(table.iter_elements((*HEADINGS, "table", "pre")), None) is not None
         # One that only lays the page out is read cell by cell.
         if not has_head and (
             holds_blocks or table.attr("role") == "presentation" or max(map(len, rows), default=0) < 2
@@ -160,21 +190,21 @@ class Writer:
                 while free.get(len(texts), 0) > number:
                     texts.append("")
                 width = max(min(_number(cell, "colspan"), MAX_COLUMNS - len(texts)), 1)
-                if len(texts) < MAX_COLUMNS:
-                    free |= dict.fromkeys(range(len(texts), len(texts) + width), number + _number(cell, "rowspan"))
-                texts += [self._line(cell, depth + 2, "<br>").replace("|", "\\|"), *[""] * (width - 1)]
+                if len(texts) < MAX_COLUMNS and (height := _number(cell, "rowspan")) > 1:
+                    free |= dict.fromkeys(range(len(texts), len(texts) + width), number + height)
+                texts += [self._line(cell, "<br>").replace("|", "\\|"), *[""] * (width - 1)]
             grid.append(texts)
+        captions = [block for caption in _children(table, "caption") for block in self._blocks(caption, depth)]
         if not any(map(any, grid)):
-            return []
+            return captions
         # A row shorter than the head is filled up by whatever reads it.
         width = max(map(len, grid))
         grid[:1] = grid[0] + [""] * (width - len(grid[0])), ["---"] * width
-        captions = [block for caption in _children(table, "caption") for block in self._blocks(caption, depth + 1)]
         return [*captions, "\n".join(f"| {' | '.join(texts)} |" for texts in grid)]
 
 
 def _end_paragraph(blocks: list[str], line: list[str]) -> None:
-    if line and (text := tidy("".join(line))):
+    if text := tidy("".join(line)):
         if "\n" in text or _STARTS_BLOCK.match(text):
             text = _STARTS_BLOCK.sub(r"\g<0>\\", text).replace("\n", "  \n")
         blocks.append(text)
@@ -182,7 +212,7 @@ def _end_paragraph(blocks: list[str], line: list[str]) -> None:
 
 
 def _code(pre: Element) -> list[str]:
-    text = re.sub(r"\r\n?", "\n", CONTROL.sub("", pre.text)).lstrip("\n").rstrip()
+    text = re.sub(r"\r\n?", "\n", CONTROL.sub("", pre.text)).replace("\xa0", " ").lstrip("\n").rstrip()
     fence = backticks(text, 3)
     return [f"{fence}{pre.attr(code.LANGUAGE) or ''}\n{text}\n{fence}"] if text else []
 

@@ -15,7 +15,8 @@ _NUMBERS = (
 _ONLY_NUMBERS = re.compile(r"[\d\s.:|]*")
 # Listings that are tables, with no <pre>.
 _LISTING_CELLS = "td.blob-code,td.hljs-ln-code,td.code:has(div.line)"
-_NAMED_LINES = ".line,.code-line,.token-line,[data-line]"
+_WITHOUT_PRE = "xmp,listing,plaintext,div.cm-content"
+_NAMED_LINES = ".line,.cm-line,.ec-line,.code-line,.token-line,[data-line]"
 _LINES = f"div,p,li,tr,{_NAMED_LINES}"
 _START, _END = "\x01", "\x02"
 # Where a line's element starts or ends, and no newline says so.
@@ -26,6 +27,14 @@ _NAME = re.compile(r"(?!default$|none$)[\w+#.-]{1,40}")
 
 def clean(root: Element) -> None:
     """Makes each listing one <pre> that names its language."""
+    for listing in root.select(_WITHOUT_PRE):
+        if not listing.closest("pre") and next(listing.iter_elements("pre"), None) is None:
+            listing.tag = "pre"
+    for line_break in root.select("code br,code div"):
+        if not line_break.closest("pre") and (lines := line_break.closest("code")) and not lines.closest("p,a"):
+            lines.tag = "pre"
+        elif line_break.tag == "br" and not line_break.closest("pre"):
+            line_break.replace_with(Text(" "))
     for table in list(root.iter_elements("table")):
         cells = list(islice(table.iter_elements(("td", "th")), 3))
         if len(cells) == 2 and any(cells[1].iter_elements("pre")) and _is_gutter(cells[0]):
@@ -33,8 +42,8 @@ def clean(root: Element) -> None:
             for part in list(table.iter_elements(("table", "tbody", "tr", "td"), include_self=True)):
                 part.tag = "div"
         elif any(cell.matches(_LISTING_CELLS) for cell in cells) and not table.closest("pre"):
-            lines = [line for cell in table.select(_LISTING_CELLS) for line in cell.select("div.line") or [cell]]
-            source = "\n".join(line.text.strip("\n").replace("\xa0", " ") for line in lines)
+            rows = [line for cell in table.select(_LISTING_CELLS) for line in cell.select("div.line") or [cell]]
+            source = "\n".join(line.text.strip("\n").replace("\xa0", " ") for line in rows)
             table.replace_with(Element("pre", {"class": table.attr("class") or ""}, [Text(source)]))
     for pre in list(root.iter_elements("pre")):
         pre.attrs[LANGUAGE] = _language(pre)

@@ -16,7 +16,7 @@ _FORMS = {
     DELETED[0]: ("~~", "<del>", "</del>"),
     _BOTH[0]: ("***", "<em><strong>", "</strong></em>"),
 }
-_MARK = re.compile("([\x10-\x17])")
+MARK = re.compile("([\x10-\x17])")
 _SEAM = re.compile("\x14\x10|\x15\x11|\x16\x12")
 _NESTED = re.compile("\x10\x11([^\x10-\x17]*)\x15\x14|\x11\x10([^\x10-\x17]*)\x14\x15")
 
@@ -30,10 +30,8 @@ def merge(line: str) -> str:
 
 
 def write(line: str) -> str:
-    if not _MARK.search(line):
-        return line
     # Text and marks take turns.
-    parts = _MARK.split(f" {_NESTED.sub(lambda found: _BOTH[0] + (found[1] or found[2]) + _BOTH[1], line)} ")
+    parts = MARK.split(f" {_NESTED.sub(lambda found: _BOTH[0] + (found[1] or found[2]) + _BOTH[1], line)} ")
     opened = []
     for end in range(1, len(parts), 2):
         if parts[end] in _FORMS:

@@ -8,10 +8,16 @@ from turbohtml import Element, Node, Text
 # What KaTeX, MediaWiki and MathJax put around a formula's MathML and its picture.
 _WRAPPERS = ".katex,.mwe-math-element,mjx-container,.MathJax,.MathJax_SVG,.MathJax_CHTML"
 _DISPLAYED = ".katex-display,.MathJax_Display,mjx-container[display=true],math[display=block],div.math"
-_MARKED = ".math,.arithmatex,.katex-html,img.latex,img.tex"
+_MARKED = ".math,math-renderer,.arithmatex,.katex-html,img.latex,img.tex"
 _DELIMITED = re.compile(
-    r"\\\(((?:(?!\\\().){1,5000}?)\\\)|\\\[((?:(?!\\\[).){1,5000}?)\\\]|\$\$(.{1,5000}?)\$\$", re.DOTALL
+    r"\\\(((?:(?!\\\().){1,5000}?)\\\)|\\\[((?:(?!\\\[).){1,5000}?)\\\]|\$\$(.{1,5000}?)\$\$"
+    r"|(\\begin\{(?P<name>(?:equation|align|gather|multline|eqnarray)\*?)\}"
+    r"(?:(?!\\begin\{(?P=name)).){1,5000}?\\end\{(?P=name)\})",
+    re.DOTALL,
 )
+# These count only on a page that tells its typesetter so. As in Pandoc, "$5 and $6" is no formula.
+_DOLLARS = re.compile(r"(?<![\\$])\$(?![\s$])([^$]{1,1000}?)(?<![\s\\])\$(?!\d)")
+_ASKS_FOR_DOLLARS = re.compile(r"""\[\s*["']\$["']\s*,|left["']?\s*:\s*["']\$["']""")
 _TYPESETTER = re.compile("mathjax|katex", re.IGNORECASE)
 _COMMENT = re.compile(r"(?<!\\)%.*\n")
 _SPECIAL = re.compile(r"[{}%#&$_]")
@@ -48,9 +54,11 @@ def rewrite(root: Element, scripts: list[Element]) -> None:
     for marked in root.select(_MARKED):
         _rewrite_marked(marked)
     if has_typesetter:
-        for node in [each for each in root.descendants if isinstance(each, Text) and _DELIMITED.search(each.data)]:
-            if isinstance(parent := node.parent, Element) and not parent.closest("pre,code,math,script,style"):
-                _rewrite_text(node)
+        has_dollars = any(_ASKS_FOR_DOLLARS.search(script.text[:5000]) for script in scripts)
+        for pattern in (_DELIMITED, _DOLLARS) if has_dollars else (_DELIMITED,):
+            for node in [each for each in root.descendants if isinstance(each, Text) and pattern.search(each.data)]:
+                if isinstance(parent := node.parent, Element) and not parent.closest("pre,code,math,script,style"):
+                    _rewrite_text(node, pattern)
 
 
 def _formula(tex: str, is_displayed: bool) -> Element:
@@ -76,17 +84,22 @@ def _rewrite_marked(marked: Element) -> None:
         if marked == image or not marked.text.strip():
             found = _DELIMITED.fullmatch(alt)
             _replace(image, found[found.lastindex or 0] if found else alt, marked.tag == "div")
-    else:
+    elif not marked.closest("pre,code"):
+        # Pandoc and GitHub say which kind it is. The class alone may be a school subject.
+        is_source = len(marked) == 1 and marked.matches(".math.inline,.math.display,math-renderer")
         for node in [each for each in marked.children if isinstance(each, Text)]:
             if node.data.lstrip().startswith("\\begin{"):
                 node.replace_with(_formula(node.data, True))
+            elif is_source and not _DELIMITED.search(node.data):
+                node.replace_with(_formula(node.data.strip().strip("$"), marked.has_class("display")))
             else:
-                _rewrite_text(node)
+                _rewrite_text(node, _DELIMITED)
 
 
-def _rewrite_text(node: Text) -> None:
+def _rewrite_text(node: Text, pattern: re.Pattern[str]) -> None:
+    """The first group of `pattern` is a formula within a line, and any other is one on a line of its own."""
     text, position = node.data, 0
-    for found in _DELIMITED.finditer(text):
+    for found in pattern.finditer(text):
         node.insert_before(Text(text[position : found.start()]), _formula(found[found.lastindex or 0], not found[1]))
         position = found.end()
     node.data = text[position:]

@@ -4,7 +4,9 @@ from turbohtml import Element
 
 from ampelopsis.readers.document import Content, ContentOptions
 from ampelopsis.readers.html import tree
+from ampelopsis.readers.markdown.addresses import Addresses
 from ampelopsis.readers.markdown.blocks import Writer
+from ampelopsis.readers.markdown.code import LANGUAGE
 from ampelopsis.readers.markdown.inline import Spans
 from ampelopsis.readers.markdown.main_content import keep_main
 from ampelopsis.readers.markdown.metadata import read_metadata
@@ -25,7 +27,7 @@ def convert(url: str, content_type: str | None, body: bytes, options: ContentOpt
         prepare(root)
         if writer is None:
             href = next(filter(None, (base.attr("href") for base in root.iter_elements("base"))), "")
-            writer = Writer(Spans(normalize(href, url, encoding) or url, encoding))
+            writer = Writer(Spans(Addresses(normalize(href, url, encoding) or url, encoding)))
         chosen = _choose(root, options, content.title)
         matched |= bool(chosen)
         for element in chosen:
@@ -42,7 +44,7 @@ def _choose(root: Element, options: ContentOptions, title: str | None) -> list[E
         for element in _outermost(root, options.exclude, "content_exclude"):
             element.extract()
     if options.selector:
-        return _outermost(root, options.selector, "content_selector")
+        return list(map(_with_listing, _outermost(root, options.selector, "content_selector")))
     if (body := next(root.iter_elements("body"), None)) is None:
         return []
     if not options.keep_all:
@@ -50,11 +52,18 @@ def _choose(root: Element, options: ContentOptions, title: str | None) -> list[E
     return [body]
 
 
+def _with_listing(element: Element) -> Element:
+    """A part of a listing is still one."""
+    if element.tag != "pre" and (pre := element.closest("pre")):
+        return element.wrap(Element("pre", {LANGUAGE: pre.attr(LANGUAGE) or ""}))
+    return element
+
+
 def _outermost(root: Element, selector: str, setting: str) -> list[Element]:
     """The matches that are not within another."""
     try:
         matches = list(root.children) if root.matches(selector) else root.select(selector)
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise ValueError(f"{setting} cannot be used: {selector} ({error})") from None
     found = set(matches)
     return [each for each in matches if isinstance(each, Element) and found.isdisjoint(each.ancestors)]

@@ -19,6 +19,7 @@ _FURNITURE = ".headerlink,.mw-editsection,.skip-link,.skip-to-content"
 _PERMALINK_SIGNS = "#¶§🔗\u200b \n\t"
 # In characters. Less is a notice, such as one that asks for scripts.
 _SUBSTANTIAL = 300
+_MAX_WRAPPERS = 3
 
 
 def prepare(root: Element) -> None:
@@ -30,7 +31,8 @@ def prepare(root: Element) -> None:
     for heading in list(root.iter_elements(HEADINGS)):
         heading.attrs[PLACE] = _place(heading)
     for element in list(root.iter_elements(_NOT_TEXT)):
-        element.extract()
+        if element.tag != "dialog" or element.attr("open") is None:
+            element.extract()
     root.remove(_FURNITURE)
     images.load_lazy(root)
     for fallback in list(root.iter_elements("noscript")):
@@ -57,7 +59,7 @@ def _is_wording(button: Element) -> bool:
 
 
 def _remove_hidden(root: Element, opened: set[Element]) -> None:
-    total = 0
+    total, chances = 0, _MAX_WRAPPERS
     for element in root.select(_HIDDEN):
         attr = element.attr
         marked = attr("hidden") not in (None, "until-found") or attr("aria-hidden") == "true"
@@ -67,9 +69,9 @@ def _remove_hidden(root: Element, opened: set[Element]) -> None:
             panels.show(element)
             continue
         # What holds most of a page is hidden only until its scripts have run.
-        if (length := _length(element)) >= _SUBSTANTIAL:
-            total = total or _length(root)
-            if 2 * length > total and 2 * sum(map(_length, element.iter_elements("a"))) < length:
+        if chances and (length := _length(element)) >= _SUBSTANTIAL and 2 * length > (total := total or _length(root)):
+            chances -= 1
+            if 2 * sum(map(_length, element.iter_elements("a"))) < length:
                 panels.show(element)
                 continue
         element.extract()
