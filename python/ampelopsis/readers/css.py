@@ -21,7 +21,7 @@ _POSITION = re.compile(r"(first|last|only)-(child|of-type)|nth-(last-)?(child|of
 _CODE = ("script", "style")
 
 
-class Query:
+class CssQuery:
     """A list of selectors, respelled for turbohtml. Raises NeedsLxml if one has no exact equal there."""
 
     def __init__(self, selectors: Sequence[cssselect.Selector], is_bare: bool) -> None:

@@ -28,7 +28,7 @@ class Selector:
     def __init__(self, text: str) -> None:
         """Raises ValueError, with a message that starts "not valid"."""
         is_xpath = text.startswith(("/", "./", "../", "(")) or text == "."
-        self.css: css.Query | None = None
+        self.css: css.CssQuery | None = None
         self._expression = text
         try:
             if not is_xpath:
@@ -36,7 +36,7 @@ class Selector:
                 # A bare ::attr(x) is the row's own.
                 self._expression = " | ".join(map(_as_xpath, parsed)).replace("descendant-or-self::*/@", "@", is_bare)
                 with suppress(NeedsLxml):
-                    self.css = css.Query(parsed, is_bare)
+                    self.css = css.CssQuery(parsed, is_bare)
             if self.css is None:
                 _ = self._xpath
         except (cssselect.SelectorError, ValueError) as error:
@@ -44,10 +44,10 @@ class Selector:
             raise ValueError(f"not valid {'XPath' if is_xpath else 'CSS'} ({error}){hint}") from None
 
     @cached_property
-    def _xpath(self) -> "xpath.Query":
+    def _xpath(self) -> "xpath.XPathQuery":
         from ampelopsis.readers import xpath
 
-        return xpath.Query(self._expression)
+        return xpath.XPathQuery(self._expression)
 
     def rows(self, row: Any) -> list[Any]:
         """The matches themselves. One that is no element is a string, a number or a truth value."""

@@ -7,7 +7,7 @@ from lxml import etree
 _TEXT = etree.XPath("descendant-or-self::text()[not(parent::script or parent::style)]", smart_strings=False)
 
 
-class Query:
+class XPathQuery:
     def __init__(self, expression: str) -> None:
         """Raises ValueError if it is not valid."""
         try:

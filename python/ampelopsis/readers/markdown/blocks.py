@@ -67,7 +67,7 @@ def _prefixed(text: str, first: str, rest: str) -> str:
     return "\n".join([first + head, *(rest + line if line else rest.rstrip() for line in lines)])
 
 
-class Writer:
+class MarkdownWriter:
     """Gathers the Markdown of one page. It takes the trees apart."""
 
     def __init__(self, spans: Spans) -> None:

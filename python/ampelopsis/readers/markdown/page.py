@@ -5,7 +5,7 @@ from turbohtml import Element
 from ampelopsis.readers.document import Content, ContentOptions
 from ampelopsis.readers.html import tree
 from ampelopsis.readers.markdown.addresses import Addresses
-from ampelopsis.readers.markdown.blocks import Writer
+from ampelopsis.readers.markdown.blocks import MarkdownWriter
 from ampelopsis.readers.markdown.code import LANGUAGE
 from ampelopsis.readers.markdown.inline import Spans
 from ampelopsis.readers.markdown.main_content import keep_main
@@ -27,7 +27,7 @@ def convert(url: str, content_type: str | None, body: bytes, options: ContentOpt
         prepare(root)
         if writer is None:
             href = next(filter(None, (base.attr("href") for base in root.iter_elements("base"))), "")
-            writer = Writer(Spans(Addresses(normalize(href, url, encoding) or url, encoding)))
+            writer = MarkdownWriter(Spans(Addresses(normalize(href, url, encoding) or url, encoding)))
         chosen = _choose(root, options, content.title)
         matched |= bool(chosen)
         for element in chosen:
