@@ -134,7 +134,7 @@ def test_search_by_meaning(searchable, tmp_path, monkeypatch):
     # The exact scan, which servers without pgvector always use, gives what its index does.
     monkeypatch.setattr(vectors, "SCAN_ROWS", 2)
     assert crawl.search("vehicles", 50, mode="meaning")[:1] == best
-    has_pgvector = crawl.sql("select from pg_available_extensions where name = 'vector'")
+    has_pgvector = crawl.sql("select 1 from pg_available_extensions where name = 'vector'")
     indexed = crawl.sql("select 1 from (table amp_vector limit 1) v, amp_nearest_vectors(v.recipe, v.vector)")
     assert len(indexed) == (len(crawl.sql("select 1 from passages")) if has_pgvector else 0)
 

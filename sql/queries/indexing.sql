@@ -40,7 +40,15 @@ from unnest($host_ids::integer[], $url_ids::bigint[]) k (host_id, id), amp_url_a
 select amp_store_contents(contents => $contents, passages => $passages);
 
 -- name: content_changes_since
-select * from content_changes_since($cursor, $max_rows::integer);
+select cursor, url, change, changed_at from amp_content_change
+where cursor > coalesce($cursor::bigint, 0) and changed_at >= coalesce($since::timestamptz, '-infinity')
+order by cursor limit $max_rows::integer;
+
+-- name: page_content
+select title, markdown, fetched_at, problem, (
+    select json_agg(json_build_array(fragment, coalesce(headings, '{}'), text) order by position)
+    from amp_passage where host_id = c.host_id and url_id = c.url_id)
+from amp_contents c where url = $url;
 
 -- name: content_counts
 select (select count(*) from amp_content) as contents, (select count(*) from amp_passage) as passages,

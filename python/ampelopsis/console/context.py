@@ -32,7 +32,7 @@ class Notice(NamedTuple):
     is_error: bool
 
 
-class _ReadOnlyCrawl(Crawl):
+class ReadOnlyCrawl(Crawl):
     """A Crawl whose session is read-only and plans its queries for a crawl that may be huge."""
 
     _tuned: Session | None = None
@@ -54,7 +54,7 @@ class Console:
         self.csrf = secrets.token_urlsafe(24)
         self.notices: deque[Notice] = deque(maxlen=50)
         self.query_slots = threading.BoundedSemaphore(2)
-        self._crawls = [_ReadOnlyCrawl(config) for _ in range(CONNECTIONS)]
+        self._crawls = [ReadOnlyCrawl(config) for _ in range(CONNECTIONS)]
         self._idle: LifoQueue[Crawl] = LifoQueue()
         for crawl in self._crawls:
             self._idle.put(crawl)

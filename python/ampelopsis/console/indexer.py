@@ -1,4 +1,4 @@
-"""Brings the search index up to date in a thread, so that the search page need not wait."""
+"""Brings the search index up to date in a thread, so that the search page, or an agent, need not wait."""
 
 import threading
 import time
@@ -38,10 +38,26 @@ class BackgroundIndexer:
         with self._lock:
             if self.running or time.monotonic() < self._rest_until.get(mode, 0):
                 return
-            self.mode, self.share, self.error = mode, 0, None
-            self._thread = thread = threading.Thread(target=self._run, args=[mode], daemon=True)
-            thread.start()
+            thread = self._start(mode)
         thread.join(patience)
+
+    def finish(self, mode: str, patience: float) -> bool:
+        """Makes a pass for a search mode, after any that is running. Returns whether it ended within `patience`."""
+        deadline, is_ours = time.monotonic() + patience, False
+        while not is_ours:
+            with self._lock:
+                is_ours = not self.running
+                thread = self._thread if self._thread and not is_ours else self._start(mode)
+            thread.join(max(deadline - time.monotonic(), 0))
+            if thread.is_alive():
+                return False
+        return True
+
+    def _start(self, mode: str) -> threading.Thread:
+        self.mode, self.share, self.error = mode, 0, None
+        self._thread = threading.Thread(target=self._run, args=[mode], daemon=True)
+        self._thread.start()
+        return self._thread
 
     def _run(self, mode: str) -> None:
         started = time.monotonic()

@@ -42,7 +42,7 @@ def _vet(session: Session, text: str) -> None:
     if powers:
         raise UsageError(
             f"Queries are off, because the role {role} {powers[0]}, and so could read the server's files. "
-            "Connect the console as an ordinary role, or use the sql command."
+            "Connect as an ordinary role, or use the sql command."
         )
     names = names_in(text)
     if "amp_cookie" in names:

@@ -13,6 +13,7 @@ from ampelopsis.cli.commands import (
     dump,
     export,
     import_warc,
+    mcp,
     metrics,
     queue,
     rank,
@@ -34,7 +35,7 @@ SECTIONS: dict[str, list[click.Command]] = {
     "Look": [status.status, sql.sql, dump.dump, why.why, diff.diff, search.search, config.config],
     "Steer": [console.console, queue.pause, queue.resume, queue.retry, queue.purge],
     "Analyse": [reparse.reparse, rank.rank, simulate.simulate],
-    "Data out and in": [scrape.scrape_command, export.export, import_warc.import_command],
+    "Data out and in": [scrape.scrape_command, export.export, import_warc.import_command, mcp.mcp],
     "Maintain": [verify.verify, compact.compact, metrics.metrics, db.db],
 }
 
