@@ -209,8 +209,12 @@ def test_a_page_that_went_is_found_by_its_bare_url_and_shows_it(cli, serve, craw
     console = Console(cli)
     found = console.ask("/search?" + urlencode({"q": site.host + "/vine"}))
     assert found.headers["location"] == "/page?" + urlencode({"url": site.url + "/vine"})
-    assert "No page matches" in console.text("/search", q="node.js", mode="all")
-    until(lambda: "These have some of the words" in console.text("/search", q="vine nonesuch"))
+    until(lambda: "No page matches" in console.text("/search", q="node.js", mode="all"))
+    until(lambda: "These have some of the words" in console.text("/search", q="link nonesuch"))
+    for mode in ("all", "any"):
+        assert "1 page found" in console.text("/search", q="link", mode=mode, under=site.host)
+        assert "No page matches" in console.text("/search", q="link", mode=mode, under=site.host + "/docs")
+    assert "Cannot search under" in console.ask("/search?q=vine&under=ftp://x").text
     versions = console.text("/page", url=site.url + "/vine", tab="versions")
     assert "Gone" in versions and "<del>-In stock.</del>" in versions
     console.stop()

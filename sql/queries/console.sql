@@ -74,7 +74,7 @@ with asked as materialized (
     select language, query from amp_language_used, websearch_to_tsquery(language::regconfig, $words) query where numnode(query) > 0
 ), early as materialized (
     select s.*, q.query from (select * from amp_search order by host_id, url_id limit 10 * $cap::integer) s, asked q
-    where s.language = q.language and s.words @@ q.query
+    where $under::text is null and s.language = q.language and s.words @@ q.query
       and (select count(*) >= 10 from (select * from amp_search order by host_id, url_id limit 100) s, asked q
            where s.language = q.language and s.words @@ q.query)
     limit $cap
@@ -85,10 +85,11 @@ with asked as materialized (
           select s.*, q.query
           from asked q, lateral (select * from amp_search s where s.words @@ q.query and s.language = q.language offset 0) s
           where (select count(*) from early) < $cap
+            and ($under::text is null or amp_is_under((select u.url from amp_url_at(s.host_id, s.url_id) u), $under))
           limit $cap) found
 ), match as materialized (
     select * from whole
-    union all select host_id, url_id, null, null, 0 from amp_match_within_words($words, ($cap - (select count(*) from whole))::integer, null)
+    union all select host_id, url_id, null, null, 0 from amp_match_within_words($words, ($cap - (select count(*) from whole))::integer, $under)
 ), hit as (
     select m.*, m.score * (1 + 0.11 * ln(1 + coalesce(r.rank * (select pages from amp_totals), 1))) as weighted
     from match m left join amp_rank r on r.host_id = m.host_id and r.url_id = m.url_id

@@ -4,7 +4,7 @@ import re
 
 from starlette.responses import RedirectResponse, Response
 
-from ampelopsis.analysis.search import MODES, rank
+from ampelopsis.analysis.search import MODES, prefix_of, rank
 from ampelopsis.console.context import RequestContext
 from ampelopsis.console.templating import link
 from ampelopsis.crawl import Crawl
@@ -36,8 +36,8 @@ def _url(crawl: Crawl, text: str) -> str | None:
     return None if why.state == "unseen" else why.url
 
 
-def _ranked_hits(crawl: Crawl, words: str, mode: str, skip: int) -> list[SearchHit]:
-    pages = rank(crawl.connect(), crawl.config, words, RANKED, mode, None)
+def _ranked_hits(crawl: Crawl, words: str, mode: str, prefix: str | None, skip: int) -> list[SearchHit]:
+    pages = rank(crawl.connect(), crawl.config, words, RANKED, mode, prefix)
     shown = as_hits(crawl.connect(), pages[skip : skip + ROWS], words, "\x02\x03")
     return [SearchHit(hit["url"], hit["title"], len(pages), hit["snippet"], hit["link"]) for hit in shown]
 
@@ -45,6 +45,8 @@ def _ranked_hits(crawl: Crawl, words: str, mode: str, skip: int) -> list[SearchH
 def search(context: RequestContext) -> Response:
     """Shows the pages that match the words, or redirects to a URL's own page."""
     words, skip, indexer = context.text("q")[:500], context.number("skip", MATCHES - ROWS), context.console.indexer
+    under = context.text("under")
+    prefix = prefix_of(under) if under else None
     with context.console.reading() as crawl:
         if url := _url(crawl, context.text("q")):
             return RedirectResponse(link("/page", url=url), 303)
@@ -57,7 +59,7 @@ def search(context: RequestContext) -> Response:
                 indexer.catch_up("all", patience=0.3)
             # Read before the search, so that a page which says the index is done shows all that it holds.
             indexing = indexer.running
-            hits = console_urls.search(session, words, offset=skip, limit=ROWS, cap=MATCHES)
+            hits = console_urls.search(session, words, prefix, offset=skip, limit=ROWS, cap=MATCHES)
         error = indexer.error
         goes_on = not (asked or hits or skip or (indexing and indexer.mode == "all"))
         if words and (goes_on or asked not in ("", "all")):
@@ -67,12 +69,13 @@ def search(context: RequestContext) -> Response:
                 indexer.catch_up(mode, patience=2)
             indexing, error = indexer.running, indexer.error
             try:
-                hits = _ranked_hits(crawl, words, mode, skip)
+                hits = _ranked_hits(crawl, words, mode, prefix, skip)
             except UsageError as unusable:
                 error = str(unusable)
     return context.render(
         "search.html",
         words=words,
+        under=under,
         asked=asked,
         mode=mode,
         hits=hits,

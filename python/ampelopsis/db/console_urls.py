@@ -133,9 +133,9 @@ def index_is_behind(session: Session) -> bool:
     return bool(session.value("console_index_is_behind"))
 
 
-def search(session: Session, words: str, *, offset: int, limit: int, cap: int) -> list[SearchHit]:
+def search(session: Session, words: str, under: str | None, *, offset: int, limit: int, cap: int) -> list[SearchHit]:
     """Searches the index as it stands, ranking only the first `cap` matches."""
-    return session.records(SearchHit, "console_search", words=words, offset=offset, limit=limit, cap=cap)
+    return session.records(SearchHit, "console_search", words=words, under=under, offset=offset, limit=limit, cap=cap)
 
 
 def page(session: Session, url: str, *, text_length: int) -> PageDetails | None:
