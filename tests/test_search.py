@@ -40,6 +40,7 @@ def test_words_are_found_as_they_are_typed(searchable):
         "/file": "<p>Open /etc/app/config.yaml and read it slowly, line by line.",
         "/apart": "<p>A yaml config.",
         "/angle": "<p>Give a &lt;pathspec&gt; <a href='/git?target'>here</a>.",
+        "/code": "<p>A <code>&lt;br&gt;</code> in<sup>2</sup>.<pre>rows[0](callback)</pre><p>Or <a href='/git?target'>`that`</a>",
         "/zh": "<html lang=zh><p>我们使用数据库保存网页。",
         "/ja": "<html lang=ja><p>東京でラーメンを食べました。",
         "/de": "<html lang=de><p>Die Häuser",
@@ -49,6 +50,7 @@ def test_words_are_found_as_they_are_typed(searchable):
         "hooksPath": ["/git"], "CORE.HOOKSPATH": ["/git"], "wal": ["/git"], "config.yaml": ["/file", "/apart"],
         "pathspec": ["/angle"], "<pathspec>": ["/angle"], "target": [], "数据库": ["/zh"], "ラーメン": ["/ja"],
         "食": ["/ja"], "Haus": ["/de"], "'); -- \\ (": [], "": [], "omega": ["/big"],
+        "<br>": ["/code"], "callback": ["/code"], "sup": [],
     }  # fmt: skip
     assert {words: found(words) for words in expected} == expected
     expected |= {
@@ -95,6 +97,12 @@ def test_one_hit_a_page_with_its_passage(searchable, cli):
     assert cli("search", "--mode", "all", "prune", "spring").stdout == ""
     with pytest.raises(UsageError, match="no search mode"):
         found("winter", "some")
+
+
+def test_the_best_passage_of_a_long_page_is_found(searchable):
+    days = {70: "Pruned the roses. Roses again.", 80: "Pruning vines.", 90: "东京下雨了"}
+    _, found = searchable({"/log": "".join(f"<h2 id=d{n}>Day</h2><p>{days.get(n, 'Vines.')}" for n in range(100))})
+    assert [found(words) for words in ("prune a vine", "rose", "下雨")] == [["/log#d80"], ["/log#d70"], ["/log#d90"]]
 
 
 def test_edits_and_removals_reach_the_index_and_its_statistics(searchable):

@@ -11,11 +11,11 @@ return coalesce('{
     "sv": "swedish", "ta": "tamil", "tr": "turkish", "yi": "yiddish"
 }'::jsonb ->> substring(lower(coalesce(tag, 'en')) from '^[a-z]*'), 'simple');
 
--- The words that a reader sees in some Markdown, on one line.
+-- The words that a reader sees in some Markdown, on one line. Within code nothing is markup.
 create or replace function amp_plain_text(markdown text) returns text language sql immutable
-return btrim(regexp_replace(regexp_replace(regexp_replace(markdown,
-    '\]\((?:[^()\\\s]|\\.|\([^()\s]*\))*\)|\\([!-/:-@[-`{-~])|!?\[|[]*`]|</?(?:strong|em|del)>', '\1', 'g'),
-    '(?n)^#+ |</?(?:su[bp]|br)>', ' ', 'g'), '[\s\x02\x03]+', ' ', 'g'));
+return btrim(regexp_replace(regexp_replace(regexp_replace(regexp_replace(markdown, '</?(?:su[bp]|br)>', '\& ', 'g'),
+    '```((?:[^`]|``?[^`])*)```|`([^`\n]+)`|\\([!-/:-@[-`{-~])|\]\((?:[^()\\\s]|\\.|\([^()\s]*\))*\)|!?\[|[]*`]|'
+    '</?(?:strong|em|del|su[bp]|br)>', '\1\2\3', 'g'), '(?n)^(?:[->] )*#+ ', ' ', 'g'), '[\s\x02\x03]+', ' ', 'g'));
 
 -- The words of a text with their terms, less stop words. A word may come in several rows.
 --
@@ -168,6 +168,25 @@ begin
     return query select * from unnest(best);
 end $$;
 
+-- The positions of a page's passages that are worth cutting into terms, which is slow: all of a short page's, and of a long
+-- one's those that best match the beginnings of a question's words.
+create or replace function amp_likely_passages(host integer, page bigint, language text, question text) returns setof integer
+language sql stable
+begin atomic
+    with passage as materialized (
+        select position, lower(text) as text from amp_passage where host_id = host and url_id = page
+    ), asked as materialized (
+        select distinct lower(left(word, greatest(4, length(word) - 3))) as start
+        from amp_terms(language, question, true) where strpos(word, '.') = 0
+    ), found as (
+        select position, n / (n + 1.2) * ln(1 + (select count(*) from passage)::float8 / count(*) over (partition by start)) as weight
+        from passage, asked, lateral (select (length(text) - length(replace(text, start, ''))) / length(start)) counted (n)
+        where strpos(text, start) > 0
+    )
+    select position from passage left join found using (position)
+    group by position order by sum(weight) desc nulls last, position limit 25;
+end;
+
 -- The passage of a page that best answers a question, and those of its words that match, the weightiest first.
 -- Position 0 is the page's description. A word weighs more the fewer of the page's passages have it.
 -- With the position of a `chosen` passage, it is that one.
@@ -176,7 +195,8 @@ returns table (fragment text, text text, words text[]) language sql stable
 begin atomic
     with passage as materialized (
         select position, fragment, amp_plain_text(text) as text from amp_passage
-        where host_id = host and url_id = page and (chosen is null or position = chosen)
+        where host_id = host and url_id = page and position = any (
+            case when chosen is null then array(select amp_likely_passages(host, page, language, question)) else array[chosen] end)
         union all select 0, null, translate(description, E'\x02\x03', '') where description <> '' and chosen is null
     ), found as materialized (
         select p.position, array_agg(t.word) as words, sum(t.count) / (sum(t.count) + 1.2)

@@ -29,7 +29,7 @@ PRODUCTS = {
         settings=("content", "content_selector", "content_exclude", "passage_size", "obey_nofollow"),
         views=("contents", "passages", "content_changes_since"),
     ),
-    "terms": ProductSpec("ampelopsis.workers.index.terms:TermsProduct", version=1, made_from="content"),
+    "terms": ProductSpec("ampelopsis.workers.index.terms:TermsProduct", version=2, made_from="content"),
     "vectors": ProductSpec(
         "ampelopsis.workers.index.vectors:VectorsProduct", version=1, settings=("embedding_model",), made_from="content"
     ),
