@@ -199,9 +199,10 @@ class Session:
                 self._pg.send_query_params(statement, values, types, formats, pq.Format.BINARY)
         else:
             self._pg.send_query_prepared(name, values, formats, pq.Format.BINARY)
+        # flush() reads what the server sends meanwhile. consume_input() would send the rest and then read, so it might
+        # take the whole reply off the socket on which the caller is about to wait.
         while self._pg.flush():
             self._wait(select.POLLIN | select.POLLOUT)
-            self._pg.consume_input()
 
     @contextmanager
     def _with_settings(self) -> Iterator[None]:
