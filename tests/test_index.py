@@ -1,8 +1,10 @@
 """The index stage: contents, passages and their feed."""
 
 import os
+import select
 import signal
 
+from ampelopsis.db.records import NewContent
 from harness import column, finished, until
 from mockweb import links, ok, reply
 
@@ -57,6 +59,15 @@ def test_only_what_changed_is_made_again(serve, crawled):
     after = crawl.sql(query, [site.url + "/b"])
     assert after[0]["id"] != before[0]["id"]
     assert after[1] == before[1]
+
+
+def test_the_feed_names_a_page_that_is_cut_anew(serve, crawled, cli):
+    site = site_of(serve, {"/short": article("S"), "/long": article("L", "A sentence of some length. " * 20)})
+    crawl = crawled(site.url)
+    cursor = list(crawl.content_changes_since())[-1].cursor
+    cli("index", "--set", "passage_size=300")
+    changes = crawl.sql("select url, change from content_changes_since(%s)", [cursor])
+    assert changes == [{"url": site.url + "/long", "change": "changed"}]
 
 
 def test_the_stage_runs_beside_a_crawl(serve, crawled):
@@ -133,3 +144,30 @@ def test_a_follower_hears_of_new_pages(serve, open_crawl, cli):
     until(lambda: one(crawl, "select count(markdown) from contents") == 2)
     follower.send_signal(signal.SIGTERM)
     finished(follower, 143)
+
+
+class Preempted:
+    """libpq in a process that loses its core within consume_input, after that has sent what was left and before it reads."""
+
+    def __init__(self, pg):
+        self._pg = pg
+
+    def __getattr__(self, name):
+        return getattr(self._pg, name)
+
+    def consume_input(self):
+        while self._pg.flush():
+            select.select([], [self._pg.socket], [])
+        select.select([self._pg.socket], [], [], 10)
+        self._pg.consume_input()
+
+
+def test_the_reply_to_a_large_hand_over_wakes_its_sender(serve, open_crawl, monkeypatch):
+    crawl = open_crawl()
+    crawl.seed(serve({}).url)
+    session = crawl.connect()
+    with monkeypatch.context() as patch:
+        patch.setattr(session, "_pg", Preempted(session._pg))
+        session.send("store_contents", contents=[NewContent(0, 0, None, "x" * 20_000_000, 1, None, None)], passages=[])
+    assert select.select([session], [], [], 10)[0]
+    session.finish()

@@ -82,6 +82,8 @@ RESULTS = {
     ),
     ("howto", "item_history"): Shows(f"{HOME} TIME TIME $25\n{SHOP} TIME TIME $30"),
     ("howto", "assets=true"): Shows("Exported 5 responses", f"WARC-Target-URI: {HOME}logo.png"),
+    ("howto", "kettle cost"): Shows(f"1. Products\n{SHOP}\n«Kettle» $30", f"{HOME}\n«Kettles» From $25"),
+    ("howto", "store.db"): Shows(f"new {HOME} 2", f"new {ABOUT} 1"),
     ("howto", "corpus/"): Shows("3 files written", "1 file written, 0 removed", "# Kettles\nFrom $19"),
     ("machines", "prague"): Shows('"instance": "prague"', '"shop.example.org": {"instance": "tokyo"}'),
     ("machines", "compact"): Shows("Recompressed 3 bodies", "Checked 3 bodies: all match their hashes"),
@@ -155,7 +157,7 @@ def test_an_example_gives_its_result(request, embedded_cli, page, language, code
         site = request.getfixturevalue("site")
         if "db start" not in code:
             cli.settings["dsn"] = request.getfixturevalue("dsn")
-        if language == "sql":
+        if language == "sql" or "content_changes_since" in code:
             request.getfixturevalue("crawled")(site.url, extract={"product": {"price": ".price"}})
         done = [run(cli, language, code.replace("https://example.org", site.url).replace("example.org", site.host))]
         done += [cli(*shows.after)] if shows.after else []

@@ -24,6 +24,7 @@ create or replace function amp_store_contents(contents amp_new_content[], passag
 language plpgsql as $$
 declare
     news record;
+    recut text[];
 begin
     with given as materialized (
         select n.*, u.url, md5(n.markdown)::uuid as digest, old.digest is null as is_new,
@@ -58,10 +59,15 @@ begin
     ), moved as (
         update amp_passage p set (position, fragment, headings) = (n.position, n.fragment, n.headings) from pair n
         where p.id = n.id and n.text is not null and (p.position, p.fragment, p.headings) is distinct from (n.position, n.fragment, n.headings)
+    ), added as (
+        insert into amp_passage (host_id, url_id, position, fragment, headings, text)
+        select host_id, url_id, position, fragment, headings, text from pair where id is null order by host_id, url_id, position
     )
-    insert into amp_passage (host_id, url_id, position, fragment, headings, text)
-    select host_id, url_id, position, fragment, headings, text from pair where id is null order by host_id, url_id, position;
-    perform amp_publish_content_changes(news.urls, news.changes);
+    -- The same Markdown, cut anew, is news to a consumer that keeps passages.
+    select array_agg(u.url) into recut
+    from (select distinct host_id, url_id from pair where id is null or text is null) p, amp_url_at(p.host_id, p.url_id) u
+    where u.url <> all (coalesce(news.urls, '{}'));
+    perform amp_publish_content_changes(news.urls || recut, news.changes || array(select 'changed'::text from unnest(recut)));
 end $$;
 
 create or replace function amp_forget_content(host_ids integer[], url_ids bigint[]) returns void language plpgsql as $$

@@ -137,7 +137,7 @@ class CorpusTools:
         since: Annotated[str | None, Field(description="A time such as 2026-01-31, or an age such as 7d.")] = None,
         limit: Annotated[int, Field(ge=1, le=MAX_ROWS)] = 50,
     ) -> Answer:
-        """Lists the pages whose Markdown or title is new, changed or gone, the oldest change first.
+        """Lists the pages whose content is new, changed or gone, the oldest change first.
 
         changed_at is when the index saw it. For what each recrawl found, and when, query the view `changes` with sql.
         """
