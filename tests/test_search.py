@@ -62,6 +62,7 @@ def test_words_are_found_as_they_are_typed(searchable):
     }
     assert {words: found(words, "all") for words in expected} == expected
     assert crawl.search("hookspath", mode="any")[0]["snippet"] == "Set core.«hooksPath» or max_wal_size first."
+    assert crawl.search("数据库", mode="any")[0]["snippet"] == "我们使用«数据库»保存网页。"
 
 
 def test_scores_are_bm25(searchable):

@@ -223,10 +223,13 @@ begin
         snippet := regexp_replace(snippet, ' \S{0,30}$', '') || ' …';
     end if;
     -- A word holds no punctuation but dots, and those may match the underscore that they stand for.
+    -- Pairs of characters overlap, so a run of them is marked as one.
     return coalesce(regexp_replace(snippet, (
-        select string_agg(case when word ~ '^[\u0e00-\u0eff\u3005-\U0003ffff]' then word
-                               else '(?<![[:alnum:]])' || word || '(?![[:alnum:]])' end, '|')
-        from unnest(words[:50]) word where length(word) <= 100), left(marks, 1) || '\&' || right(marks, 1), 'g'), snippet, '');
+        select nullif(concat_ws('|', '(?<![[:alnum:]])(?:' || spaced || ')(?![[:alnum:]])',
+                                '(?:' || pairs || ')(?:.(?<=' || pairs || '))*'), '')
+        from (select string_agg(word, '|') filter (where not is_unspaced), string_agg(word, '|') filter (where is_unspaced)
+              from unnest(words[:50]) word, lateral (select word ~ '^[\u0e00-\u0eff\u3005-\U0003ffff]') script (is_unspaced)
+              where length(word) <= 100) listed (spaced, pairs)), left(marks, 1) || '\&' || right(marks, 1), 'g'), snippet, '');
 end $$;
 
 -- How a page is shown as a hit. No row if it has gone since it was indexed.
