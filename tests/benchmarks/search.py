@@ -62,10 +62,11 @@ def search(bench, workloads=("10k", "100k")):
                 f"{cost.memory / 1e6:.0f} MB, and PostgreSQL's {max(sizes) / 1e6:.0f} MB (target: under 300)",
                 flush=True,
             )
-            indexing.append(cost.wall)
+            indexing.append(cost)
             searches.append([seconds_to_search(crawl, words, mode) for _, words, mode in SEARCHES])
     small, large = workloads
-    print(f"indexing {large} takes {indexing[1] / indexing[0]:.1f}× as long as {small} (target: at most 12)")
+    wall, cpu = indexing[1].wall / indexing[0].wall, indexing[1].cpu / indexing[0].cpu
+    print(f"indexing {large} takes {wall:.1f}× as long as {small}, and {cpu:.1f}× the CPU (target: at most 12)")
     print(f"{'search, ms':24}{small:>9}{large:>9}")
     for (label, *_), before, after in zip(SEARCHES, *searches, strict=True):
         target = " (target: at most 3)" if "rare" in label else ""
