@@ -136,12 +136,11 @@ def logistic(table, labels, weights, penalty):
 class Fitting:
     def __init__(self, examples):
         self.examples = examples = [example for example in examples if example.page.texts]
-        name_terms, random = cache(features.name_terms), np.random.default_rng(0)
+        name_terms, random = cache(lambda name: sorted(features.name_terms(name))), np.random.default_rng(0)
         for each in examples:
             names = features.box_names(each.page)
             each.kinds, each.chrome = features.numbered(names), markup.chrome(each.page)
-            shape = features.shape_features(each.page, each.title, each.chrome)
-            each.shape = np.array(shape + features.theme_features(each.page, names), dtype=np.float32)
+            each.shape = np.array(features.plain_features(each.page, names, each.title, each.chrome), dtype=np.float32)
             each.boxes = [name_terms(name) for name in names]
             each.leads = [name_terms(name[: markup.NAME_SIZE]) for name in each.page.leads]
             each.texts = [features.text_terms(text) for text in each.page.texts]

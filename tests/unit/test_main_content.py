@@ -107,3 +107,8 @@ def test_a_deep_and_wide_page_keeps_its_text():
         f"<p>{n}. {STORY[n % 4]}" for n in range(3000)
     )
     assert len(main_of(page).select("p")) > 2900
+
+
+def test_a_page_that_the_model_doubts_throughout_keeps_its_likeliest_blocks():
+    page = PageBlocks(body_of("<div>one</div><div>two</div><div>six</div>"))
+    assert rules.choose(page, np.zeros(3, dtype=bool), np.array([0.2, 0.01, 0.18])).tolist() == [True, False, True]

@@ -125,3 +125,12 @@ def test_addresses_that_outgrow_the_page_are_refused(monkeypatch):
     monkeypatch.setattr(addresses, "MAX_TOTAL", 10_000)
     with pytest.raises(ValueError, match="its links have over 10,000 characters"):
         content(f"<base href=/{'a' * 1000}/>{'<a href=b>c</a>' * 20}", keep_all=True)
+
+
+@pytest.mark.parametrize(
+    ("before", "role", "shown"), [("", "", True), ("<h1>Shop</h1>", "", False), ("", "dialog", False)]
+)
+def test_what_holds_the_only_title_is_hidden_only_until_scripts_run(before, role, shown):
+    hidden = f'<div style="display: none" role="{role}"><h1>Kites</h1>{"They fly. " * 50}</div>'
+    page = f"{before}<p>{'Other words. ' * 200}</p>{hidden}".encode()
+    assert ("They fly." in convert("http://a.org/", "text/html", page, ContentOptions(keep_all=True)).markdown) == shown

@@ -68,13 +68,22 @@ def _remove_hidden(root: Element, opened: set[Element]) -> None:
         if element in opened or attr("hidden") == "until-found" or element.tag == "body" or panels.is_panel(element):
             panels.show(element)
             continue
-        # What holds most of a page is hidden only until its scripts have run.
-        if chances and (length := _length(element)) >= _SUBSTANTIAL and 2 * length > (total := total or _length(root)):
-            chances -= 1
-            if 2 * sum(map(_length, element.iter_elements("a"))) < length:
-                panels.show(element)
-                continue
+        # What holds most of a page, or its only title, is hidden only until its scripts have run.
+        if chances and (length := _length(element)) >= _SUBSTANTIAL:
+            total = total or _length(root)
+            if (titled := _holds_only_title(element, root)) or 2 * length > total:
+                chances -= 1
+                if titled or 2 * sum(map(_length, element.iter_elements("a"))) < length:
+                    panels.show(element)
+                    continue
         element.extract()
+
+
+def _holds_only_title(element: Element, root: Element) -> bool:
+    titles = sum(1 for _ in element.iter_elements("h1"))
+    if not titles or element.matches("[role=dialog],[aria-modal],.modal"):
+        return False
+    return titles == sum(1 for _ in islice(root.iter_elements("h1"), titles + 1))
 
 
 def _id_of(element: Element) -> str | None:

@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from functools import lru_cache
+from functools import lru_cache, reduce
+from operator import or_
 
 import numpy as np
 
@@ -27,15 +28,21 @@ def box_names(page: PageBlocks) -> list[str]:
     return [f"{tag} {a} {b} {c} {d}"[:NAME_SIZE] for tag, (a, b, c, d) in zip(page.tags, page.names, strict=True)]
 
 
-def name_terms(names: str) -> list[str]:
+@lru_cache(maxsize=8192)
+def name_terms(names: str) -> frozenset[str]:
     """The words in a tag, classes and id: `div postBody` gives body, div and post."""
-    return sorted({part.lower() for part in _NAME_PART.findall(names)})
+    return frozenset(map(str.lower, _NAME_PART.findall(names)))
+
+
+@lru_cache(maxsize=8192)
+def _term_themes(term: str) -> int:
+    return sum({1 << (match.lastindex or 0) for match in _THEME.finditer(term)})
 
 
 @lru_cache(maxsize=8192)
 def _themes(names: str) -> int:
     """A bit for each theme that the names have."""
-    return sum({1 << (match.lastindex or 0) for match in _THEME.finditer(names.lower())})
+    return reduce(or_, map(_term_themes, name_terms(names)), 0)
 
 
 def theme_features(page: PageBlocks, names: list[str]) -> list[Array]:
@@ -49,13 +56,40 @@ def theme_features(page: PageBlocks, names: list[str]) -> list[Array]:
     return [*features, _nearby(priced, np.ones(len(priced)), 3), np.full(len(priced), priced.mean())]
 
 
+def page_features(page: PageBlocks, chrome: Array) -> list[Array]:
+    """What kind of page it says it is, whether a block has the words of its description, and what else there is."""
+    count, size = len(page.size), page.size
+    kind = page.metas.get("og:type", "").lower()
+    features = [np.full(count, word in kind) for word in ("article", "product", "website")]
+    description = set(page.metas.get("description", page.metas.get("og:description", ""))[:400].lower().split())
+    described = np.zeros(count)
+    if description:
+        for block in np.flatnonzero((size > 40) & ~chrome).tolist():
+            described[block] = len(description.intersection(page.texts[block][:400].lower().split())) / len(description)
+    best = int(described.argmax())
+    holds_best = (page.start <= best) & (best < page.end)
+    features += [described, np.full(count, described[best]), page.inherited(holds_best) / holds_best.sum()]
+    # On a page with no running text, the lists of links are the content.
+    free = size * ~chrome
+    whole = free.sum() + 1
+    shares = free @ (size > 200), page.linked @ ~chrome, free[heading_ranks(page) > 0].sum()
+    features += [np.full(count, share / whole) for share in shares]
+    features += [np.cumsum(free) / whole, *((page.total(free) / whole)[boxes] for boxes in _levels(page)[1:])]
+    return features
+
+
 def text_terms(text: str) -> list[str]:
     """A block's first words."""
     return text[:140].lower().translate(_DIGITS).split()
 
 
+def plain_features(page: PageBlocks, names: list[str], title: str | None, chrome: Array) -> list[Array]:
+    """All the features that need no weights."""
+    return shape_features(page, title, chrome) + theme_features(page, names) + page_features(page, chrome)
+
+
 def shape_features(page: PageBlocks, title: str | None, chrome: Array) -> list[Array]:
-    """The features that need no weights: length, links, tags, repetition and place."""
+    """Length, links, tags, repetition and place."""
     size, texts, count = page.size, page.texts, len(page.texts)
     place, links = np.arange(count), page.linked / size
     rank = heading_ranks(page)

@@ -86,6 +86,7 @@ class PageBlocks:
         self.names = [_names(element) for element in self.elements]
         # For each block: the tag and class of the first inline element.
         self.leads = [_lead(run) for run in self.nodes]
+        self.metas = _metas(body)
         self.wider = _wider(parents, (self.end - self.start).tolist())
         # For each block: the smallest box that holds it and another block.
         self.group = np.where((self.end - self.start)[self.box] > 1, self.box, self.wider[self.box])
@@ -120,6 +121,11 @@ def _ancestors(body: Element, tags: frozenset[str] | tuple[str, ...]) -> set[Nod
             found.add(parent)
             parent = parent.parent
     return found
+
+
+def _metas(body: Element) -> dict[str, str]:
+    metas = (body.parent if isinstance(body.parent, Element) else body).iter_elements("meta")
+    return {(meta.attr("name") or meta.attr("property") or "").lower(): meta.attr("content") or "" for meta in metas}
 
 
 def _names(element: Element) -> tuple[str, str, str, str]:

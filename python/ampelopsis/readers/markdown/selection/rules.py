@@ -5,8 +5,8 @@ import numpy as np
 from ampelopsis.readers.markdown.selection.features import heading_ranks
 from ampelopsis.readers.markdown.selection.layout import Array, PageBlocks
 
-# Below a half, because a lost block does more harm than a needless one.
-THRESHOLD = 0.35
+# Lowers the threshold, because a lost block does more harm than a needless one.
+LENIENCE = 0.9
 # A page is plain up to this many different classes on its content's boxes, or up to this many characters.
 PLAIN_CLASSES = 8
 PLAIN_SIZE = 1000
@@ -21,9 +21,9 @@ def is_plain(page: PageBlocks, chrome: Array) -> bool:
     return len({names[0] for names, held in zip(page.names, content, strict=True) if held}) <= PLAIN_CLASSES
 
 
-def choose(page: PageBlocks, chrome: Array, chances: Array, threshold: float = THRESHOLD) -> Array:
+def choose(page: PageBlocks, chrome: Array, chances: Array) -> Array:
     """For each block, whether to keep it."""
-    keep = chances >= min(threshold, chances.max() / 2)
+    keep = chances >= LENIENCE * _threshold(page, chances)
     keep |= _running_text(page, keep) & ~chrome
     code = page.tagged("pre")[page.box] & ~chrome
     keep |= code
@@ -32,6 +32,13 @@ def choose(page: PageBlocks, chrome: Array, chances: Array, threshold: float = T
         keep |= page.inside(_holder(page, keep)) & between & ~chrome
     keep |= page.inside(_data_tables(page) & (page.total(keep | between & ~chrome) > 0))
     return np.asarray(keep | _headings(page, keep) & ~chrome)
+
+
+def _threshold(page: PageBlocks, chances: Array) -> float:
+    """Half of the best F1 that can be expected: a block raises the F1 if its chance is above that."""
+    order = np.argsort(-chances)
+    right = np.cumsum((chances * page.size)[order])
+    return float((right / (np.cumsum(page.size[order]) + right[-1])).max())
 
 
 def _running_text(page: PageBlocks, keep: Array) -> Array:

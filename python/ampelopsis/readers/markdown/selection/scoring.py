@@ -34,7 +34,7 @@ class BlockModel:
         own, outer, _ = np.array([self._name_scores(name) for name in names]).T
         lead = np.array([self._name_scores(name[:NAME_SIZE])[2] for name in page.leads])
         wording = np.array([self._score_text(text) for text in page.texts])
-        rows = features.shape_features(page, title, chrome) + features.theme_features(page, names)
+        rows = features.plain_features(page, names, title, chrome)
         rows += features.score_features(page, features.numbered(names), own, outer, lead, wording)
         return self.evaluate(np.array(rows, dtype=np.float32))
 
@@ -56,7 +56,8 @@ class BlockModel:
         """As a block's own box, as any box around it, and as its first inline element."""
         terms = features.name_terms(names)
         own = outer = lead = 0.0
-        for weights in filter(None, map(self._names.get, terms)):
+        # Sorted, so that the sums round alike in every process.
+        for weights in filter(None, map(self._names.get, sorted(terms))):
             own, outer, lead = own + weights[0], outer + weights[1], lead + weights[2]
         scale = (len(terms) or 1) ** -0.5
         return own * scale, outer * scale, lead * scale
