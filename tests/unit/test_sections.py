@@ -1,7 +1,7 @@
 """Finding a section of a page by its heading or a link's fragment."""
 
 from ampelopsis.analysis import sections
-from ampelopsis.db.contents import StoredContent
+from ampelopsis.db.contents import SectionedContent
 from ampelopsis.readers.passages import cut
 
 TABLE = "| a | b |\n|---|---|\n" + "\n".join(["| 1 | 2 |"] * 20)
@@ -12,7 +12,7 @@ MARKDOWN = f"Preface.\n\n{C}\n\n{CPP}\n\n## Größe\n\nBig.\n\n## No id\n\nLast.
 
 def page(places):
     passages = cut(MARKDOWN, [(MARKDOWN.index(text), fragment) for text, fragment in places], 60)
-    return StoredContent(None, MARKDOWN, None, None, passages)
+    return SectionedContent(None, MARKDOWN, None, None, passages)
 
 
 def test_a_heading_gives_its_section_as_it_was_written():

@@ -4,17 +4,17 @@ import re
 from itertools import groupby
 from urllib.parse import unquote
 
-from ampelopsis.db.contents import StoredContent
+from ampelopsis.db.contents import SectionedContent
 
 _STEP = " > "
 
 
-def outline(page: StoredContent) -> list[str]:
+def outline(page: SectionedContent) -> list[str]:
     """The path of each section that has text of its own."""
     return [_STEP.join(path) for path, _ in groupby(each.headings for each in page.passages) if path]
 
 
-def named(page: StoredContent, name: str) -> list[str]:
+def named(page: SectionedContent, name: str) -> list[str]:
     """The sections with this heading, or whose path ends so. Case and punctuation count only to tell some apart."""
     for spelling in (str.strip, _bare):
         wanted, found, end = spelling(name), [], 0
@@ -29,7 +29,7 @@ def named(page: StoredContent, name: str) -> list[str]:
     return []
 
 
-def linked(page: StoredContent, fragment: str) -> list[str]:
+def linked(page: SectionedContent, fragment: str) -> list[str]:
     """The section that a link's fragment leads to, or the page of a PDF. Else those with a heading like it."""
     wanted = unquote(fragment)
     places = [n for n, each in enumerate(page.passages) if unquote(each.fragment or "") == wanted]
@@ -46,12 +46,12 @@ def _bare(text: str) -> str:
     return re.sub(r"[\W_]+", "", text.casefold())
 
 
-def _end_of_section(page: StoredContent, first: int, depth: int) -> int:
+def _end_of_section(page: SectionedContent, first: int, depth: int) -> int:
     path, count = page.passages[first].headings[:depth], len(page.passages)
     return next((n for n in range(first, count) if page.passages[n].headings[:depth] != path), count)
 
 
-def _texts(page: StoredContent, runs: list[tuple[int, int]]) -> list[str]:
+def _texts(page: SectionedContent, runs: list[tuple[int, int]]) -> list[str]:
     """The Markdown of each run of passages. Joining their texts would break a table or a sentence that was cut."""
     markdown, spans, end = page.markdown or "", [], 0
     for passage in page.passages:

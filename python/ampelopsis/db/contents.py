@@ -19,7 +19,7 @@ def changes_since(session: Session, cursor: int, max_rows: int, since: datetime 
     return session.records(Change, "content_changes_since", cursor=cursor, max_rows=max_rows, since=since)
 
 
-class StoredContent(NamedTuple):
+class SectionedContent(NamedTuple):
     title: str | None
     markdown: str | None
     fetched_at: datetime
@@ -27,11 +27,11 @@ class StoredContent(NamedTuple):
     passages: list[Passage]
 
 
-def read(session: Session, url: str) -> StoredContent | None:
+def read(session: Session, url: str) -> SectionedContent | None:
     """A page's content with its passages in order, as of one moment."""
     for title, markdown, fetched_at, problem, passages in session.rows("page_content", url=url):
         cut = [Passage(fragment, tuple(headings), text) for fragment, headings, text in passages or ()]
-        return StoredContent(title, markdown, fetched_at, problem, cut)
+        return SectionedContent(title, markdown, fetched_at, problem, cut)
     return None
 
 
