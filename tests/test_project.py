@@ -30,7 +30,7 @@ LAYERS = [
     "db",
     "store",
     "workers",
-    "analysis export",
+    "analysis audit export",
     "control",
     "crawl",
     "frontier console scraping",
@@ -89,7 +89,20 @@ def test_imports_point_down():
 
 
 def test_only_db_names_a_query():
-    methods = {"run", "rows", "row", "value", "dicts", "records", "call", "send", "send_encoded", "encode", "vacuum"}
+    methods = {
+        "run",
+        "rows",
+        "rows_around",
+        "row",
+        "value",
+        "dicts",
+        "records",
+        "call",
+        "send",
+        "send_encoded",
+        "encode",
+        "vacuum",
+    }
     assert methods <= set(vars(Session))
     offenders = []
     for path in set(PACKAGE.rglob("*.py")) - set(PACKAGE.glob("db/**/*.py")):
@@ -103,6 +116,11 @@ def test_only_db_names_a_query():
             if found:
                 offenders.append(f"{path.relative_to(PACKAGE)}:{node.lineno}")
     assert sorted(set(offenders)) == []
+
+
+def test_no_two_types_share_a_name():
+    names = re.findall(r"(?m)^create type (\w+)", "".join(scripts("routines")))
+    assert [name for name, times in Counter(names).items() if times > 1] == []
 
 
 def test_no_two_queries_share_a_name():

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any, Self
 
 from ampelopsis.analysis import extraction, history, pages
 from ampelopsis.analysis.why import Explanation, explain
+from ampelopsis.audit.report import Report
 from ampelopsis.config import Config
 from ampelopsis.config.rulebook import Rulebook
-from ampelopsis.control import indexing, maintenance, queue, searching
+from ampelopsis.control import auditing, indexing, maintenance, queue, searching
 from ampelopsis.control import rules as rule_changes
 from ampelopsis.control.seeding import SeedArguments
 from ampelopsis.db import disk, lookup, query, rules, status
@@ -167,7 +168,27 @@ class Crawl:
 
         Returns how many pages waited for it.
         """
-        return indexing.catch_up(self.connect, self.config, progress=progress)
+        return auditing.catch_up(self.connect, self.config, progress=progress)
+
+    def audit(
+        self,
+        *seeds: str | Iterable[str | Seed],
+        external: bool = False,
+        progress: OnStatus | None = None,
+        indexing: OnCount | None = None,
+    ) -> Report:
+        """Crawls or recrawls the seeds' sites and checks them. With no seed it checks the crawl as it stands.
+
+        Raises NothingToAuditError if no page could be read.
+        """
+        given = SeedArguments(seeds, {})
+        self.connect(create=bool(seeds))
+        audit = auditing.Audit(self.connect, self.config, partial(self.run, progress=progress), indexing)
+        if not seeds:
+            return audit.of_crawl(external)
+        self._prepare()
+        given.add_to(self.connect(), self.rules())
+        return audit.of_seeds(given.hosts, external)
 
     def reparse(self, *, history: bool = False, progress: OnStatus | None = None) -> int:
         """Parses the stored pages again, and with `history` their earlier versions. Returns how many."""
@@ -257,7 +278,7 @@ class Crawl:
         """Writes the pages, a view or a query, in `format` or else the one that the path's suffix names."""
         job = path if isinstance(path, Export) else Export(path, format, view, query, where)
         if products := job.products(self.connect()):
-            indexing.catch_up(self.connect, self.config, products, catching_up)
+            auditing.catch_up(self.connect, self.config, products, catching_up)
         return job.run(self.connect(), self.config, self._unpacker, progress)
 
     def import_warc(

@@ -44,6 +44,10 @@ class ScrapeError(AmpelopsisError):
         return str(self.args[0])
 
 
+class NothingToAuditError(AmpelopsisError):
+    """An audit could read no page. It has recorded nothing."""
+
+
 class DiskFullError(AmpelopsisError):
     def __str__(self) -> str:
         return "The database's disk is full. Nothing is lost: free some space, then run the same command to resume."

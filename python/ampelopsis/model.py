@@ -22,6 +22,9 @@ Period = str | float | timedelta
 Moment = Period | date
 
 Role = Literal["page", "sitemap", "probe", "asset"]
+Severity = Literal["error", "warning", "notice"]
+# The worst first.
+SEVERITIES: tuple[Severity, ...] = ("error", "warning", "notice")
 Outlook = Literal["unseeded", "working", "waiting", "complete"]
 
 
@@ -134,3 +137,20 @@ class Verdict(NamedTuple):
     @property
     def state(self) -> str:
         return "failed" if self.reason in FAILED_REASONS else "skipped"
+
+
+class Finding(NamedTuple):
+    """A problem on a page, as in the view findings, whose `detail` is its `place` and its `cause`."""
+
+    url: str
+    problem: str
+    severity: Severity
+    target_url: str | None
+    place: str | None
+    cause: str | None
+    first_seen_at: datetime
+    is_new: bool
+
+    @property
+    def detail(self) -> str:
+        return ": ".join(filter(None, (self.place, self.cause)))

@@ -190,6 +190,7 @@ begin
     into url_ids, added, better, reopened, roles, optioned
     from (select *, coalesce(
               verdict is null and amp_offer_reopens(old_reason, role) or seed and old_reason = 'expired'
+              or old_role = 'probe' and inside and verdict is null and given_role = 'page'
               or needed and (old_reason = any ('{mime_type,page_limit}') or old_role = 'probe'), false) as reopen
           from judged) j
     -- This runs the insert first, so that each row follows its look-up while the index page is in the CPU's cache.

@@ -180,7 +180,7 @@ begin
     select distinct f.content_hash from unnest(host_ids, url_ids) k (host_id, id),
          lateral (select content_hash from amp_fetch where host_id = k.host_id and url_id = k.id offset 0) f
     where f.content_hash is not null;
-    foreach name in array '{amp_fetch,amp_document,amp_link,amp_item,amp_rank,amp_search,amp_revisit}'::text[] loop
+    foreach name in array '{amp_fetch,amp_document,amp_link,amp_item,amp_rank,amp_search,amp_revisit,amp_finding}'::text[] loop
         execute format('delete from %1$I where ctid = any (array(select x.ctid from unnest($1, $2) k (host_id, id),
                             lateral (select ctid from %1$I where host_id = k.host_id and url_id = k.id offset 0) x))', name)
         using host_ids, url_ids;

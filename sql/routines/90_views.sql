@@ -129,17 +129,33 @@ comment on column links.anchor is 'The first text that the page gives this link;
 comment on column links.kind is 'link, frame, refresh, canonical, asset, or parser for one that your parser made.';
 comment on column links.nofollow is 'Whether the page marks every such link nofollow.';
 
+-- Cloudflare puts these in a page for its scripts to rewrite, or for robots to fall into. No reader follows them.
+create or replace function amp_is_for_scripts(url text) returns boolean language sql immutable
+return url like '%/cdn-cgi/l/%' or url like '%/cdn-cgi/content?%';
+
+create or replace function amp_is_given_up(detail text) returns boolean language sql immutable
+return starts_with(detail, 'the host was given up') is true;
+
+-- Whether a URL failed because its site turns robots away, throttles or wants a login. That says nothing of a link to it.
+create or replace function amp_turns_away(integer, bigint) returns boolean language sql stable
+return (select u.reason in ('blocked', 'robots_unavailable')
+               or amp_is_given_up(u.detail) and u.reason not in ('dns', 'connect', 'tls')
+               or u.reason = 'http_error' and (u.status in (401, 402, 403, 406, 407, 429, 451, 999) or u.status = 503 and exists (
+                   select from amp_fetch f
+                   where f.host_id = $1 and f.url_id = $2 and f.attempt = u.attempts and f.head ~* '\nretry-after:'))
+        from amp_url_at($1, $2) u) is true;
+
 create or replace view broken_links as
 select e.source_url, e.target_url, e.anchor, broken.status::integer, broken.reason
 from amp_edges e, lateral (
-    select e.status, e.reason where e.state = 'failed'
+    select e.status, e.reason where e.state = 'failed' and not amp_turns_away(e.host_id, e.id)
     union all
     select d.status, d.reason from amp_destination(e.host_id, e.id) d
-    where e.state = 'fetched' and e.redirect_id is not null and d.state = 'failed'
+    where e.state = 'fetched' and e.redirect_id is not null and d.state = 'failed' and not amp_turns_away(d.host_id, d.id)
 ) broken
-where e.reason is not null and e.state = 'failed' or e.redirect_id is not null;
+where (e.reason is not null and e.state = 'failed' or e.redirect_id is not null) and not amp_is_for_scripts(e.target_url);
 
-comment on view broken_links is 'Every link whose target failed, through redirects too.';
+comment on view broken_links is 'Every link whose target failed, through redirects too, unless that was a refusal of robots, a throttle or a login.';
 comment on column broken_links.source_url is 'The page that holds the link.';
 comment on column broken_links.target_url is 'Where it points.';
 comment on column broken_links.anchor is 'Its text.';

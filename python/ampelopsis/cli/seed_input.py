@@ -78,6 +78,13 @@ class SeedInput:
                     self.bad += 1
                     note(f"Bad seed: {place}{found.problem}.")
 
+    def all_good(self) -> list[Seed]:
+        """Returns the seeds, and raises UsageError if one is bad or there is none."""
+        seeds = list(self._read())
+        if self.bad or not seeds:
+            raise UsageError("Nothing was done. Write each seed as example.org or https://example.org/docs/.")
+        return seeds
+
     def add_to(self, crawl: Crawl, options: dict[str, Any]) -> int:
         """Streams the good seeds into the crawl, and returns how many are new."""
         good = self._read()

@@ -27,6 +27,11 @@ def _value(text: str) -> str:
     return _QUOTED_OR_REMARK.sub(r"\1", text)
 
 
+def _section_value(key: str, text: str) -> str:
+    """A query stays as it was typed, and any other value becomes one line."""
+    return text if key.lower() == "query" else " ".join(_value(text).split())
+
+
 def find(path: str | Path | None) -> Path | None:
     """Returns the ini to read: `path`, AMPELOPSIS_CONFIG, or the one in this folder or in the checkout."""
     if named := path or os.environ.get("AMPELOPSIS_CONFIG"):
@@ -65,9 +70,14 @@ def read(path: Path) -> Iterator[tuple[str, str, str]]:
             keys = {key: unquoted(" ".join(_value(text).split("\n")).strip()) for key, text in parser.items(title)}
             yield ROOT, "extract", json.dumps({rest: keys})
             continue
+        elif kind.lower() == "check" and rest:
+            keys = {key: _section_value(key, text) for key, text in parser.items(title)}
+            yield ROOT, "check", json.dumps({rest: keys})
+            continue
         else:
             raise UsageError(
-                f"{path}: [{title}] is not a section. Use [root], [host:NAME] with a host name, or [extract:NAME]."
+                f"{path}: [{title}] is not a section. Use [root], [host:NAME] with a host name, [extract:NAME] or "
+                "[check:NAME]."
             )
         names = [canonical_name(name) for name in parser.options(title)]
         if twice := [name for name in names if names.count(name) > 1]:

@@ -104,6 +104,8 @@ class Config:
             log.warning("%s: %s holds %%%%, which is read as two characters. Write %% for one.", where, name)
         try:
             value = spec.read(text.strip()) if text.strip() or spec.read is values.boolean else spec.default
+        except values.SectionError as error:
+            raise UsageError(f"{where}, {error}.") from None
         except ValueError as error:
             got = "" if spec.kind in ("login", "secret") or "@" in text else f", not {text!r}"
             raise UsageError(f"{where}: {name} must be {error}{got}.") from None
@@ -116,7 +118,9 @@ class Config:
         if value and spec.read in (values.code, values.order) and ":" in value:
             value = self._add_code(value, folder, f"{where}: {name}")
         if value and name == "extract":
-            value = (self.values.get(ROOT, {}).get(name) or {}) | _checked(value, where)
+            _check_extractors(value, where)
+        if value and isinstance(value, dict):  # Named sections add up.
+            value = (self.values.get(ROOT, {}).get(name) or {}) | value
         self.values.setdefault(section, {})[name] = list(value) if isinstance(value, tuple) else value
         self.origins.setdefault(section, {})[name] = origin
 
@@ -253,7 +257,7 @@ def known_name(name: str, where: str) -> str:
     return name
 
 
-def _checked(extractors: dict[str, dict[str, str]], where: str) -> dict[str, dict[str, str]]:
+def _check_extractors(extractors: dict[str, dict[str, str]], where: str) -> None:
     from ampelopsis.readers.extractors import Extractor
 
     for name, section in extractors.items():
@@ -266,7 +270,6 @@ def _checked(extractors: dict[str, dict[str, str]], where: str) -> dict[str, dic
             Extractor(name, section)
         except ValueError as error:
             raise UsageError(f"{where}, [extract:{name}]: {error}.") from None
-    return extractors
 
 
 def _flat(sections: Sections) -> Iterator[tuple[str, str, Any]]:

@@ -33,6 +33,12 @@ PRODUCTS = {
     "vectors": ProductSpec(
         "ampelopsis.workers.index.vectors:VectorsProduct", version=1, settings=("embedding_model",), made_from="content"
     ),
+    "facts": ProductSpec(
+        "ampelopsis.workers.index.facts:FactsProduct",
+        version=1,
+        settings=("cut_traps",),
+        views=("page_facts", "page_references", "findings"),
+    ),
 }
 
 

@@ -18,6 +18,7 @@ class Rulebook:
         self._seed_names = seed_names
         self._uniform = sections.keys() <= {ROOT}
         self.may_render = any(named.get("render", "never") != "never" for named in sections.values())
+        self.stores_assets = any(named.get("assets") for named in sections.values())
         self._merged: dict[tuple[str, ...], Settings] = {(): self.root}
 
     @property

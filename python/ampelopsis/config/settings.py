@@ -247,6 +247,9 @@ class Settings:
         per_host=False,
     )
     index: bool = _setting(values.boolean, False, "Run the index stage beside crawl and recrawl.", per_host=False)
+    check: Mapping[str, Mapping[str, str]] | None = _machine(
+        values.checks, None, "Your own checks for an audit, as JSON in the shape of the [check:NAME] sections."
+    )
 
     @property
     def is_embedded(self) -> bool:

@@ -7,6 +7,7 @@ import json
 import re
 from pathlib import Path
 
+from ampelopsis.model import SEVERITIES
 from ampelopsis.text import times
 from ampelopsis.text.quotes import unquoted
 
@@ -266,6 +267,37 @@ def extractors(text: str) -> dict[str, dict[str, str]]:
         return {name: {key: value.strip() for key, value in keys.items()} for name, keys in sections.items()}
     except (ValueError, AttributeError):
         raise ValueError("jsonld, opengraph, or JSON that maps each name to its keys and selectors") from None
+
+
+def checks(text: str) -> dict[str, dict[str, str]]:
+    """Reads JSON in the shape of the [check:NAME] sections."""
+    sections = _sections(text, "check", ("query", "severity", "why", "mend"))
+    for name, keys in sections.items():
+        keys["severity"] = _bare(keys.get("severity") or "warning")
+        if keys["severity"] not in SEVERITIES:
+            raise SectionError(f"[check:{name}]: severity must be error, warning or notice")
+    return sections
+
+
+class SectionError(ValueError):
+    """A fault in a named section, as a whole sentence."""
+
+
+def _sections(text: str, kind: str, known: tuple[str, ...]) -> dict[str, dict[str, str]]:
+    """Named sections, whose keys are among `known`. Each must have the first of those."""
+    try:
+        given = json.loads(text).items()
+        sections = {name: {key.lower(): value.strip() for key, value in keys.items()} for name, keys in given}
+    except (ValueError, AttributeError):
+        raise ValueError(f"JSON that maps each name to its {', '.join(known)}") from None
+    for name, keys in sections.items():
+        if not re.fullmatch(r"[\w.-]+", name):
+            raise SectionError(f"[{kind}:{name}]: its name must be one word, such as thin_page")
+        if unknown := keys.keys() - set(known):
+            raise SectionError(f"[{kind}:{name}]: there is no key {min(unknown)!r}. Use {', '.join(known)}")
+        if not keys.get(known[0]):
+            raise SectionError(f"[{kind}:{name}]: it needs a line {known[0]} = …")
+    return sections
 
 
 def interval(text: str) -> float:

@@ -47,8 +47,8 @@ def catch_up(
 
 def _apply_rules(session: Session, config: Config) -> None:
     """Of this command's rules, the crawl takes those on which products depend, and no others."""
-    # obey_nofollow also steers the crawl, which is not for a command that reads.
-    names = {name for spec in PRODUCTS.values() for name in spec.settings} - {"obey_nofollow"}
+    # These two also steer the crawl, which is not for a command that reads.
+    names = {name for spec in PRODUCTS.values() for name in spec.settings} - {"obey_nofollow", "cut_traps"}
 
     def merged(old: Sections, new: Sections) -> Sections:
         sections = {

@@ -10,6 +10,7 @@ from ampelopsis.errors import UsageError
 from ampelopsis.policy import options
 from ampelopsis.web import seeds
 from ampelopsis.web.seeds import BadSeed, Seed
+from ampelopsis.web.urls import host_of
 from ampelopsis.workers import seed
 
 
@@ -19,6 +20,8 @@ class SeedArguments:
     def __init__(self, groups: Iterable[str | Iterable[str | Seed]], url_options: dict[str, Any]) -> None:
         self._groups = groups
         self._problems: list[str] = []
+        # Of those that have been streamed in.
+        self.hosts: set[str] = set()
         try:
             self._options = options.encode(url_options)
         except ValueError as error:
@@ -41,4 +44,5 @@ class SeedArguments:
                     kind = type(found).__name__
                     self._problems.append(f"a {kind} is not a seed: give text, and options as keywords")
                 else:
+                    self.hosts.add(host_of(found.url))
                     yield found._replace(options=self._options) if self._options else found

@@ -1,4 +1,4 @@
-"""Runs the query of an export, which may read whatever its role can, and writes nothing.
+"""Runs the query of an export or a check, which may read whatever its role can, and writes nothing.
 
 It is one statement that gives rows, in a read-only transaction that is rolled back. That leaves the server's own
 functions whose effects no transaction holds, such as writing a file, and those are refused by name. This guards the
@@ -20,7 +20,7 @@ _HARMLESS = sandbox.HARMLESS | {
     *("gen_random_bytes", "gen_salt", "uuid_generate_v1", "uuid_generate_v4", "uuidv4", "uuidv7", "ts_stat", "lo_get"),
     *("pg_is_in_recovery", "pg_ls_dir", "pg_read_file", "pg_read_binary_file", "pg_stat_file", "pg_tablespace_size"),
 }
-_ADVICE = "An export runs one select, and cannot write. For anything else, use the sql command."
+_ADVICE = "Here a query is one select, and cannot write. For anything else, use the sql command."
 
 
 def stream(session: Session, text: str, as_text: bool) -> Iterator[list[query.Column] | Row]:
@@ -41,11 +41,11 @@ def stream(session: Session, text: str, as_text: bool) -> Iterator[list[query.Co
         raise psycopg.Rollback
 
 
-def check(session: Session, text: str) -> None:
-    """Raises UsageError for what `stream` would refuse, and runs nothing."""
+def check(session: Session, text: str) -> list[str]:
+    """Raises UsageError for what `stream` would refuse, and runs nothing. Returns the names of the columns."""
     _check_names(session, text)
     with session.transaction():
-        _check_shape(session, text)
+        return _check_shape(session, text)
 
 
 def _check_names(session: Session, text: str) -> None:
@@ -58,7 +58,7 @@ def leads_to(session: Session, text: str, targets: Sequence[str]) -> bool:
     return bool(session.value("names_lead_to", names=sorted(sandbox.names_in(text)), targets=list(targets)))
 
 
-def _check_shape(session: Session, text: str) -> None:
+def _check_shape(session: Session, text: str) -> list[str]:
     """Has the server describe the text without running it. It refuses to prepare several statements."""
     pg = session.connection.pgconn
     result = pg.prepare(b"", text.encode())
@@ -72,4 +72,5 @@ def _check_shape(session: Session, text: str) -> None:
             raise UsageError(f"The query has more than one statement. {_ADVICE}")
         raise UsageError(f"The query failed: {error}")
     if not result.nfields:
-        raise UsageError(f"The query gives no columns to export. {_ADVICE}")
+        raise UsageError(f"The query gives no columns. {_ADVICE}")
+    return [column.name for column in query.columns_of(result)]

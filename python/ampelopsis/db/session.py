@@ -145,11 +145,16 @@ class Session:
                 raise AmpelopsisError(f"The database failed: {first_line(error)}.") from error
             raise
 
-    def _execute(self, name: str, named: dict[str, Any]) -> psycopg.RawCursor[Row]:
+    def _execute(self, name: str, named: dict[str, Any], inner: str = "") -> psycopg.RawCursor[Row]:
+        text = queries()[name].text.replace(b"/* query */", inner.encode())
         with self.translating(), self.pinned(always=False):
             return psycopg.RawCursor(self.connection).execute(
-                queries()[name].text, _in_order(name, named) or None, prepare=False, binary=True
+                text, _in_order(name, named) or None, prepare=False, binary=True
             )
+
+    def rows_around(self, name: str, inner: str, /, **named: Any) -> list[Row]:
+        """Runs a query with another, which ships with the package, in the place that it marks `/* query */`."""
+        return self._execute(name, named, inner).fetchall()
 
     def run(self, name: str, /, **named: Any) -> None:
         self._execute(name, named)

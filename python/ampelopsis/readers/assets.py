@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import tinycss2
+from turbohtml import Element
 
 from ampelopsis.readers.html import tree
 from ampelopsis.readers.page import Page
@@ -20,25 +21,32 @@ _SOURCES = {
 _RELATIONS = {"stylesheet", "icon", "apple-touch-icon", "mask-icon", "manifest", "preload", "modulepreload"}
 # A candidate's URL may hold commas, but does not end with one.
 _CANDIDATE = re.compile(r"([^\s,](?:\S*[^\s,])?)(?:,+|\s[^,]*|$)")
+_MAY_NAME_FILES = re.compile(r"url\(|src\(|image-set\(|@import|\\", re.IGNORECASE)
+# With these, and a style attribute, an element may need something.
+TAGS = (*_SOURCES, "link", "style")
 
 
 def of(page: Page) -> Iterator[str]:
     if page.content_type == "text/css":
-        yield from _in_css(page.source)
+        yield from in_css(page.source)
         return
     markup = tree.decode(page.body, page.headers.get("content-type"), page.url)[1]
     for element in (each for piece in tree.trees(markup) for each in piece.iter_elements()):
-        get = element.attr
-        yield from filter(None, map(get, _SOURCES.get(element.tag, ())))
-        if element.tag == "link" and not _RELATIONS.isdisjoint((get("rel") or "").lower().split()):
-            yield get("href") or ""
-        for candidates in filter(None, map(get, ("srcset", "data-srcset", "imagesrcset"))):
-            yield from _CANDIDATE.findall(candidates)
-        if css := (element.text if element.tag == "style" else get("style")):
-            yield from _in_css(css)
+        yield from of_element(element)
 
 
-def _in_css(text: str) -> Iterator[str]:
+def of_element(element: Element) -> Iterator[str]:
+    get = element.attr
+    yield from filter(None, map(get, _SOURCES.get(element.tag, ())))
+    if element.tag == "link" and not _RELATIONS.isdisjoint((get("rel") or "").lower().split()):
+        yield get("href") or ""
+    for candidates in filter(None, map(get, ("srcset", "data-srcset", "imagesrcset"))):
+        yield from _CANDIDATE.findall(candidates)
+    if (css := element.text if element.tag == "style" else get("style")) and _MAY_NAME_FILES.search(css):
+        yield from in_css(css)
+
+
+def in_css(text: str) -> Iterator[str]:
     # Each entry: tokens, and whether a string among them is a URL.
     stack: list[tuple[Any, bool]] = [(tinycss2.parse_component_value_list(text, skip_comments=True), False)]
     while stack:

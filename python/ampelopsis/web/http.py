@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections.abc import Iterator
 
 from ampelopsis.model import Verdict
 from ampelopsis.web import codings
@@ -39,6 +40,9 @@ _CHALLENGES = {
     b"window.gokuProps": "AWS WAF",
 }
 _CHALLENGE_SIZE = 64_000
+_LINK = re.compile(r"<([^<>]*)>([^<\n]*)")
+_LINK_PARAMETER = re.compile(r""";\s*+([\w-]++)\s*+=\s*+(?:"([^"]*)"|([^\s;,]+))""")
+_REFRESH = re.compile(r"""\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.+))""", re.IGNORECASE | re.DOTALL)
 
 
 def fields(head: str) -> dict[str, str]:
@@ -118,3 +122,15 @@ def challenger(status: int, headers: dict[str, str], body: bytes) -> str | None:
     if status < 300 and (len(body) > _CHALLENGE_SIZE or len(body.split(b"<a ", 6)) > 6 or b"<script" not in body):
         return None
     return next((vendor for mark, vendor in _CHALLENGES.items() if mark in body), None)
+
+
+def header_links(value: str) -> Iterator[tuple[str, dict[str, str]]]:
+    """Each reference in a Link header, with its parameters by lower-case name."""
+    for href, rest in _LINK.findall(value):
+        found = reversed(_LINK_PARAMETER.findall(rest))
+        yield header_url(href), {name.lower(): quoted or bare for name, quoted, bare in found}
+
+
+def refresh_target(value: str) -> str | None:
+    """The reference in a Refresh header, or in a meta tag that stands for one."""
+    return (match := _REFRESH.match(value)) and (match[1] or match[2] or match[3] or "#")

@@ -12,7 +12,7 @@ from ampelopsis.cli.options import is_temporary, with_crawl
 from ampelopsis.cli.output import tables
 from ampelopsis.cli.output.progress import RateMeter
 from ampelopsis.cli.output.terminal import Meter, live, note
-from ampelopsis.control import indexing
+from ampelopsis.control import auditing
 from ampelopsis.crawl import Crawl
 from ampelopsis.db import read_only
 from ampelopsis.errors import UsageError
@@ -46,7 +46,7 @@ def run_export(crawl: Crawl, job: Export) -> None:
 
     if job.path == STDOUT and sys.stdout.isatty():
         if products := job.products(crawl.connect()):
-            indexing.catch_up(crawl.connect, crawl.config, products, catching_up)
+            auditing.catch_up(crawl.connect, crawl.config, products, catching_up)
             live("")
         session = crawl.connect()
         tables.WRITERS[job.format](read_only.stream(session, job.statement(session), as_text=job.format == "csv"))

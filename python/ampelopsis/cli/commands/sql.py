@@ -12,7 +12,7 @@ from ampelopsis.cli.output import tables
 from ampelopsis.cli.output.terminal import note
 from ampelopsis.config.products import PRODUCTS
 from ampelopsis.crawl import Crawl
-from ampelopsis.db import binaries, indexing, query
+from ampelopsis.db import audit, binaries, indexing, query
 from ampelopsis.text.figures import counted
 
 
@@ -24,7 +24,7 @@ def sql(crawl: Crawl, statement: str | None, form: str) -> int:
     """Run a query; with none, open psql.
 
     The views are urls, pages, links, broken_links, fetches, hosts, items, item_history, changes,
-    contents, passages, duplicates, parameters, inbox and workers.
+    contents, passages, findings, duplicates, parameters, inbox and workers.
 
     \b
       ampelopsis sql "select url, title from pages limit 10"
@@ -40,6 +40,9 @@ def sql(crawl: Crawl, statement: str | None, form: str) -> int:
     # A word is enough to go by, since all that follows from it is a notice.
     words = set(re.findall(r"\w+", statement.lower()))
     read = [name for name, spec in PRODUCTS.items() if words.intersection(spec.views)]
-    if read and (behind := indexing.backlog(crawl.connect(), read)):
+    if "facts" in read and not ((state := audit.state(crawl.connect())) and state.is_current):
+        said = "The crawl has moved since the checks ran." if state else "This crawl has not been audited."
+        note(f"{said} To check it: {again('audit')}")
+    elif read and (behind := indexing.backlog(crawl.connect(), read)):
         note(f"The index is {counted(behind, 'page')} behind. To bring it up to date: {again('index')}")
     return 0

@@ -6,8 +6,9 @@ from ampelopsis.analysis.extraction import Trial
 from ampelopsis.cli.options import again, follow_option, with_crawl
 from ampelopsis.cli.output import summary, tables
 from ampelopsis.cli.output.terminal import Meter, live, note, say
+from ampelopsis.control import auditing
 from ampelopsis.crawl import Crawl
-from ampelopsis.db import contents
+from ampelopsis.db import audit, contents
 from ampelopsis.errors import UsageError
 from ampelopsis.text.figures import counted
 from ampelopsis.workers import launch
@@ -82,6 +83,8 @@ def index(crawl: Crawl, follow: bool, single_action: bool) -> None:
         ),
     )
     live("")
+    if audit.state(crawl.connect()):
+        auditing.catch_up(crawl.connect, crawl.config, ["facts"])
     made = contents.counts(crawl.connect())
     say(f"The index is up to date: {counted(made.contents, 'page')} in {counted(made.passages, 'passage')}.")
     if made.problems:

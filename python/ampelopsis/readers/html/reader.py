@@ -9,7 +9,7 @@ from turbohtml import Element, Namespace
 from ampelopsis.readers.document import MAX_ANCHOR, MAX_FIELD, Content, ContentOptions, Document
 from ampelopsis.readers.html import text, tree
 from ampelopsis.readers.html.links import LinkCollector
-from ampelopsis.web.http import header_url
+from ampelopsis.web.http import header_links, header_url, refresh_target
 from ampelopsis.web.robots import TOKEN, directives
 from ampelopsis.web.urls import normalize
 
@@ -19,8 +19,6 @@ VERSION = f"html 2, turbohtml {turbohtml.__version__}"
 _TELLING = ("a", "link", "meta", "iframe", "area", "frame")
 _SILENT = text.all_but(*_TELLING, "img", "base")
 _INLINE = ",".join((*_TELLING, "img", "base"))
-_LINK_HEADER = re.compile(r"""<([^<>]*)>[^<\n]*?;\s*rel\s*=\s*(?:"([^"]*)"|([^\s;,]+))""", re.IGNORECASE)
-_REFRESH = re.compile(r"""\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.+))""", re.IGNORECASE | re.DOTALL)
 _BASE = re.compile(r"<base\s", re.IGNORECASE)
 _PAGING = {"next", "prev", "previous"}
 
@@ -32,7 +30,7 @@ def read(url: str, headers: Mapping[str, str], body: bytes, max_links: int) -> D
         texts = [page.read(tree.parse(markup))]
     else:
         if _BASE.search(markup):  # It also holds for the links of the pieces before its own.
-            page.base = next((href for href in map(_base_of, tree.trees(markup)) if href is not None), None)
+            page.base = next((href for href in map(base_of, tree.trees(markup)) if href is not None), None)
         texts = list(map(page.read, tree.trees(markup)))
     del markup  # It may take 80 MB, and so may the text.
     page.document.text = "\n".join(filter(None, texts))
@@ -49,7 +47,8 @@ def _collapsed(value: str | None, limit: int) -> str:
     return " ".join(value.split(None, limit))[:limit] if value else ""
 
 
-def _base_of(page: turbohtml.Document | Element) -> str | None:
+def base_of(page: turbohtml.Document | Element) -> str | None:
+    """The href of its base element."""
     for base in page.iter_elements("base"):
         if (href := base.attr("href")) is not None and not base.closest("template"):
             return href
@@ -79,7 +78,7 @@ class _PageReader:
         text.remove_unshown(root)
         text.flatten(root, _SILENT)
         if not document.base:
-            href = _base_of(root) if self.base is None else self.base
+            href = base_of(root) if self.base is None else self.base
             document.base = (href and normalize(href, self._url, document.encoding)) or self._url
             self._links = LinkCollector(self._url, document.base, document.encoding, self._max_links)
         self._read_links(list(root.iter_elements(_TELLING)))
@@ -121,8 +120,8 @@ class _PageReader:
             self._declared_language = self._declared_language or meta.attr("content")
 
     def _refresh(self, content: str) -> None:
-        if match := _REFRESH.match(content):
-            self._links.add(match[1] or match[2] or match[3] or "#", "refresh")
+        if target := refresh_target(content):
+            self._links.add(target, "refresh")
 
     def _relate(self, href: str, rel: str) -> None:
         relations = rel.lower().split()
@@ -136,9 +135,9 @@ class _PageReader:
         document = self.document
         if "refresh" in headers:
             self._refresh(header_url(headers["refresh"]))
-        for href, quoted, bare in _LINK_HEADER.findall(headers["link"]) if "link" in headers else ():
-            if target := normalize(header_url(href), self._url):
-                self._relate(target, quoted or bare)
+        for href, parameters in header_links(headers["link"]) if "link" in headers else ():
+            if target := normalize(href, self._url):
+                self._relate(target, parameters.get("rel", ""))
         lang = document.lang or self._declared_language or headers.get("content-language", "")
         document.lang = lang.partition(",")[0].strip()[:100] or None
         document.links, document.too_many_links = list(self._links.links.values()), self._links.too_many

@@ -7,7 +7,7 @@ from collections import deque
 from ampelopsis.config.rulebook import Rulebook
 from ampelopsis.config.settings import Settings
 from ampelopsis.db.records import FetchResult, HostAccess, HostClaims, HostReport, LeasedHost, Offer, Want
-from ampelopsis.model import Claim, Verdict
+from ampelopsis.model import Claim, Role, Verdict
 from ampelopsis.policy import scope
 from ampelopsis.policy.order import Steered
 from ampelopsis.policy.outcomes import Outcome, Response
@@ -130,8 +130,7 @@ class HostLease:
 
     def _settle(self, claim: Claim, steered: Steered) -> None:
         score, verdict, instead = steered
-        probing = self.settings.check_external
-        redirect = self._results.offer_redirect(self.id, claim, instead, probing) if instead else None
+        redirect = self._results.offer_redirect(self.id, claim, instead, self._onward_role(claim)) if instead else None
         self._settled += verdict is not None
         state, (reason, detail) = verdict.state if verdict else "queued", verdict or (None, None)
         self._add(FetchResult(self.id, claim.id, state, reason, detail, redirect=redirect, score=score))
@@ -232,16 +231,24 @@ class HostLease:
         if outcome.verdict and response.status in (401, 403) and self.clients.withholds_login(claim.url):
             hint = f"; the login is sent over plain HTTP only if you seed http://{self.name}"
             outcome = outcome._replace(verdict=Verdict(outcome.verdict.reason, f"{outcome.verdict.detail}{hint}"))
-        may_retry = claim.tries < self.settings.max_retries and claim.role != "probe" and not self.pace.gave_up
+        # A link to another site is asked about once, unless that site says when to come back.
+        is_once = claim.role == "probe" and not (self._named or outcome.retry_after or response.status == 429)
+        may_retry = claim.tries < self.settings.max_retries and not is_once and not self.pace.gave_up
         if outcome.verdict and outcome.may_pass and may_retry:
             wait = 0.0 if response.unconfirmed and not claim.tries else retry_wait(self.settings, claim.tries)
             retry_in = max(wait, outcome.retry_after or 0.0)
         if outcome.location:
             link = response.links[0] if response.links else None
             redirect = self._results.offer_redirect(
-                self.id, claim, outcome.location, self.settings.check_external, link, outcome.retry_after
+                self.id, claim, outcome.location, self._onward_role(claim), link, outcome.retry_after
             )
         return self._results.add_response(self.id, claim, response, outcome, retry_in=retry_in, redirect=redirect)
+
+    def _onward_role(self, claim: Claim) -> Role:
+        """What a redirect's target is offered as. A probe or an asset may leave the scope only if the rules say so."""
+        if claim.role == "sitemap" or (claim.role == "asset" and self._rules.stores_assets):
+            return claim.role
+        return "probe" if self.settings.check_external and not claim.seed else "page"
 
     def leave_to_browser(self, claim: Claim, response: Response) -> None:
         """Records the attempt, and gives the host up to a driver, which fetches this page again."""

@@ -4,7 +4,7 @@ import json
 from hashlib import sha256
 
 from ampelopsis.db.records import Body, FetchBatch, FetchResult, NewDictionary, Offer
-from ampelopsis.model import Claim, Link
+from ampelopsis.model import Claim, Link, Role
 from ampelopsis.policy import options
 from ampelopsis.policy.outcomes import Outcome, Response
 from ampelopsis.store.bodies import Dictionary, Packer
@@ -98,7 +98,7 @@ class ResultBatch:
         host_id: int,
         claim: Claim,
         target: str,
-        probing: bool,
+        role: Role,
         link: Link | None = None,
         wait: float | None = None,
     ) -> int:
@@ -115,7 +115,7 @@ class ResultBatch:
             target,
             offers.site(host),
             claim.depth,
-            role="probe" if probing and claim.role == "page" and not claim.seed else claim.role,
+            role=role,
             found_on_host=host_id,
             found_on_id=None if claim.is_guessed_sitemap else claim.id,
             guessed=claim.is_guessed_sitemap,
@@ -123,7 +123,7 @@ class ResultBatch:
             hops=claim.hops + 1,
             streak=claim.streak,
             mark=claim.mark,
-            needed=claim.needed,
+            needed=claim.needed and (role == "asset" or claim.role == "page"),
             options=given,
         )
         return offers.add(offer)

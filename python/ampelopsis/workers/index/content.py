@@ -4,18 +4,14 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from ampelopsis import readers
-from ampelopsis.config import Config
-from ampelopsis.config.rulebook import Rulebook
 from ampelopsis.config.settings import Settings
-from ampelopsis.db import contents, indexing
+from ampelopsis.db import contents
 from ampelopsis.db.indexing import IndexPage
 from ampelopsis.db.records import NewContent, NewPassage, StoredFetch
-from ampelopsis.db.session import Session
 from ampelopsis.readers import passages
 from ampelopsis.readers.document import Content, ContentOptions
-from ampelopsis.store.bodies import unpacker_for
 from ampelopsis.web import http
-from ampelopsis.workers.index.product import Product
+from ampelopsis.workers.index.stored_pages import BodyProduct
 
 
 class CutContent(NamedTuple):
@@ -30,26 +26,8 @@ def content_of(media_type: str, url: str, headers: Mapping[str, str], body: byte
     return Content(title=found.title, noindex=True) if found.noindex and settings.obey_nofollow else found
 
 
-class ContentProduct(Product[tuple[StoredFetch, bytes | ValueError], CutContent]):
-    def __init__(self, session: Session, rules: Rulebook, config: Config) -> None:
-        super().__init__(session, rules, config)
-        self._unpacker = unpacker_for(lambda: session)
-
-    def load(self, pages: list[IndexPage]) -> dict[int, tuple[StoredFetch, bytes | ValueError]]:
-        fetches = indexing.current_fetches(self.session, pages)
-        self._unpacker.packs.read_ahead(each.frame for each in fetches.values())
-        return {url_id: (fetch, self._body(fetch)) for url_id, fetch in fetches.items()}
-
-    def _body(self, fetch: StoredFetch) -> bytes | ValueError:
-        try:
-            return self._unpacker.unpack(fetch.dictionary_id, fetch.frame)
-        except ValueError as error:
-            return error
-
-    def make(self, given: tuple[StoredFetch, bytes | ValueError], settings: Settings) -> CutContent:
-        fetch, body = given
-        if isinstance(body, ValueError):
-            raise body
+class ContentProduct(BodyProduct[CutContent]):
+    def read(self, fetch: StoredFetch, body: bytes, settings: Settings) -> CutContent:
         content = content_of(fetch.content_type, fetch.url, http.fields(fetch.head), body, settings)
         return CutContent(content, passages.cut(content.markdown, content.places, settings.passage_size))
 

@@ -1,0 +1,1 @@
+"""A site's audit: its checks, and the report of what they find."""

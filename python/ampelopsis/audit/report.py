@@ -1,0 +1,102 @@
+"""The result of an audit."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import NamedTuple, Self
+
+from ampelopsis.audit import gaps
+from ampelopsis.audit.checks import Check
+from ampelopsis.audit.gaps import Gap
+from ampelopsis.db import audit
+from ampelopsis.db.session import Session
+from ampelopsis.errors import UsageError
+from ampelopsis.model import SEVERITIES, Finding, Severity
+
+
+class Group(NamedTuple):
+    """One fault, on all the pages that have it: a broken link in a menu is one group."""
+
+    problem: str
+    severity: Severity
+    # For a link within a page, only its fragment.
+    target_url: str | None
+    cause: str | None
+    findings: list[Finding]
+
+
+@dataclass
+class Report:
+    """What an audit found. `findings` are the rows of that view, less those that are `accepted`."""
+
+    hosts: list[str]
+    # How many pages were checked.
+    pages: int
+    audited_at: datetime | None
+    # When the audit before it was. With none, nothing is called new.
+    previous_at: datetime | None
+    checks: dict[str, Check]
+    findings: list[Finding] = field(repr=False)
+    # What the audit before had found, and is no longer so.
+    mended: list[Finding] = field(repr=False)
+    gaps: list[Gap]
+    # How many URLs on other hosts were not asked.
+    unchecked_external: int = 0
+    # The checks that had more findings than are kept.
+    cut: list[str] = field(default_factory=list)
+    accepted: list[Finding] = field(default_factory=list, repr=False)
+
+    @classmethod
+    def load(cls, session: Session, checks: dict[str, Check], host_ids: list[int] | None = None) -> Self:
+        """The findings that the crawl has for these hosts, or for all."""
+        hosts, state = audit.hosts(session, host_ids), audit.state(session)
+        missed = gaps.of_hosts(hosts)
+        external = missed.pop("external", None)
+        findings, mended = (audit.findings(session, host_ids, name) for name in ("open", "mended"))
+        unknown = {each.problem: each.severity for each in findings + mended if each.problem not in checks}
+        return cls(
+            hosts=[each.host for each in hosts],
+            pages=sum(each.pages for each in hosts),
+            audited_at=max(filter(None, (each.audited_at for each in hosts)), default=None),
+            previous_at=max(filter(None, (each.previous_at for each in hosts)), default=None),
+            checks=checks | {name: Check(name, severity, "", "", "") for name, severity in unknown.items()},
+            findings=findings,
+            mended=mended,
+            gaps=list(missed.values()),
+            unchecked_external=external.number if external else 0,
+            cut=state.cut if state else [],
+        )
+
+    @property
+    def new(self) -> list[Finding]:
+        """What the audit before did not have."""
+        return [each for each in self.findings if each.is_new] if self.previous_at else []
+
+    @property
+    def claims_orphans(self) -> bool:
+        """False if part of the site was not seen, from which any page may have a link."""
+        return not any(gap.hides_links for gap in self.gaps)
+
+    def count(self, severity: Severity) -> int:
+        return sum(each.severity == severity for each in self.findings)
+
+    def fails(self, fail_on: str = "error") -> bool:
+        """Whether there is a finding of that severity or worse. With "never" there is none."""
+        if fail_on not in (*SEVERITIES, "never"):
+            raise UsageError(f"{fail_on!r} is not a severity. Choose from: {', '.join(SEVERITIES)}, never.")
+        return fail_on != "never" and any(map(self.count, SEVERITIES[: SEVERITIES.index(fail_on) + 1]))
+
+
+def groups(findings: Iterable[Finding]) -> list[Group]:
+    """The worst first, then by problem, then those on the most pages."""
+    found: dict[tuple[str | None, ...], Group] = {}
+    for each in findings:
+        page, mark, fragment = (each.target_url or "").partition("#")
+        target = each.target_url
+        if each.problem == "broken_fragment":
+            target = mark + fragment if page == each.url else target
+        elif each.problem in ("broken_link", "redirect_chain", "unverified_link"):
+            target = page
+        key = each.problem, target, each.cause
+        found.setdefault(key, Group(each.problem, each.severity, target, each.cause, [])).findings.append(each)
+    return sorted(found.values(), key=lambda g: (SEVERITIES.index(g.severity), g.problem, -len(g.findings)))

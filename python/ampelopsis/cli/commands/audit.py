@@ -1,0 +1,61 @@
+"""The command audit."""
+
+from collections.abc import Sequence
+
+import click
+
+from ampelopsis.cli.options import is_temporary, temporary_option, with_crawl
+from ampelopsis.cli.output import audit_summary, summary, terminal
+from ampelopsis.cli.output.progress import Progress
+from ampelopsis.cli.seed_input import SeedInput, from_option
+from ampelopsis.crawl import Crawl
+from ampelopsis.errors import NothingToAuditError, UsageError
+from ampelopsis.model import SEVERITIES, Status
+from ampelopsis.text.figures import counted
+from ampelopsis.web.urls import host_of
+
+
+@click.command("audit")
+@click.argument("urls", nargs=-1, metavar="[SEED]...")
+@from_option
+@click.option("--external", is_flag=True, help="Also ask other hosts whether links to them are alive.")
+@click.option(
+    "--fail-on",
+    type=click.Choice([*SEVERITIES, "never"], case_sensitive=False),
+    default="error",
+    help="Exit 1 on a finding of this severity or worse; by default, error.",
+)
+@temporary_option
+@with_crawl
+def audit_command(crawl: Crawl, urls: Sequence[str], files: Sequence[str], external: bool, fail_on: str) -> int:
+    """Check a site for broken links and other problems.
+
+    With seeds it crawls or recrawls their sites first. With none it checks the crawl that is here.
+
+    \b
+      ampelopsis audit example.org
+      ampelopsis audit --external --fail-on warning example.org
+    """
+    if is_temporary() and not (urls or files):
+        raise UsageError("A temporary crawl starts empty. Give it a site to audit.")
+    given = SeedInput(urls, files)
+    seeds = given.all_good() if urls or files else []
+    progress: Progress | None = None
+    meter = terminal.Meter()
+
+    def crawling(status: Status) -> None:
+        nonlocal progress
+        progress = progress or Progress(status)
+        progress.show(status)
+
+    def indexing(left: int) -> None:
+        meter.show(f"{counted(left, 'page')} left to check")
+
+    try:
+        report = crawl.audit(*([seeds] if seeds else []), external=external, progress=crawling, indexing=indexing)
+    except NothingToAuditError:
+        summary.report_failed_hosts(crawl, crawl.status(), {host_of(seed.url) for seed in seeds}, strict=False)
+        raise
+    terminal.live("")
+    audit_summary.show(report)
+    return int(report.fails(fail_on))

@@ -1,0 +1,142 @@
+"""Audits of sites that are served."""
+
+import pytest
+
+import planted_site
+from ampelopsis import UsageError
+from ampelopsis.audit.checks import built_in
+from ampelopsis.audit.report import groups
+from harness import column
+from mockweb import ok, redirect, reply, robots, urlset
+from planted_site import page, short, static
+
+
+def to(*hrefs):
+    return "".join(f'<a href="{href}">To {href}</a>' for href in hrefs)
+
+
+def test_it_finds_just_what_is_planted_and_then_what_is_mended(serve, tls, open_crawl):
+    files = {}
+    routes = {"/hop": redirect("/docs"), "/members": reply("401 Unauthorized"), "/*": static(files)}
+    site = serve(routes, "127.0.0.1", tls=tls)
+    files |= planted_site.files(site.url)
+    files["links.html"] += to("/hop", "/members")
+    crawl = open_crawl(ca_file="ca.pem")
+    report = crawl.audit(site.url)
+    planted = planted_site.FINDINGS | {
+        ("redirect_chain", "/links.html", "/hop"),
+        ("unverified_link", "/links.html", "/members"),
+    }
+    assert short(report.findings, site.url) == planted
+    assert {problem for problem, _, _ in planted} == set(built_in())
+    assert (report.new, report.mended, report.unchecked_external, report.claims_orphans) == ([], [], 2, True)
+    assert column(crawl, "select detail from findings where problem = 'broken_link'") == [
+        "link “Old offer”: HTTP 404 Not Found"
+    ]
+    assert column(crawl, "select status from broken_links where target_url ~ 'members|cdn-cgi'") == []
+
+    site.log.clear()
+    files["no-alt.html"] = page("No alt", "<img src=/logo.png alt=Logo><a href=#new>New</a>")
+    files["lost.png"] = "PNG"
+    report = crawl.audit(site.url)
+    assert short(report.mended, site.url) == {
+        ("missing_alt", "/no-alt.html", "/logo.png"),
+        ("broken_asset", "/assets.html", "/lost.png"),
+    }
+    assert short(report.new, site.url) == {("broken_fragment", "/no-alt.html", "/no-alt.html#new")}
+    assert len(report.findings) == len(planted) - 1
+    stored = [
+        request for request in site.log if request.target[1:] in files and request.target.endswith(("html", "css"))
+    ]
+    assert len(stored) > 30 and all(request.header("if-none-match") for request in stored)
+    assert len(site.targets) == len(set(site.targets))
+
+    site.log.clear()
+    report = crawl.audit()
+    assert (report.new, report.mended, len(report.findings), site.log) == ([], [], len(planted) - 1, [])
+
+
+def test_other_hosts_are_asked_only_if_that_is_wanted(serve, open_crawl):
+    later = reply("429 Too Many Requests", "Retry-After: 1")
+    other = serve(
+        {
+            "/robots.txt": robots("User-agent: *\nDisallow: /private"),
+            "/throttled": [later, ok()],
+            "/shy": reply("403 Forbidden"),
+            "/moved": redirect("/gone"),
+            "/cdn.png": ok("PNG", "image/png"),
+        }
+    )
+    away = [f"{other.url}/{path}" for path in ("throttled", "shy", "moved", "private")]
+    front = page("Home", to(*away) + "<img src=/logo.png alt=''><link rel=stylesheet href=/site.css>")
+    site = serve({"/": ok(front), "/logo.png": redirect(other.url + "/cdn.png"), "/site.css": redirect(other.url)})
+    crawl = open_crawl(allow_private=True)
+    report = crawl.audit(site.url)
+    assert (report.findings, report.unchecked_external, other.log) == ([], 6, [])
+
+    found = {("broken_link", "/moved"), ("unverified_link", "/shy"), ("unverified_link", "/private")}
+    found |= {("broken_asset", site.url + "/site.css")}
+    report = crawl.audit(site.url, external=True)
+    assert {(problem, target) for problem, _, target in short(report.findings, other.url)} == found
+    assert (other.targets.count("/throttled"), other.targets.count("/shy")) == (2, 1)
+
+    other.log.clear()
+    report = crawl.audit(site.url)
+    assert (report.findings, report.mended, other.log) == ([], [], [])
+    other.routes["/gone"] = ok()
+    report = crawl.audit(site.url, external=True)
+    assert (short(report.mended, other.url), report.new) == ({("broken_link", site.url + "/", "/moved")}, [])
+
+
+def test_it_says_first_what_it_missed_and_claims_no_orphans(serve, cli):
+    routes = {"/robots.txt": robots("User-agent: *\nDisallow: /hub"), "/lone": ok(page("Lone"))}
+    site = serve(routes | {f"/{n}": ok(page(f"P{n}", to("/gone"))) for n in range(3)})
+    site.routes["/"] = ok(page("Home", to("/hub", "/0", "/1", "/2")))
+    site.routes["/sitemap.xml"] = ok(urlset(site.url + "/lone"), "application/xml")
+    lines = cli("audit", site.url, status=1).stdout.replace(site.url, "").splitlines()
+    assert lines[:2] == [
+        "The audit did not see the whole site, so it claims no orphans:",
+        "  1 page disallowed by robots.txt: /hub",
+    ]
+    assert lines[4:6] == ["  /gone: HTTP 404 Not Found", "    on /0, link “To /gone”, and 2 more pages"]
+    assert lines[-2] == f"Checked 5 pages of {site.host}: 3 errors, 0 warnings, 0 notices."
+
+    site.routes["/0"] = reply("500 Internal Server Error")
+    assert "1 new, 0 mended" in cli("audit", site.url, "--fail-on", "never").stdout
+    site.close()
+    done = cli("audit", site.url, "--fail-on", "never", status=1)
+    assert "No page could be read" in done.stderr and done.stdout == ""
+    assert "3" in cli("sql", "select count(*) from findings").stdout
+
+
+def test_a_new_check_needs_no_new_crawl(serve, crawled, open_crawl, cli):
+    site = serve({"/": ok(page("Home", to("/a") + "<img src=/lost.png alt=''>")), "/a": ok(page("A", to("/gone")))})
+    crawl = crawled(site.url)
+    assert "has not been audited" in cli("sql", "select * from findings").stderr
+    assert crawl.export("found.jsonl", "findings").count == 1
+    site.log.clear()
+    short_title = {"query": "select url, title as detail from pages where length(title) < 2", "severity": "Error"}
+    report = open_crawl(check={"short_title": short_title}).audit()
+    assert [(group.problem, group.severity, group.cause) for group in groups(report.findings)] == [
+        ("broken_link", "error", "HTTP 404 Not Found"),
+        ("short_title", "error", "A"),
+    ]
+    assert ([str(gap) for gap in report.gaps], site.log) == (
+        [f"1 image or other file not requested: {site.url}/lost.png"],
+        [],
+    )
+    for query, message in {
+        "select title from pages": "column named url",
+        "delete from amp_url returning url": "read",
+    }.items():
+        with pytest.raises(UsageError, match=rf"check:mine.*{message}"):
+            open_crawl(check={"mine": {"query": query}}).audit()
+    crawl.purge(site.url + "/a")
+    assert column(crawl, "select url from findings") == []
+
+
+def test_a_file_that_was_only_asked_about_is_crawled_once_it_is_linked(serve, open_crawl):
+    front = [ok(page("Home", "<object data=/chart></object>" + more)) for more in ("", to("/chart"))]
+    site = serve({"/": front, "/chart": ok(page("Chart"))})
+    crawl = open_crawl(page_limit=2)
+    assert [crawl.audit(site.url).pages for _ in range(2)] == [1, 2]
