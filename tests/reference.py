@@ -6,6 +6,7 @@ from pathlib import Path
 
 import schema_file
 from ampelopsis import Crawl
+from ampelopsis.audit.checks import built_in
 from ampelopsis.config.precedence import show
 from ampelopsis.config.settings import SPECS
 from ampelopsis.db import build
@@ -56,6 +57,12 @@ def view_tables():
             yield f"| `{name.partition('.')[2]}` | {comment} |\n"
 
 
+def check_table():
+    yield "\n| Problem | Severity | Why it matters | How to mend it |\n|---|---|---|---|\n"
+    for check in built_in().values():
+        yield f"| `{check.name}` | {check.severity} | {check.why} | {check.mend} |\n"
+
+
 def revision():
     current = build.current()
     heading = "# Written by tests/reference.py. The number goes up whenever the digest of routines/ changes."
@@ -65,7 +72,7 @@ def revision():
 def files():
     yield ROOT / "sql/revision.txt", revision()
     yield ROOT / "ampelopsis.ini.example", "".join(example_ini())
-    for name, parts in (("settings", settings_tables()), ("views", view_tables())):
+    for name, parts in (("settings", settings_tables()), ("views", view_tables()), ("audit", check_table())):
         path = ROOT / f"doc/{name}.md"
         yield path, path.read_text().partition(MARK)[0] + MARK + "".join(parts)
 

@@ -39,6 +39,8 @@ RESULTS = {
         f"{HOME} Example shop\n", f"{HOME} {MISSING} Old offer 404 http_error", f"{ABOUT}\nfetched, with HTTP 200"
     ),
     ("README", "crawl.pages()"): Shows(f"{HOME} Example shop 283", f"{SHOP} Products 172", f"{ABOUT} None 36"),
+    ("audit", "from findings"): Shows("Checked 3 pages", f"{HOME} {MISSING} link “Old offer”: HTTP 404 Not Found"),
+    ("audit", "[check:"): Shows('"short_title": {"query": "select url', '"severity": "notice"'),
     ("commands", "seeds.csv"): Shows('"queued": 0, "fetched": 3, "failed": 1', '"complete": true'),
     ("commands", "wait"): Shows("Added 1 seed.", "The crawl is complete, with 3 pages.\n" * 2),
     ("data", "[extract:jsonld]"): Shows('"each": "li.product"', '"link": "a::attr(href)"', '"jsonld": {}'),

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from ampelopsis.db.session import Session
 
 
-class StoredContent(NamedTuple):
+class ScrapedContent(NamedTuple):
     markdown: str | None
     author: str | None
     published_at: datetime | None
@@ -21,9 +21,9 @@ def follow(session: Session, url: str) -> None:
         session.run("queue_redirect_target", url=url)
 
 
-def content(session: Session, url: str) -> StoredContent | None:
+def content(session: Session, url: str) -> ScrapedContent | None:
     """Returns a page's row of `contents`, if it has one."""
-    return next(iter(session.records(StoredContent, "content_of_page", url=url)), None)
+    return next(iter(session.records(ScrapedContent, "content_of_page", url=url)), None)
 
 
 def items(session: Session, url: str) -> dict[str, list[Any]]:
