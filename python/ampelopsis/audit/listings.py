@@ -6,7 +6,7 @@ from w3lib.encoding import html_to_unicode
 
 from ampelopsis.config.rulebook import Rulebook
 from ampelopsis.db import audit
-from ampelopsis.db.audit import Listing, ListingFile
+from ampelopsis.db.audit import ListedUrl, ListingFile
 from ampelopsis.db.session import Session
 from ampelopsis.policy.traps import without_noise
 from ampelopsis.readers import assets, sitemaps
@@ -20,15 +20,15 @@ class ListingReader:
 
     def __init__(self, unpacker: Unpacker, rules: Rulebook) -> None:
         self._unpacker, self._rules = unpacker, rules
-        self._known: dict[tuple[str, bytes], list[Listing]] = {}
+        self._known: dict[tuple[str, bytes], list[ListedUrl]] = {}
 
-    def read(self, session: Session) -> list[Listing]:
+    def read(self, session: Session) -> list[ListedUrl]:
         found = []
         for file in audit.listing_files(session):
             if (key := (file.url, file.content_hash)) not in self._known:
                 body = self._unpacker.body_of(file.url, *audit.frame_of(session, file))
                 targets = self._in_sitemap(file, body) if file.is_sitemap else _in_stylesheet(file, body)
-                self._known[key] = [Listing(file.host_id, file.url_id, kind, url) for url, kind in targets.items()]
+                self._known[key] = [ListedUrl(file.host_id, file.url_id, kind, url) for url, kind in targets.items()]
             found += self._known[key]
         return found
 

@@ -39,7 +39,7 @@ class ListingFile(NamedTuple):
     content_hash: bytes
 
 
-class Listing(NamedTuple):
+class ListedUrl(NamedTuple):
     """amp_listed_url: a URL that a sitemap or a stylesheet names."""
 
     host_id: int
@@ -86,7 +86,7 @@ def frame_of(session: Session, file: ListingFile) -> tuple[int | None, bytes]:
 
 @contextmanager
 def prepared(
-    session: Session, external: bool, since: datetime | None, asked: Collection[str], listings: list[Listing]
+    session: Session, external: bool, since: datetime | None, asked: Collection[str], listings: list[ListedUrl]
 ) -> Iterator[None]:
     """A transaction that has the temporary tables of an audit. One runs at a time."""
     query.refresh_statistics(session)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ampelopsis.db.indexing import IndexPage
 from ampelopsis.db.session import Session
-from ampelopsis.readers.facts import Facts, Reference
+from ampelopsis.readers.facts import Facts, PageReference
 
 
 class NewFact(NamedTuple):
@@ -41,7 +41,7 @@ def _lines(texts: Iterable[str]) -> str:
     return "\n".join([text.replace("\n", " ") for text in texts])
 
 
-def _rows_of(page: IndexPage, references: list[Reference]) -> Iterable[NewReferences]:
+def _rows_of(page: IndexPage, references: list[PageReference]) -> Iterable[NewReferences]:
     for kind, some in groupby(sorted(references, key=attrgetter("kind")), attrgetter("kind")):
         _, *columns = zip(*some, strict=True)
         yield NewReferences(page.host_id, page.url_id, kind, *map(_lines, columns))

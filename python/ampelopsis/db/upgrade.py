@@ -25,7 +25,7 @@ _EXIT_SECONDS = 1.0
 _RECORDS_ROUTINES = 2
 
 
-class Report:
+class UpgradeReport:
     """What an upgrade tells the user: its step every few seconds, and its outcome once that is committed."""
 
     def __init__(self, schema: str) -> None:
@@ -53,8 +53,8 @@ class Report:
 
 
 @contextmanager
-def reporting(schema: str) -> Iterator[Report]:
-    report = Report(schema)
+def reporting(schema: str) -> Iterator[UpgradeReport]:
+    report = UpgradeReport(schema)
     try:
         yield report
     finally:
@@ -99,7 +99,7 @@ def _require_idle(session: Session, schema: str, patience: float = 0.0) -> None:
         )
 
 
-def run(session: Session, schema: str, build: Build, applied: int, report: Report) -> None:
+def run(session: Session, schema: str, build: Build, applied: int, report: UpgradeReport) -> None:
     """Upgrades a crawl that has `applied` migrations. The caller holds the schema's lock."""
     report.begin(applied, len(build.migrations))
     owner = session.value("upgrade_rights")
@@ -122,7 +122,7 @@ def run(session: Session, schema: str, build: Build, applied: int, report: Repor
         ) from None
 
 
-def install(session: Session, schema: str, build: Build, applied: int, report: Report) -> None:
+def install(session: Session, schema: str, build: Build, applied: int, report: UpgradeReport) -> None:
     """Runs the migrations after the first `applied`, and puts the build's routines in the place of any others."""
     migrate(session, build, applied, _RECORDS_ROUTINES, report)
     known = upgrade_routines.displaced_views(session)
@@ -148,7 +148,7 @@ def install(session: Session, schema: str, build: Build, applied: int, report: R
     session.run("set_version", **build.version(schema)._asdict())
 
 
-def migrate(session: Session, build: Build, applied: int, last: int, report: Report) -> None:
+def migrate(session: Session, build: Build, applied: int, last: int, report: UpgradeReport) -> None:
     for number in range(applied + 1, last + 1):
         report.step = f"migration {number} of {len(build.migrations)}"
         session.connection.execute(build.migrations[number - 1].encode(), prepare=False)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 import tinycss2
@@ -21,7 +22,9 @@ _SOURCES = {
 _RELATIONS = {"stylesheet", "icon", "apple-touch-icon", "mask-icon", "manifest", "preload", "modulepreload"}
 # A candidate's URL may hold commas, but does not end with one.
 _CANDIDATE = re.compile(r"([^\s,](?:\S*[^\s,])?)(?:,+|\s[^,]*|$)")
-_MAY_NAME_FILES = re.compile(r"url\(|src\(|image-set\(|@import|\\", re.IGNORECASE)
+_MAY_NAME_FILES = re.compile(
+    r"""url\((?!["']?(?:data:|#))|src\(|image-set\(|@import|\\\w{1,6} ?\w{0,3}\(""", re.IGNORECASE
+)
 # With these, and a style attribute, an element may need something.
 TAGS = (*_SOURCES, "link", "style")
 
@@ -43,7 +46,13 @@ def of_element(element: Element) -> Iterator[str]:
     for candidates in filter(None, map(get, ("srcset", "data-srcset", "imagesrcset"))):
         yield from _CANDIDATE.findall(candidates)
     if (css := element.text if element.tag == "style" else get("style")) and _MAY_NAME_FILES.search(css):
-        yield from in_css(css)
+        yield from _in_repeated_css(css) if 1000 < len(css) < 1_000_000 else in_css(css)
+
+
+@lru_cache(maxsize=16)
+def _in_repeated_css(text: str) -> tuple[str, ...]:
+    """Reading CSS is slow, and a site tends to put the same style elements in all its pages."""
+    return tuple(in_css(text))
 
 
 def in_css(text: str) -> Iterator[str]:

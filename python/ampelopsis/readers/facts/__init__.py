@@ -8,7 +8,7 @@ Kind = Literal[
 ]
 
 
-class Reference(NamedTuple):
+class PageReference(NamedTuple):
     """Something on a page that points elsewhere, or that is wrong in itself. The view page_references explains it."""
 
     kind: Kind
@@ -34,4 +34,4 @@ class Facts:
     not_found: str | None = None
     # Its policy makes browsers ask for http addresses over https.
     upgrades_requests: bool = False
-    references: list[Reference] = field(default_factory=list)
+    references: list[PageReference] = field(default_factory=list)

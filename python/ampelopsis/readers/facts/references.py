@@ -6,7 +6,7 @@ from urllib.parse import unquote
 from ada_url import join_url
 from turbohtml import Element
 
-from ampelopsis.readers.facts import Kind, Reference, typos
+from ampelopsis.readers.facts import Kind, PageReference, typos
 from ampelopsis.web.urls import normalize, without_password
 
 MAX_REFERENCES = 100_000
@@ -39,11 +39,12 @@ class References:
     def __init__(self, url: str, encoding: str) -> None:
         self.base = self._url = url
         self._encoding = encoding
-        self._found: dict[tuple[str, ...], Reference] = {}
+        self._found: dict[tuple[str, ...], PageReference] = {}
         self._seen_links: set[str] = set()
+        self._resolved: dict[tuple[str, str], str | None] = {}
         self._characters = 0
 
-    def all(self) -> list[Reference]:
+    def all(self) -> list[PageReference]:
         return list(self._found.values())
 
     def add(self, kind: Kind, href: str, place: str, value: str = "", flaw: str = "") -> str | None:
@@ -51,14 +52,14 @@ class References:
         href = href.strip()
         if not href or href[0] == "#" or "{" in href or not (target := self._resolve(href)):
             return None
-        self._keep(Reference(kind, target, place, value=value, flaw=flaw))
+        self._keep(PageReference(kind, target, place, value=value, flaw=flaw))
         return target
 
     def add_image_without_alt(self, href: str, place: str) -> None:
         self.add_flaw("no_alt", (href.strip() and self._resolve(href)) or "", place, "it has no alt attribute")
 
     def add_flaw(self, kind: Kind, target: str, place: str, flaw: str) -> None:
-        self._keep(Reference(kind, target, place, flaw=flaw))
+        self._keep(PageReference(kind, target, place, flaw=flaw))
 
     def add_link(self, href: str, anchor: Element) -> None:
         if href in self._seen_links:
@@ -75,13 +76,18 @@ class References:
             if not _PLAIN_FRAGMENT.fullmatch(fragment):
                 fragment = join_url("http://host/", "#" + fragment).partition("#")[2]
             is_control = target == self._url and _is_control(anchor)
-            self._keep(Reference("link", target, _place_of(anchor), fragment, "" if is_control else _id_in(fragment)))
+            self._keep(
+                PageReference("link", target, _place_of(anchor), fragment, "" if is_control else _id_in(fragment))
+            )
 
     def _resolve(self, href: str) -> str | None:
-        self._spend(len(self.base))
-        return self.base if href[:1] == "#" and "#" not in self.base else normalize(href, self.base, self._encoding)
+        address, mark, _ = href.partition("#")
+        if (key := (self.base, address)) not in self._resolved:
+            self._spend(len(self.base))
+            self._resolved[key] = normalize(address + mark, self.base, self._encoding)
+        return self._resolved[key]
 
-    def _keep(self, reference: Reference) -> None:
+    def _keep(self, reference: PageReference) -> None:
         self._spend(len(reference.target) + len(reference.fragment))
         self._found.setdefault((reference.kind, reference.target, reference.fragment, reference.value), reference)
 

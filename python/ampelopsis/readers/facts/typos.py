@@ -20,6 +20,8 @@ _WEB = re.compile(r"https?:|//", re.IGNORECASE)
 
 def flaw_of(href: str, is_web_address: bool) -> str | None:
     """What is wrong with a link's href, if anything. `is_web_address` says that a browser can make one of it."""
-    if found := _ANY.match(href[:300]):
+    if href[:1] == "#":
+        return None
+    if found := _ANY.match(href.partition("#")[0][:300]):
         return _FLAWS[(found.lastindex or 1) - 1]
     return "is no valid address" if not is_web_address and _WEB.match(href) else None
