@@ -43,7 +43,14 @@ def test_a_typo_is_named(href, flaw):
     [
         *("https://web.archive.org/web/2020/https://example.org/", "/go?to=http://example.org", "/search?q={{x}}"),
         *("logo@2x.png", "setup.py", "index.html", "//example.org", "a b.html", "", "?page=2", "nullable.html"),
-        *("mailto:me@example.org", "tel:+1", "slack://open", "ftp://example.org", " HTTPS://example.org\n"),
+        *(
+            "mailto:me@example.org",
+            "tel:+1",
+            "slack://open",
+            "http:/a.org/",
+            "ftp://example.org",
+            " HTTPS://example.org\n",
+        ),
     ],
 )
 def test_an_odd_link_is_no_typo(href):

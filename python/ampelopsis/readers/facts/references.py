@@ -67,7 +67,7 @@ class References:
         self._seen_links.add(href)
         href = href.strip()
         target = self._resolve(href)
-        if flaw := typos.flaw_of(href, is_web_address=target is not None):
+        if flaw := typos.flaw_of(href, self.base, is_web_address=target is not None):
             if "{{" not in href or not anchor.closest(_CLIENT_TEMPLATE):
                 written = without_password(href[:2000])
                 self.add_flaw("malformed", target or written, _place_of(anchor), f"{quoted(written)} {flaw}")
