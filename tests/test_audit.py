@@ -140,3 +140,16 @@ def test_a_file_that_was_only_asked_about_is_crawled_once_it_is_linked(serve, op
     site = serve({"/": front, "/chart": ok(page("Chart"))})
     crawl = open_crawl(page_limit=2)
     assert [crawl.audit(site.url).pages for _ in range(2)] == [1, 2]
+
+
+def test_each_audit_asks_again_about_files_and_leaves_other_sites_alone(serve, open_crawl):
+    other = serve({"/": ok(page("Other", "<img src=/lost.png alt=''>"))})
+    site = serve({"/": ok(page("Home", to("/a.pdf"))), "/a.pdf": [ok("%PDF", "application/pdf"), reply("410 Gone")]})
+    crawl = open_crawl()
+    assert len(crawl.audit(other.url, site.url).findings) == 1
+    other.log.clear()
+    assert short(crawl.audit(site.url).findings, site.url) == {("broken_link", "/", "/a.pdf")}
+    assert (column(crawl, "select problem from findings order by 1"), other.log) == (
+        ["broken_asset", "broken_link"],
+        [],
+    )

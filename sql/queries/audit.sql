@@ -27,8 +27,8 @@ select dictionary_id, frame from amp_body where hash = $hash;
 
 -- name: prepare_audit
 select amp_prepare_audit(
-    external => $external, since => to_timestamp($since::double precision), asked => string_to_array($asked::text, E'\n'),
-    listings => $listings);
+    host_ids => $host_ids, external => $external, since => to_timestamp($since::double precision),
+    asked => string_to_array($asked::text, E'\n'), listings => $listings);
 
 -- name: audit_questions
 -- What the pages of these hosts point at and has no answer yet, at the end of its redirects.
@@ -37,7 +37,8 @@ select coalesce(u.final_url, t.url) as url, s.depth + 1 as depth, s.host_id as f
 from audit_target t join audit_answer s on s.id = t.source
 left join audit_url u on u.url = t.url left join amp_host h on h.name = split_part(t.url, '/', 3),
 lateral (values (coalesce(u.is_own, h.scope <> 'none', false))) k (is_own)
-where t.is_referenced and (k.is_own or $external) and not amp_is_for_scripts(t.url)
+where t.is_referenced and (k.is_own or $external)
+  and (coalesce(u.final_host, h.id) = any ($host_ids::integer[]) or s.host_id = any ($host_ids::integer[])) is not false and not amp_is_for_scripts(t.url)
   and (u.id is null or u.is_stale or u.reason = 'off_scope'
        or t.is_stylesheet and k.is_own and u.version is null and u.verdict = 'ok');
 
@@ -60,6 +61,9 @@ with found as (
     ) c) c order by url, target_url, place, cause limit $max_rows::integer returning 1
 )
 select count(*) from found;
+
+-- name: plan_as_usual
+set local enable_nestloop to default;
 
 -- name: add_findings
 insert into audit_found

@@ -22,9 +22,10 @@ return regexp_replace(url, '(/index\.html?|\.html?|/)(?=\?|$)', '');
 create or replace function amp_crawl_stamp() returns text language sql stable
 return (select concat_ws(' ', t, c.epoch, (select max(id) from amp_feed)) from amp_totals t, amp_crawl c);
 
--- With `since`, an answer that only an audit asks for counts if it came after that, or is one of `asked`.
-create or replace function amp_judge_urls(external boolean, since timestamptz, asked text[]) returns void
-language plpgsql as $$
+-- A recrawl does not ask again about probes, assets and files that are not stored. So with `since`, such an answer
+-- from before that time is *stale*, unless it is one of `asked`, or from one of the crawl's hosts that is not audited.
+create or replace function amp_judge_urls(host_ids integer[], external boolean, since timestamptz, asked text[])
+returns void language plpgsql as $$
 begin
     create temp table audit_answer on commit drop as
     select u.host_id, u.id, u.url, u.role, u.state, u.reason, u.status, u.version, u.seed, u.depth, u.attempts, k.is_own,
@@ -45,8 +46,9 @@ begin
                 else 'broken' end as verdict
     from amp_url u join amp_host h on h.id = u.host_id, lateral (
         select is_own, is_stale, not is_stale and (is_own or external or u.role in ('asset', 'sitemap')) as counts
-        from (values (h.scope <> 'none', since is not null and u.role in ('probe', 'asset') and (u.fetched_at >= since) is not true
-                                         and u.url not in (select unnest(asked)))) v (is_own, is_stale)) k;
+        from (values (h.scope <> 'none', since is not null and (u.role in ('probe', 'asset') or u.reason = 'mime_type') is true
+                                         and (u.fetched_at >= since) is not true and u.url not in (select unnest(asked))
+                                         and (h.scope = 'none' or h.id = any (host_ids)) is not false)) v (is_own, is_stale)) k;
     create index on audit_answer (id);
     analyze audit_answer (id, redirect_id, verdict);
 
@@ -141,7 +143,7 @@ begin
             when u.state = 'queued' then 'queued'
             when u.state = 'skipped' then nullif(nullif(u.reason, 'mime_type'), 'duplicate')
             when u.status in (401, 402, 403, 451) and u.reason = 'http_error' then 'refused'
-            when u.state = 'failed' and (u.verdict in ('unknown', 'unverified') or u.status >= 500) then 'failed'
+            when u.state = 'failed' and (u.verdict in ('unknown', 'unverified') or u.status >= 500 or u.seed and u.role = 'page') then 'failed'
             when u.reason in ('too_many_links', 'too_large') or d.problem is not null
                  or u.reason = 'parse_error' and u.role = 'sitemap' then 'unreadable' end as kind
         from audit_url u join amp_host h on h.id = u.final_host left join audit_target t on t.url = u.url
@@ -164,11 +166,12 @@ begin
     where m.kind is not null group by m.host_id, m.kind, p.pages;
 end $$;
 
-create or replace function amp_prepare_audit(external boolean, since timestamptz, asked text[], listings amp_listed_url[])
-returns void language plpgsql as $$
+create or replace function amp_prepare_audit(
+    host_ids integer[], external boolean, since timestamptz, asked text[], listings amp_listed_url[]
+) returns void language plpgsql as $$
 begin
     perform set_config('work_mem', '64MB', true), set_config('jit', 'off', true), set_config('enable_nestloop', 'off', true);
-    perform amp_judge_urls(external, since, asked), amp_list_pages(), amp_list_references(listings);
+    perform amp_judge_urls(host_ids, external, since, asked), amp_list_pages(), amp_list_references(listings);
 end $$;
 
 create or replace function amp_prepare_checks() returns void language plpgsql as $$
@@ -205,7 +208,7 @@ begin
     where h.gave_up_at < since or exists (select from amp_robots where host_id = h.id and body is null and fetched_at < since)
     having count(*) > 0;
     with offer as materialized (
-        select o.*, h.id as host_id, u.id, u.role as old_role, u.state,
+        select o.*, h.id as host_id, u.id, u.role as old_role, u.state, u.reason as old_reason,
                case when o.role = 'page' and not amp_in_scope(h.scope, h.id, 'page', o.url) then 'probe' else o.role end as given_role
         from unnest(offers) o cross join amp_host_at(host_ids[o.site]) h
         left join lateral (select * from amp_url u where u.url = o.url offset 0) u on true
@@ -215,7 +218,8 @@ begin
         from offer where id is null
     ), updated as (
         update amp_url u set role = o.given_role, needed = u.needed or o.given_role = 'asset'
-        from offer o, amp_url_tid(o.host_id, o.id) place where u.ctid = place and u.version is null
+        from offer o, amp_url_tid(o.host_id, o.id) place
+        where u.ctid = place and u.version is null and (o.given_role = 'asset' or o.old_role = 'probe' or o.old_reason = 'off_scope')
     )
     select array_agg(host_id) as hosts, array_agg(id) as ids into known from offer where state <> 'queued';
     perform amp_requeue(known.hosts, known.ids, afresh => true);

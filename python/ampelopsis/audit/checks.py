@@ -59,15 +59,14 @@ def validate(session: Session, checks: dict[str, Check]) -> None:
 def run(session: Session, checks: dict[str, Check], external: bool) -> None:
     """Runs the checks within an audit's transaction, and records their findings."""
     audit.begin_checks(session)
-    cut = []
-    for check in sorted(checks.values(), key=lambda each: not each.is_built_in):
-        if check.is_built_in:
-            number = audit.run_check(session, check.name, check.severity, check.query, MAX_FINDINGS)
-        else:
-            number = _run_users(session, check)
-        if number >= MAX_FINDINGS:
-            cut.append(check.name)
-    audit.record(session, list(checks), cut, external)
+    numbers = {
+        name: audit.run_check(session, name, check.severity, check.query, MAX_FINDINGS)
+        for name, check in checks.items()
+        if check.is_built_in
+    }
+    audit.end_built_in_checks(session)
+    numbers |= {name: _run_users(session, check) for name, check in checks.items() if not check.is_built_in}
+    audit.record(session, list(checks), [name for name, number in numbers.items() if number >= MAX_FINDINGS], external)
 
 
 def _run_users(session: Session, check: Check) -> int:

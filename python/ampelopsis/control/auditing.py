@@ -69,10 +69,10 @@ class Audit:
         for rounds_left in range(MAX_ROUNDS, -1, -1):
             indexing.catch_up(self._connect, self._config, ["facts"], self._indexed)
             session = self._connect()
-            with audit.prepared(session, external, since, self._asked, listings.read(session)):
+            with audit.prepared(session, host_ids, external, since, self._asked, listings.read(session)):
                 if is_audit and not audit.count_pages(session, host_ids):
                     raise NothingToAuditError("No page could be read, so there is nothing to audit.")
-                questions = self._open_questions(external) if since and rounds_left else []
+                questions = self._open_questions(host_ids, external) if since and rounds_left else []
                 if not questions:
                     checks.run(session, self._checks, external)
                     if is_audit:
@@ -83,9 +83,9 @@ class Audit:
             self._asked.update(each.url for each in questions)
             self._run_crawl()
 
-    def _open_questions(self, external: bool) -> list[Question]:
+    def _open_questions(self, host_ids: list[int] | None, external: bool) -> list[Question]:
         """Of two questions about one URL, the one that stores its body answers both."""
-        found = sorted(audit.questions(self._connect(), external), key=lambda each: each.role != "probe")
+        found = sorted(audit.questions(self._connect(), host_ids, external), key=lambda each: each.role != "probe")
         return list({q.url: q for q in found if q.url not in self._asked and normalize(q.url) == q.url}.values())
 
 

@@ -86,20 +86,25 @@ def frame_of(session: Session, file: ListingFile) -> tuple[int | None, bytes]:
 
 @contextmanager
 def prepared(
-    session: Session, external: bool, since: datetime | None, asked: Collection[str], listings: list[ListedUrl]
+    session: Session,
+    host_ids: list[int] | None,
+    external: bool,
+    since: datetime | None,
+    asked: Collection[str],
+    listings: list[ListedUrl],
 ) -> Iterator[None]:
     """A transaction that has the temporary tables of an audit. One runs at a time."""
     query.refresh_statistics(session)
     with session.transaction():
         session.run("lock_audit")
         given = {"since": since and since.timestamp(), "asked": "\n".join(asked), "listings": listings}
-        session.call("prepare_audit", external=external, **given)
+        session.call("prepare_audit", host_ids=host_ids, external=external, **given)
         yield
 
 
-def questions(session: Session, external: bool) -> list[Question]:
+def questions(session: Session, host_ids: list[int] | None, external: bool) -> list[Question]:
     """What is yet to be asked, of the crawl's own hosts or with `external` of any."""
-    return session.records(Question, "audit_questions", external=external)
+    return session.records(Question, "audit_questions", host_ids=host_ids, external=external)
 
 
 def ask(session: Session, some: list[Question], since: datetime) -> None:
@@ -122,6 +127,11 @@ def begin_checks(session: Session) -> None:
 def run_check(session: Session, problem: str, severity: str, text: str, max_rows: int) -> int:
     """Runs a built-in check. Returns how many findings it has, up to `max_rows`."""
     return int(session.rows_around("run_check", text, problem=problem, severity=severity, max_rows=max_rows)[0][0])
+
+
+def end_built_in_checks(session: Session) -> None:
+    """Gives the user's queries the planner that they would have anywhere else."""
+    session.run("plan_as_usual")
 
 
 def add_findings(session: Session, problem: str, severity: str, causes: Mapping[tuple[str, Any], Any]) -> None:
