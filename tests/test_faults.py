@@ -1,19 +1,23 @@
 """Workers that die, freeze and race, and pages that are out to get them."""
 
 import os
+import pkgutil
 import signal
 import sys
 import threading
 import zlib
+from importlib import import_module
 
 import psycopg
 import pytest
 
 import chaos
+from ampelopsis import db
 from ampelopsis.config.settings import Settings
-from ampelopsis.db import records
 from ampelopsis.db.frontier import Registration
-from ampelopsis.db.records import FetchBatch, FetchResult, Holdings, HostReport, Offer, Parse, ParseBatch, Want
+from ampelopsis.db.records.fetching import FetchBatch, FetchResult, Holdings, HostReport, Want
+from ampelopsis.db.records.offers import Offer
+from ampelopsis.db.records.parsing import Parse, ParseBatch
 from ampelopsis.errors import DatabaseLostError
 from harness import children, column, finished, outcomes, until
 from mockweb import Stream, links, ok, raw, tree
@@ -221,8 +225,9 @@ def test_overlapping_link_batches_do_not_deadlock(open_crawl, join, dsn):
 def test_each_record_has_the_fields_of_its_sql_type(watcher):
     types = {
         each.__doc__.partition(":")[0]: each
-        for each in vars(records).values()
-        if (each.__doc__ or "").startswith("amp_") and isinstance(each, type)
+        for module in pkgutil.walk_packages(db.__path__, "ampelopsis.db.")
+        for each in vars(import_module(module.name)).values()
+        if isinstance(each, type) and (each.__doc__ or "").startswith("amp_")
     }
     query = "select attname::text from pg_attribute where attrelid = %s::regclass and attnum > 0"
     assert len(types) > 10

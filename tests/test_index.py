@@ -4,7 +4,7 @@ import os
 import select
 import signal
 
-from ampelopsis.db.records import NewContent
+from ampelopsis.db.records.indexing import NewContent
 from harness import column, finished, until
 from mockweb import links, ok, reply
 

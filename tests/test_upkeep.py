@@ -7,7 +7,8 @@ import pytest
 from ampelopsis.config.settings import Settings
 from ampelopsis.db import bodies, history, pages, tasks
 from ampelopsis.db.frontier import Registration
-from ampelopsis.db.records import FetchBatch, Holdings, ParseBatch
+from ampelopsis.db.records.fetching import FetchBatch, Holdings
+from ampelopsis.db.records.parsing import ParseBatch
 from harness import column, until
 from mockweb import links, ok, redirect, robots
 

@@ -76,7 +76,7 @@ end $$;
 
 -- Stores what a parser read. A target id below zero stands for the offer in that place.
 -- It names no column of amp_document that it can do without, so that a new one needs no change here.
--- Returns the fields of ParseReceipt in db/records.py.
+-- Returns the fields of ParseReceipt in db/records/parsing.py.
 create or replace function amp_store_parses(
     parses amp_parse[], documents amp_document[], sites amp_site[], offers amp_offer[],
     parts amp_link_part[], target_hosts integer[], target_ids bigint[], items amp_new_item[], variants amp_new_variant[],

@@ -74,7 +74,7 @@ begin
     end if;
 end $$;
 
--- Call it with named arguments. It returns the fields of ExchangeReply in db/records.py.
+-- Call it with named arguments. It returns the fields of ExchangeReply in db/records/fetching.py.
 create or replace function amp_exchange(
     worker integer, known_epoch integer,
     -- What was fetched: FetchBatch.

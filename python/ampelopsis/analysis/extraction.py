@@ -9,7 +9,7 @@ from ampelopsis.config import Config, hooks
 from ampelopsis.config.settings import Settings
 from ampelopsis.db import lookup, pages, rules
 from ampelopsis.db.lookup import Connect
-from ampelopsis.db.records import StoredFetch
+from ampelopsis.db.records.parsing import StoredFetch
 from ampelopsis.db.session import Session
 from ampelopsis.model import Link
 from ampelopsis.store.bodies import Unpacker

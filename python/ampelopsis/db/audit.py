@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from ampelopsis.db import query
 from ampelopsis.db.files import SQL
-from ampelopsis.db.records import Offer, Offers
+from ampelopsis.db.records.offers import Offer, Offers
 from ampelopsis.db.session import Session
 from ampelopsis.model import Finding, Role
 from ampelopsis.web.urls import host_of

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from psycopg import errors
 
 from ampelopsis.db import tasks
-from ampelopsis.db.records import Body
+from ampelopsis.db.records.fetching import Body
 from ampelopsis.db.session import Session
 from ampelopsis.errors import AmpelopsisError
 

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import NamedTuple
 
-from ampelopsis.db.records import NewContent, NewPassage
+from ampelopsis.db.records.indexing import NewContent, NewPassage
 from ampelopsis.db.session import Session
 from ampelopsis.model import Change
 from ampelopsis.readers.passages import Passage

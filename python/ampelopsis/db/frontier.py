@@ -32,20 +32,9 @@ from ampelopsis import readers
 from ampelopsis.config.rulebook import Rulebook
 from ampelopsis.config.settings import Settings
 from ampelopsis.db import schema
-from ampelopsis.db.records import (
-    Body,
-    ExchangeReply,
-    FetchBatch,
-    FetchResult,
-    Heartbeat,
-    Holdings,
-    HostAccess,
-    InboxReceipt,
-    Offers,
-    ParseBatch,
-    ParseReceipt,
-    StoredFetch,
-)
+from ampelopsis.db.records.fetching import Body, ExchangeReply, FetchBatch, FetchResult, Holdings, HostAccess
+from ampelopsis.db.records.offers import Heartbeat, InboxReceipt, Offers
+from ampelopsis.db.records.parsing import ParseBatch, ParseReceipt, StoredFetch
 from ampelopsis.db.session import Reply, Session
 from ampelopsis.web.urls import host_of
 

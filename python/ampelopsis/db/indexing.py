@@ -7,7 +7,8 @@ from typing import NamedTuple
 from ampelopsis.config import products
 from ampelopsis.config.products import PRODUCTS
 from ampelopsis.config.rulebook import Rulebook
-from ampelopsis.db.records import Made, StoredFetch
+from ampelopsis.db.records.indexing import Made
+from ampelopsis.db.records.parsing import StoredFetch
 from ampelopsis.db.session import Session
 
 

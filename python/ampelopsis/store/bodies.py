@@ -13,7 +13,7 @@ import zstandard
 
 from ampelopsis.db import bodies, packs
 from ampelopsis.db.packs import ShelfRow
-from ampelopsis.db.records import Body
+from ampelopsis.db.records.fetching import Body
 from ampelopsis.db.session import Session
 from ampelopsis.errors import AmpelopsisError
 from ampelopsis.store.packs import PackReader

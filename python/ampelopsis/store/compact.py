@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from ampelopsis.db import bodies, history, status
-from ampelopsis.db.records import Body
+from ampelopsis.db.records.fetching import Body
 from ampelopsis.db.session import Session
 from ampelopsis.store import relocate
 from ampelopsis.store.bodies import Dictionary, Unpacker, strong_compressor, train

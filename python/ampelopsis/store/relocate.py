@@ -7,7 +7,7 @@ import time
 from contextlib import suppress
 
 from ampelopsis.db import packs, status
-from ampelopsis.db.records import Body
+from ampelopsis.db.records.fetching import Body
 from ampelopsis.db.session import Session
 from ampelopsis.errors import StoreError
 from ampelopsis.store.bodies import Unpacker

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from ampelopsis.db import packs
 from ampelopsis.db.database import RECONNECT_SECONDS
-from ampelopsis.db.records import Body
+from ampelopsis.db.records.fetching import Body
 from ampelopsis.db.session import Session
 from ampelopsis.errors import AmpelopsisError, StoreError
 from ampelopsis.store.packs import PackWriter

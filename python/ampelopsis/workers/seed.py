@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from ampelopsis.config.rulebook import Rulebook
 from ampelopsis.db import frontier, tasks
 from ampelopsis.db.frontier import Registration
-from ampelopsis.db.records import InboxReceipt, Offer, Offers
+from ampelopsis.db.records.offers import InboxReceipt, Offer, Offers
 from ampelopsis.db.session import Session
 from ampelopsis.policy import scope
 from ampelopsis.web import seeds

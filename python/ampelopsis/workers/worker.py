@@ -15,7 +15,7 @@ from ampelopsis.config import Config
 from ampelopsis.db import rules
 from ampelopsis.db.database import RECONNECT_SECONDS, Database
 from ampelopsis.db.frontier import Registration
-from ampelopsis.db.records import Heartbeat
+from ampelopsis.db.records.offers import Heartbeat
 from ampelopsis.db.session import Session, plain_errors
 from ampelopsis.errors import AmpelopsisError, DatabaseLostError
 from ampelopsis.workers import seed

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from ampelopsis.db import export, frontier
-from ampelopsis.db.records import Body, FetchResult, Offer, Offers
+from ampelopsis.db.records.fetching import Body, FetchResult
+from ampelopsis.db.records.offers import Offer, Offers
 from ampelopsis.db.session import Session
 from ampelopsis.store.uploads import Offload
 from ampelopsis.web.urls import host_of

@@ -8,7 +8,8 @@ from hashlib import sha256
 
 from ampelopsis.config.rulebook import Rulebook
 from ampelopsis.db import export
-from ampelopsis.db.records import Body, FetchResult, Offer
+from ampelopsis.db.records.fetching import Body, FetchResult
+from ampelopsis.db.records.offers import Offer
 from ampelopsis.db.session import Session
 from ampelopsis.export import scratch, warc
 from ampelopsis.export.warc_import import digests, http_message, originals, warc_records

@@ -9,7 +9,7 @@ from itertools import count
 from math import inf
 from time import monotonic
 
-from ampelopsis.db.records import AddressAsk
+from ampelopsis.db.records.fetching import AddressAsk
 from ampelopsis.workers.download.host_lease import HostLease
 
 # Requests reach a server less evenly than they leave, so the clock runs this much slower than address_rate.

@@ -4,7 +4,7 @@ from functools import partial
 from math import inf
 from time import monotonic
 
-from ampelopsis.db.records import HostAccess
+from ampelopsis.db.records.fetching import HostAccess
 from ampelopsis.model import Claim
 from ampelopsis.policy import outcomes
 from ampelopsis.policy.outcomes import Outcome, Response

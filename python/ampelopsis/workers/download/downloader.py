@@ -6,7 +6,9 @@ from math import inf
 from time import monotonic
 
 from ampelopsis.config import Config
-from ampelopsis.db.records import Body, ExchangeReply, Heartbeat, Holdings, HostAccess, ParseBatch
+from ampelopsis.db.records.fetching import Body, ExchangeReply, Holdings, HostAccess
+from ampelopsis.db.records.offers import Heartbeat
+from ampelopsis.db.records.parsing import ParseBatch
 from ampelopsis.db.session import Session
 from ampelopsis.policy import steering
 from ampelopsis.store.bodies import unpacker_for

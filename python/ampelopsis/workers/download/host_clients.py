@@ -1,7 +1,7 @@
 """Which client makes a request, so that a login never travels in the clear unasked."""
 
 from ampelopsis.config.settings import Settings
-from ampelopsis.db.records import HostAccess
+from ampelopsis.db.records.fetching import HostAccess
 from ampelopsis.workers.download.curl import cookies
 from ampelopsis.workers.download.curl.client import Client
 

@@ -6,7 +6,8 @@ from collections import deque
 
 from ampelopsis.config.rulebook import Rulebook
 from ampelopsis.config.settings import Settings
-from ampelopsis.db.records import FetchResult, HostAccess, HostClaims, HostReport, LeasedHost, Offer, Want
+from ampelopsis.db.records.fetching import FetchResult, HostAccess, HostClaims, HostReport, LeasedHost, Want
+from ampelopsis.db.records.offers import Offer
 from ampelopsis.model import Claim, Role, Verdict
 from ampelopsis.policy import scope
 from ampelopsis.policy.order import Steered

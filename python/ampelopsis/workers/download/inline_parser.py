@@ -13,7 +13,8 @@ from typing import NamedTuple
 from ampelopsis.config import Config
 from ampelopsis.config.rulebook import Rulebook
 from ampelopsis.db.frontier import Registration
-from ampelopsis.db.records import FetchBatch, FetchResult, ParseBatch, ParseReceipt, StoredFetch
+from ampelopsis.db.records.fetching import FetchBatch, FetchResult
+from ampelopsis.db.records.parsing import ParseBatch, ParseReceipt, StoredFetch
 from ampelopsis.model import Claim, Link, Verdict
 from ampelopsis.store.bodies import Unpacker
 from ampelopsis.web.http import HTML

@@ -4,7 +4,7 @@ import resource
 from contextlib import suppress
 
 from ampelopsis.config.rulebook import Rulebook
-from ampelopsis.db.records import Holdings
+from ampelopsis.db.records.fetching import Holdings
 from ampelopsis.workers.download.dispatcher import Dispatcher
 from ampelopsis.workers.download.fetchers import Fetcher
 from ampelopsis.workers.download.host_lease import HostLease

@@ -4,7 +4,7 @@ import hmac
 import os
 
 from ampelopsis.config.settings import LOGINS, Settings
-from ampelopsis.db.records import RobotsFile
+from ampelopsis.db.records.fetching import RobotsFile
 from ampelopsis.model import Claim, Verdict
 from ampelopsis.policy import outcomes, scope
 from ampelopsis.policy.outcomes import Response

@@ -3,7 +3,8 @@
 import json
 from hashlib import sha256
 
-from ampelopsis.db.records import Body, FetchBatch, FetchResult, NewDictionary, Offer
+from ampelopsis.db.records.fetching import Body, FetchBatch, FetchResult, NewDictionary
+from ampelopsis.db.records.offers import Offer
 from ampelopsis.model import Claim, Link, Role
 from ampelopsis.policy import options
 from ampelopsis.policy.outcomes import Outcome, Response

@@ -7,7 +7,8 @@ from ampelopsis import readers
 from ampelopsis.config.settings import Settings
 from ampelopsis.db import contents
 from ampelopsis.db.indexing import IndexPage
-from ampelopsis.db.records import NewContent, NewPassage, StoredFetch
+from ampelopsis.db.records.indexing import NewContent, NewPassage
+from ampelopsis.db.records.parsing import StoredFetch
 from ampelopsis.readers import passages
 from ampelopsis.readers.document import Content, ContentOptions
 from ampelopsis.web import http

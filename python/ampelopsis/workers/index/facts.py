@@ -3,7 +3,7 @@
 from ampelopsis.config.settings import Settings
 from ampelopsis.db import facts
 from ampelopsis.db.indexing import IndexPage
-from ampelopsis.db.records import StoredFetch
+from ampelopsis.db.records.parsing import StoredFetch
 from ampelopsis.policy.traps import without_noise
 from ampelopsis.readers.facts import Facts, page
 from ampelopsis.web import http

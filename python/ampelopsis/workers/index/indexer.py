@@ -11,7 +11,8 @@ from ampelopsis.config import Config, products
 from ampelopsis.config.products import PRODUCTS
 from ampelopsis.db import indexing, status
 from ampelopsis.db.indexing import IndexJob, IndexPage
-from ampelopsis.db.records import Heartbeat, Made
+from ampelopsis.db.records.indexing import Made
+from ampelopsis.db.records.offers import Heartbeat
 from ampelopsis.db.session import Session
 from ampelopsis.errors import AmpelopsisError
 from ampelopsis.store.uploads import with_retries

@@ -5,7 +5,7 @@ from ampelopsis.config.rulebook import Rulebook
 from ampelopsis.config.settings import Settings
 from ampelopsis.db import indexing
 from ampelopsis.db.indexing import IndexPage
-from ampelopsis.db.records import StoredFetch
+from ampelopsis.db.records.parsing import StoredFetch
 from ampelopsis.db.session import Session
 from ampelopsis.store.bodies import unpacker_for
 from ampelopsis.workers.index.product import Product, Result

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 from ampelopsis.config import Config
 from ampelopsis.config.rulebook import Rulebook
-from ampelopsis.db.records import NewItem, NewListing, NewVariant, Parse, ParseBatch, ParseReceipt, StoredFetch
+from ampelopsis.db.records.parsing import NewItem, NewListing, NewVariant, Parse, ParseBatch, ParseReceipt, StoredFetch
 from ampelopsis.model import Link, Verdict
 from ampelopsis.policy import facets, parameters
 from ampelopsis.readers import sitemaps

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from ampelopsis.config.rulebook import Rulebook
-from ampelopsis.db.records import LinkPart, Offer, ParseBatch, StoredFetch
+from ampelopsis.db.records.offers import Offer
+from ampelopsis.db.records.parsing import LinkPart, ParseBatch, StoredFetch
 from ampelopsis.model import Link, Role
 from ampelopsis.policy import scope
 from ampelopsis.policy.options import to_jsonb

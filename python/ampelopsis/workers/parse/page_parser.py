@@ -10,7 +10,7 @@ from ampelopsis import readers
 from ampelopsis.config import Config, extras, hooks
 from ampelopsis.config.rulebook import Rulebook
 from ampelopsis.config.settings import Settings
-from ampelopsis.db.records import StoredFetch
+from ampelopsis.db.records.parsing import StoredFetch
 from ampelopsis.errors import AmpelopsisError
 from ampelopsis.model import Link, Verdict
 from ampelopsis.policy import options

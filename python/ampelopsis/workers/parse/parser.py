@@ -4,7 +4,7 @@ from contextlib import closing
 from time import monotonic
 
 from ampelopsis.config import Config
-from ampelopsis.db.records import StoredFetch
+from ampelopsis.db.records.parsing import StoredFetch
 from ampelopsis.db.session import Session
 from ampelopsis.model import Verdict
 from ampelopsis.store.bodies import unpacker_for

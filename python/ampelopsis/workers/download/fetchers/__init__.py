@@ -11,7 +11,7 @@ from typing import ClassVar, Protocol
 from ampelopsis.config import Config
 from ampelopsis.config.rulebook import Rulebook
 from ampelopsis.config.settings import Settings
-from ampelopsis.db.records import HostAccess
+from ampelopsis.db.records.fetching import HostAccess
 from ampelopsis.model import Claim
 from ampelopsis.policy.outcomes import Outcome, Response
 from ampelopsis.workers.download.call_queue import CallQueue
