@@ -1,11 +1,16 @@
 """Audits of sites that are served."""
 
+import json
+from pathlib import Path
+from xml.etree import ElementTree
+
 import pytest
 
 import planted_site
 from ampelopsis import UsageError
 from ampelopsis.audit.checks import built_in
 from ampelopsis.audit.report import groups
+from ampelopsis.export.values import to_json
 from harness import column
 from mockweb import ok, redirect, reply, robots, urlset
 from planted_site import page, short, static
@@ -153,3 +158,32 @@ def test_each_audit_asks_again_about_files_and_leaves_other_sites_alone(serve, o
         ["broken_asset", "broken_link"],
         [],
     )
+
+
+def test_a_build_fails_only_on_what_is_not_accepted_and_never_keeps_an_old_report(serve, cli, open_crawl):
+    away = serve({}).url
+    site = serve({"/": ok(page("Home", to("/gone", "/old", "/out", away))), "/out": redirect(away + "/x")})
+    accepted = Path("accepted.txt")
+    accepted.write_text("broken_link / /old # moved\nbroken_lnk /\n")
+    for bad, message in {"--accept=accepted.txt": "line 2", "-oreport.pdf": ".html"}.items():
+        assert message in cli("audit", site.url, bad, status=2).stderr
+    assert site.log == []
+
+    accepted.write_text(f"broken_link / /old\nbroken_link / /out\nbroken_link / {away}\n")
+    command = ["--accept", "accepted.txt", "-o", "a.json", "-o", "a.xml", "-o", "a.html"]
+    assert "1 error, 0 warnings, 0 notices, and 1 accepted." in cli("audit", site.url, *command, status=1).stdout
+    in_view = open_crawl().sql("select * from findings where target_url ~ 'gone'")
+    assert json.loads(Path("a.json").read_text()) == json.loads(to_json(in_view))
+
+    site.routes["/old"] = redirect("/")
+    lines = cli("audit", site.url, *command, status=1).stdout.splitlines()
+    assert "  line 1: broken_link / /old" in lines
+    assert "2 lines of accepted.txt could not be judged from what the audit saw." in lines
+    assert "1 line added, 1 dropped" in cli("audit", *command, "--update-accept").stdout
+    assert accepted.read_text().splitlines()[2:] == ["broken_link  /  /gone"]
+    assert ElementTree.parse("a.xml").getroot().get("failures") == "0"
+
+    site.close()
+    cli("audit", site.url, *command, status=1)
+    assert ElementTree.parse("a.xml").getroot().get("errors") == "1"
+    assert "No page could be read" in Path("a.html").read_text() and not Path("a.json").exists()

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from ampelopsis.analysis import extraction, history, pages
 from ampelopsis.analysis.why import Explanation, explain
+from ampelopsis.audit.accept.file import open_accept_file
 from ampelopsis.audit.report import Report
 from ampelopsis.config import Config
 from ampelopsis.config.rulebook import Rulebook
@@ -174,21 +175,25 @@ class Crawl:
         self,
         *seeds: str | Iterable[str | Seed],
         external: bool = False,
+        accept: str | Path | None = None,
+        update_accept: bool = False,
         progress: OnStatus | None = None,
         indexing: OnCount | None = None,
     ) -> Report:
         """Crawls or recrawls the seeds' sites and checks them. With no seed it checks the crawl as it stands.
 
+        The findings that the file `accept` lists are set apart; `update_accept` adds the others to it.
         Raises NothingToAuditError if no page could be read.
         """
         given = SeedArguments(seeds, {})
+        accepting = open_accept_file(accept, update_accept, self.config.local)
         self.connect(create=bool(seeds))
         audit = auditing.Audit(self.connect, self.config, partial(self.run, progress=progress), indexing)
         if not seeds:
-            return audit.of_crawl(external)
+            return accepting(audit.of_crawl(external), self.connect())
         self._prepare()
         given.add_to(self.connect(), self.rules())
-        return audit.of_seeds(given.hosts, external)
+        return accepting(audit.of_seeds(given.hosts, external), self.connect())
 
     def reparse(self, *, history: bool = False, progress: OnStatus | None = None) -> int:
         """Parses the stored pages again, and with `history` their earlier versions. Returns how many."""

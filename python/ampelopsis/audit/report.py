@@ -3,15 +3,20 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
+from pathlib import Path
 from typing import NamedTuple, Self
 
 from ampelopsis.audit import gaps
+from ampelopsis.audit.accept.lines import AcceptLine
 from ampelopsis.audit.checks import Check
 from ampelopsis.audit.gaps import Gap
 from ampelopsis.db import audit
 from ampelopsis.db.session import Session
 from ampelopsis.errors import UsageError
 from ampelopsis.model import SEVERITIES, Finding, Severity
+
+# In these, the fragment of the target is not part of the fault.
+LINK_PROBLEMS = ("broken_link", "redirect_chain", "unverified_link")
 
 
 class Group(NamedTuple):
@@ -24,11 +29,16 @@ class Group(NamedTuple):
     cause: str | None
     findings: list[Finding]
 
+    @property
+    def title(self) -> str:
+        return ": ".join(filter(None, (self.target_url, self.cause))) or self.problem
+
 
 @dataclass
 class Report:
     """What an audit found. `findings` are the rows of that view, less those that are `accepted`."""
 
+    # Those on which a page was checked.
     hosts: list[str]
     # How many pages were checked.
     pages: int
@@ -45,6 +55,12 @@ class Report:
     # The checks that had more findings than are kept.
     cut: list[str] = field(default_factory=list)
     accepted: list[Finding] = field(default_factory=list, repr=False)
+    # The lines of the accept file whose findings are gone.
+    stale: list[AcceptLine] = field(default_factory=list, repr=False)
+    # How many more lines accepted nothing, but concern what the audit did not look at.
+    unjudged: int = 0
+    # How many lines were added to the accept file and how many dropped, if it was to be updated.
+    updated: tuple[int, int] | None = None
 
     @classmethod
     def load(cls, session: Session, checks: dict[str, Check], host_ids: list[int] | None = None) -> Self:
@@ -55,7 +71,7 @@ class Report:
         findings, mended = (audit.findings(session, host_ids, name) for name in ("open", "mended"))
         unknown = {each.problem: each.severity for each in findings + mended if each.problem not in checks}
         return cls(
-            hosts=[each.host for each in hosts],
+            hosts=[each.host for each in hosts if each.pages],
             pages=sum(each.pages for each in hosts),
             audited_at=max(filter(None, (each.audited_at for each in hosts)), default=None),
             previous_at=max(filter(None, (each.previous_at for each in hosts)), default=None),
@@ -82,9 +98,20 @@ class Report:
 
     def fails(self, fail_on: str = "error") -> bool:
         """Whether there is a finding of that severity or worse. With "never" there is none."""
-        if fail_on not in (*SEVERITIES, "never"):
-            raise UsageError(f"{fail_on!r} is not a severity. Choose from: {', '.join(SEVERITIES)}, never.")
-        return fail_on != "never" and any(map(self.count, SEVERITIES[: SEVERITIES.index(fail_on) + 1]))
+        return any(map(self.count, failing(fail_on)))
+
+    def write(self, path: str | Path, fail_on: str = "error") -> None:
+        """Writes .html, .json, .csv, .xlsx, or JUnit .xml, whose cases fail where `fails(fail_on)` does."""
+        from ampelopsis.audit.formats import ReportFile
+
+        ReportFile(path).write(self, fail_on)
+
+
+def failing(fail_on: str) -> tuple[Severity, ...]:
+    """That severity and the worse ones."""
+    if fail_on not in (*SEVERITIES, "never"):
+        raise UsageError(f"{fail_on!r} is not a severity. Choose from: {', '.join(SEVERITIES)}, never.")
+    return () if fail_on == "never" else SEVERITIES[: SEVERITIES.index(fail_on) + 1]
 
 
 def groups(findings: Iterable[Finding]) -> list[Group]:
@@ -95,7 +122,7 @@ def groups(findings: Iterable[Finding]) -> list[Group]:
         target = each.target_url
         if each.problem == "broken_fragment":
             target = mark + fragment if page == each.url else target
-        elif each.problem in ("broken_link", "redirect_chain", "unverified_link"):
+        elif each.problem in LINK_PROBLEMS:
             target = page
         key = each.problem, target, each.cause
         found.setdefault(key, Group(each.problem, each.severity, target, each.cause, [])).findings.append(each)

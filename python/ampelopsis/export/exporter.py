@@ -97,13 +97,7 @@ class Export:
             return
         if not wants_folder and (os.path.isdir(path) or self.path.endswith("/")):
             raise UsageError(f"{self.path} is a folder. Name a file, such as pages.{self.format}.")
-        folder = path if os.path.isdir(path) else path.parent
-        if not os.path.isdir(folder):
-            raise UsageError(f"Cannot write {self.path}: there is no folder {folder}. Make it first.")
-        if not os.access(folder, os.W_OK | os.X_OK):
-            raise UsageError(f"Cannot write {self.path}: you may not write in {folder}.")
-        if len(os.fsencode(path.name)) > os.pathconf(folder, "PC_NAME_MAX"):
-            raise UsageError(f"Cannot write {self.path}: the name is too long.")
+        output_files.check_writable(self.path)
 
     def statement(self, session: Session) -> str:
         """The SQL whose rows are exported: the user's query, or a select from the view."""

@@ -9,6 +9,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
+from ampelopsis.errors import AmpelopsisError, UsageError
+
 STDOUT = "-"
 
 
@@ -35,6 +37,29 @@ def is_stream(path: str) -> bool:
     if path == STDOUT or path == "/dev/stdout" or path.startswith("/dev/fd/"):
         return True
     return os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
+
+
+def check_writable(name: str) -> None:
+    """Raises UsageError if no file can be made at a path, or in it if it is a folder."""
+    if is_stream(name):
+        return
+    path = Path(os.path.realpath(name))
+    folder = path if os.path.isdir(path) else path.parent
+    if not os.path.isdir(folder):
+        raise UsageError(f"Cannot write {name}: there is no folder {folder}. Make it first.")
+    if not os.access(folder, os.W_OK | os.X_OK):
+        raise UsageError(f"Cannot write {name}: you may not write in {folder}.")
+    if len(os.fsencode(path.name)) > os.pathconf(folder, "PC_NAME_MAX"):
+        raise UsageError(f"Cannot write {name}: the name is too long.")
+
+
+@contextmanager
+def plain_errors(path: str) -> Iterator[None]:
+    """Tells of a failure to write by the file's own name, not by that of its temporary one."""
+    try:
+        yield
+    except OSError as error:
+        raise AmpelopsisError(f"Cannot write {path}: {error.strerror}.") from error
 
 
 @contextmanager

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import click
 
+from ampelopsis.audit.formats import ReportFile, failures_written
 from ampelopsis.cli.options import is_temporary, temporary_option, with_crawl
 from ampelopsis.cli.output import audit_summary, summary, terminal
 from ampelopsis.cli.output.progress import Progress
@@ -25,19 +26,39 @@ from ampelopsis.web.urls import host_of
     default="error",
     help="Exit 1 on a finding of this severity or worse; by default, error.",
 )
+@click.option(
+    "-o",
+    "--output",
+    "outputs",
+    multiple=True,
+    metavar="PATH",
+    help="Write the report: .html, .json, .csv, .xlsx, or .xml for JUnit. May be repeated.",
+)
+@click.option("--accept", metavar="FILE", help="Known findings and patterns, which fail nothing.")
+@click.option("--update-accept", is_flag=True, help="Add today's findings to that file, and drop the mended ones.")
 @temporary_option
 @with_crawl
-def audit_command(crawl: Crawl, urls: Sequence[str], files: Sequence[str], external: bool, fail_on: str) -> int:
+def audit_command(
+    crawl: Crawl,
+    urls: Sequence[str],
+    files: Sequence[str],
+    external: bool,
+    fail_on: str,
+    outputs: Sequence[str],
+    accept: str | None,
+    update_accept: bool,
+) -> int:
     """Check a site for broken links and other problems.
 
     With seeds it crawls or recrawls their sites first. With none it checks the crawl that is here.
 
     \b
-      ampelopsis audit example.org
+      ampelopsis audit example.org -o report.html
       ampelopsis audit --external --fail-on warning example.org
     """
     if is_temporary() and not (urls or files):
         raise UsageError("A temporary crawl starts empty. Give it a site to audit.")
+    reports = [ReportFile(path) for path in outputs]
     given = SeedInput(urls, files)
     seeds = given.all_good() if urls or files else []
     progress: Progress | None = None
@@ -52,10 +73,20 @@ def audit_command(crawl: Crawl, urls: Sequence[str], files: Sequence[str], exter
         meter.show(f"{counted(left, 'page')} left to check")
 
     try:
-        report = crawl.audit(*([seeds] if seeds else []), external=external, progress=crawling, indexing=indexing)
+        with failures_written(reports):
+            report = crawl.audit(
+                *([seeds] if seeds else []),
+                external=external,
+                accept=accept,
+                update_accept=update_accept,
+                progress=crawling,
+                indexing=indexing,
+            )
     except NothingToAuditError:
         summary.report_failed_hosts(crawl, crawl.status(), {host_of(seed.url) for seed in seeds}, strict=False)
         raise
     terminal.live("")
-    audit_summary.show(report)
+    for file in reports:
+        file.write(report, fail_on)
+    audit_summary.show(report, accept, outputs)
     return int(report.fails(fail_on))

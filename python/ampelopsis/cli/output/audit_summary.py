@@ -1,6 +1,7 @@
 """What `audit` prints: first what it could not see, then the problems, then the totals."""
 
 from collections import Counter
+from collections.abc import Sequence
 from itertools import groupby
 from operator import attrgetter
 
@@ -13,9 +14,10 @@ from ampelopsis.text.figures import counted
 
 # How many groups of one problem are shown, by its severity.
 MAX_LINES = {"error": 20, "warning": 3, "notice": 2}
+MAX_STALE_LINES = 20
 
 
-def show(report: Report) -> None:
+def show(report: Report, accept_file: str | None = None, written: Sequence[str] = ()) -> None:
     if report.gaps:
         say("The audit did not see the whole site" + (":" if report.claims_orphans else ", so it claims no orphans:"))
         for gap in report.gaps:
@@ -24,7 +26,10 @@ def show(report: Report) -> None:
     is_cut = False
     for problem, found in groupby(groups(report.findings), attrgetter("problem")):
         is_cut |= _show_problem(report, problem, list(found))
+    if report.stale:
+        _show_stale(report, accept_file)
     totals = ", ".join(counted(report.count(severity), severity) for severity in SEVERITIES)
+    totals += f", and {len(report.accepted):,} accepted" if accept_file else ""
     where = report.hosts[0] if len(report.hosts) == 1 else counted(len(report.hosts), "host")
     say(f"Checked {counted(report.pages, 'page')} of {where}: {totals}.")
     if report.previous_at:
@@ -33,8 +38,23 @@ def show(report: Report) -> None:
         say(f"Since {since}: {len(report.new):,} new, {len(report.mended):,} mended{f' ({mended})' * bool(mended)}.")
     if report.unchecked_external:
         say(f"{counted(report.unchecked_external, 'URL')} on other hosts went unchecked. --external asks them.")
-    if is_cut and not is_temporary():
+    if report.unjudged:
+        say(f"{counted(report.unjudged, 'line')} of {accept_file} could not be judged from what the audit saw.")
+    if report.updated:
+        say(f"Updated {accept_file}: {counted(report.updated[0], 'line')} added, {report.updated[1]:,} dropped.")
+    if written:
+        say(f"Wrote {', '.join(written)}.")
+    elif is_cut and not is_temporary():
         say(f"To see each finding: {again('sql', 'select * from findings')}")
+
+
+def _show_stale(report: Report, path: str | None) -> None:
+    say(f"{counted(len(report.stale), 'stale line')} in {path}, with nothing left to accept:")
+    for line in report.stale[:MAX_STALE_LINES]:
+        say(f"  line {line.number}: {line.text}")
+    if report.stale[MAX_STALE_LINES:]:
+        say(f"  and {len(report.stale) - MAX_STALE_LINES:,} more")
+    say()
 
 
 def _show_problem(report: Report, problem: str, found: list[Group]) -> bool:
@@ -48,7 +68,7 @@ def _show_problem(report: Report, problem: str, found: list[Group]) -> bool:
     for group in shown:
         first, others = group.findings[0], len(group.findings) - 1
         is_new = report.previous_at and any(each.is_new for each in group.findings)
-        say(f"  {'[new] ' if is_new else ''}{': '.join(filter(None, (group.target_url, group.cause))) or problem}")
+        say(f"  {'[new] ' if is_new else ''}{group.title}")
         place = f", {first.place}" if first.place else ""
         say(f"    on {first.url}{place}" + (f", and {counted(others, 'more page')}" if others else ""))
     if len(found) > len(shown):

@@ -1,0 +1,1 @@
+"""The accept file: findings that are known, and fail no build."""
