@@ -5,21 +5,21 @@
 
 FOLDER holds WCXB (Murrough Foley, 2026, CC BY 4.0): ID.html.gz for each page, and truth.jsonl.gz with a line of
 id, url, type and content for each. The score is that of the real Markdown. No page is scored by weights that saw its
-host, in either step of the model.
+host, in either step of the model. It overwrites the package's weights.npz.
 """
 
+import argparse
 import gzip
 import json
 import re
-import sys
 import zlib
 from collections import Counter, defaultdict
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 from unittest.mock import patch
 from urllib.parse import urlsplit
 
-import lightgbm
 import numpy as np
 from scipy import optimize, sparse, special
 
@@ -183,6 +183,8 @@ class Fitting:
 
     def model(self, held_out=None):
         """All the weights, as they are shipped."""
+        import lightgbm  # In no extra, and --help does without it.
+
         table = np.hstack(
             [self.table(each, held_out)[:, each.drawn] for each in self.examples if each.fold != held_out]
         )
@@ -236,12 +238,19 @@ def report(examples, scores):
         print(f"{kind:14} F1 {f1:.3f}, precision {precision:.3f}, recall {recall:.3f}")
 
 
-def main(folder):
-    examples = load(Path(folder))
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folder", type=Path, metavar="FOLDER")
+    folder = parser.parse_args().folder
+    if not (folder / "truth.jsonl.gz").is_file():
+        parser.error(f"{folder} has no truth.jsonl.gz")
+    if not find_spec("lightgbm"):
+        parser.error("it needs lightgbm: pip install lightgbm")
+    examples = load(folder)
     fitting = Fitting(examples)
     np.savez_compressed(Path(scoring.__file__).with_name("weights.npz"), **fitting.model())
     report(examples, cross_validate(examples, [fitting.model(fold) for fold in range(FOLDS)]))
 
 
 if __name__ == "__main__":
-    main(sys.argv[1]) if len(sys.argv) == 2 else sys.exit(__doc__)
+    main()
