@@ -6,6 +6,7 @@ import pytest
 
 from ampelopsis import readers
 from ampelopsis.readers.document import ContentOptions
+from ampelopsis.readers.documents import plain_text
 from ampelopsis.readers.documents.isolation import MAX_MEMORY, isolated
 from ampelopsis.readers.documents.media_types import BY_EXTENSION, refined
 from document_files import excel, pdf, pdf_link, powerpoint, word, zipped
@@ -126,3 +127,11 @@ def test_an_unreadable_document_has_a_reason(extension, make, reason):
 )  # fmt: skip
 def test_a_name_settles_only_a_vague_type(served, path, headers, expected):
     assert refined(served, SITE + path, headers) == expected
+
+
+def test_plain_text_keeps_the_spaces_of_code_and_columns():
+    body = b"  A story\nin two lines.\n\n  if a:\n      see(http://a.test/)\n\nName   Size\nb      1\n"
+    markdown = plain_text.content(SITE, {}, body, ContentOptions()).markdown
+    assert markdown.split("\n\n") == [
+        "A story  \nin two lines.", "```\nif a:\n    see(http://a.test/)\n```", "```\nName   Size\nb      1\n```",
+    ]  # fmt: skip

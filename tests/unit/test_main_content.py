@@ -112,3 +112,32 @@ def test_a_deep_and_wide_page_keeps_its_text():
 def test_a_page_that_the_model_doubts_throughout_keeps_its_likeliest_blocks():
     page = PageBlocks(body_of("<div>one</div><div>two</div><div>six</div>"))
     assert rules.choose(page, np.zeros(3, dtype=bool), np.array([0.2, 0.01, 0.18])).tolist() == [True, False, True]
+
+
+def doubted(page, kept):
+    """The texts that the rules keep, if the model is sure of these alone."""
+    blocks = PageBlocks(body_of(page))
+    chances = np.array([0.99 if text.startswith(kept) else 0.001 for text in blocks.texts])
+    return np.array(blocks.texts)[rules.choose(blocks, markup.chrome(blocks), chances)].tolist()
+
+
+def test_a_short_main_stays_whole():
+    page = "<p>Offers<main><nav>Menu</nav><p>Plans<div>$9</div><a href='tel:1'>Call</a>{}</main>".format
+    assert doubted(page(""), "Plans") == ["Plans", "$9", "Call"]
+    assert doubted(page("<p>" + "long " * 500), "Plans") == ["Plans"]
+
+
+@pytest.mark.parametrize("answer", ["请使用白醋和清水", "Возьмите уксус и воду"])
+def test_text_in_a_script_that_the_model_does_not_know_stays(answer):
+    page = f"<nav>目录</nav><p>Q<div>{answer}</div><div><a href=/>首页</a></div>"
+    assert doubted(page, "Q") == ["Q", answer]
+
+
+def test_a_list_has_no_gaps():
+    page = "<ul><li>Flour<li>Salt</ul><ul><li>Fame<li>Jobs<li>Press</ul>"
+    assert doubted(page, "F") == ["Flour", "Salt", "Fame"]
+
+
+def test_the_footnotes_of_kept_text_stay():
+    page = "<p>Story<sup><a href=#a>1</a></sup><p>Ad<a href=#b><sup>2</sup></a><div id=a>Source</div><p id=b>Terms"
+    assert doubted(page, "Story") == ["Story1", "Source"]

@@ -188,3 +188,20 @@ def test_a_lazy_image_comes_once(markup):
 
 def test_an_address_is_read_back_as_it_was():
     assert rendered("<a href='/?a&amp;copy;b#c)'>x</a>").select_one("a").attr("href") == "http://h/?a&copy;b#c%29"
+
+
+@pytest.mark.parametrize(
+    ("markup", "expected"),
+    [
+        ("<table><tr><th>A<th>B<th>C<tr><td><svg><title>Yes</title></svg><td><i title=No></i><td>1<i title=Help></i></table>", "| Yes | No | 1 |"),
+        ("<ul><li><input type=checkbox disabled checked> done<li><input type=checkbox disabled> open</ul>", "- ☑ done\n- ☐ open"),
+        ("<div><span class=name>limit</span><span class=type>integer</span></div>", "limit integer"),
+        ("<div><span class=initial>O</span><span class=rest>nce</span> <span class=a>$</span><span class=b>19</span></div>", "Once $19"),
+        ("<pre><div><span class=a>re</span><span class=b>do</span></div></pre>", "redo"),
+        ("<div class=mermaid>graph TD\n  A-->B</div>", "```mermaid\ngraph TD\n  A-->B\n```"),
+        ("<code style='white-space: pre-wrap'>if a:\n  b</code>", "```\nif a:\n  b\n```"),
+        ("<ul class=tabs><li><a href=#a>One</a><li><a href=#b>Two</a></ul><div id=a>first</div><div id=b style=display:none>second</div>", "**One**\n\nfirst\n\n**Two**\n\nsecond"),
+    ],
+)  # fmt: skip
+def test_what_a_page_shows_by_style_or_sign_is_kept(markup, expected):
+    assert expected in markdown(markup)

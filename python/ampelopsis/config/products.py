@@ -25,7 +25,7 @@ class ProductSpec(NamedTuple):
 PRODUCTS = {
     "content": ProductSpec(
         "ampelopsis.workers.index.content:ContentProduct",
-        version=4,
+        version=5,
         settings=("content", "content_selector", "content_exclude", "passage_size", "obey_nofollow"),
         views=("contents", "passages", "content_changes_since"),
     ),

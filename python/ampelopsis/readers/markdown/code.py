@@ -15,7 +15,8 @@ _NUMBERS = (
 _ONLY_NUMBERS = re.compile(r"[\d\s.:|]*")
 # Listings that are tables, with no <pre>.
 _LISTING_CELLS = "td.blob-code,td.hljs-ln-code,td.code:has(div.line)"
-_WITHOUT_PRE = "xmp,listing,plaintext,div.cm-content"
+_WITHOUT_PRE = "xmp,listing,plaintext,div.cm-content,div.mermaid"
+_KEEPS_LINES = re.compile(r"white-space\s*:\s*pre(?!-line)", re.IGNORECASE)
 _NAMED_LINES = ".line,.cm-line,.ec-line,.code-line,.token-line,[data-line]"
 _LINES = f"div,p,li,tr,{_NAMED_LINES}"
 _START, _END = "\x01", "\x02"
@@ -29,6 +30,10 @@ def clean(root: Element) -> None:
     """Makes each listing one <pre> that names its language."""
     for listing in root.select(_WITHOUT_PRE):
         if not listing.closest("pre") and next(listing.iter_elements("pre"), None) is None:
+            listing.tag = "pre"
+    for listing in root.select("code[style]"):
+        has_lines = "\n" in listing.text.strip() and _KEEPS_LINES.search(listing.attr("style") or "")
+        if has_lines and not listing.closest("pre,p,a"):
             listing.tag = "pre"
     for line_break in root.select("code br,code div"):
         if not line_break.closest("pre") and (lines := line_break.closest("code")) and not lines.closest("p,a"):
@@ -70,7 +75,7 @@ def _language(pre: Element) -> str:
         for name in (each.attr(LANGUAGE), each.attr("data-lang"), *_CLASS.findall(each.attr("class") or "")):
             if name and _NAME.fullmatch(name):
                 return name
-    return ""
+    return "mermaid" if pre.matches(".mermaid") else ""
 
 
 def flatten(pre: Element) -> None:

@@ -7,7 +7,7 @@ from turbohtml import Element, Text
 
 from ampelopsis.readers.markdown.inline import HEADINGS
 
-_CONTROLS = "[aria-controls],[aria-expanded],[data-toggle],[data-bs-toggle],[role=tab]"
+_CONTROLS = "[aria-controls],[aria-expanded],[data-toggle],[data-bs-toggle],[role=tab],.tabs > li > a[href^='#']"
 _TAB_LISTS = "[role=tablist],.tabbed-labels"
 _TAB_PANELS = "[role=tabpanel],.tabbed-block,.tab-pane"
 _PANEL_CLASS = re.compile(
@@ -30,7 +30,7 @@ def open_all(root: Element) -> set[Element]:
         if tabs and not any(tab in panel_of for tab in tabs):
             panel_of.update(zip(tabs, _panels_near(tab_list, len(tabs)), strict=False))
     for control, panel in panel_of.items():
-        is_tab = control.matches("[role=tab],label,[data-toggle=tab],[data-bs-toggle=tab]")
+        is_tab = control.matches("[role=tab],label,[data-toggle=tab],[data-bs-toggle=tab],.tabs > li > a")
         if is_tab and not any(control.iter_elements(HEADINGS)) and control not in (panel, *panel.ancestors):
             title = " ".join(control.text.split())
             panel.insert(0, Element("p", None, [Element("strong", None, [Text(title)])]))

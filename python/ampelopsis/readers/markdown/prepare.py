@@ -6,7 +6,7 @@ from itertools import islice
 from turbohtml import Element, Node
 
 from ampelopsis.readers.html import text
-from ampelopsis.readers.markdown import code, formulas, images, panels, streaming
+from ampelopsis.readers.markdown import code, formulas, images, panels, signs, streaming
 from ampelopsis.readers.markdown.inline import HEADINGS
 
 # The attribute in which a heading carries the id that a link to it needs.
@@ -27,6 +27,7 @@ def prepare(root: Element) -> None:
     scripts = list(root.iter_elements("script"))
     streaming.place_segments(root, scripts)
     formulas.rewrite(root, scripts)
+    signs.spell_out(root)
     text.remove_unshown(root)
     for heading in list(root.iter_elements(HEADINGS)):
         heading.attrs[PLACE] = _place(heading)

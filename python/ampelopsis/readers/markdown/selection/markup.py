@@ -27,7 +27,7 @@ def chrome(page: PageBlocks) -> Array:
     """For each block, whether it is in a menu, a banner or the like, or outside of what the page calls its content."""
     size, whole = page.total(page.size), page.size.sum()
     mostly_links = 2 * page.total(page.linked) > size
-    marked = _marked(page, size)
+    marked = marked_content(page, size)
     outside = np.zeros(len(page.box), dtype=bool)
     if marked:
         outside[: page.start[marked]] = outside[page.end[marked] :] = True
@@ -49,7 +49,7 @@ def chrome(page: PageBlocks) -> Array:
 
 def blank_chrome(page: PageBlocks) -> Array:
     """For each box without text, whether it is chrome all the same, such as a logo or a row of icons."""
-    outside = page.parent < _marked(page, page.total(page.size))
+    outside = page.parent < marked_content(page, page.total(page.size))
     return np.asarray(outside | _named(page) | page.tagged("nav", "header", "footer", "aside"))
 
 
@@ -65,7 +65,7 @@ def _opens_with_heading(page: PageBlocks) -> Array:
     return np.asarray(np.append(heading, False)[page.start] & siblings & (page.wider > 0))
 
 
-def _marked(page: PageBlocks, size: Array) -> int:
+def marked_content(page: PageBlocks, size: Array) -> int:
     """The box that the page calls its content, or else the body."""
     mains = size * (page.tagged("main") | np.array([names[2] == "main" for names in page.names]))
     if mains.any():

@@ -1,15 +1,20 @@
 """From the blocks' chances to a choice. Losing a section is worse than keeping a menu, so the rules only add."""
 
+from itertools import islice
+
 import numpy as np
 
 from ampelopsis.readers.markdown.selection.features import heading_ranks
 from ampelopsis.readers.markdown.selection.layout import Array, PageBlocks
+from ampelopsis.readers.markdown.selection.markup import marked_content
 
 # Lowers the threshold, because a lost block does more harm than a needless one.
 LENIENCE = 0.9
 # A page is plain up to this many different classes on its content's boxes, or up to this many characters.
 PLAIN_CLASSES = 8
 PLAIN_SIZE = 1000
+# Or up to this many in what the page itself calls its content.
+SHORT_CONTENT = 2000
 PARAGRAPH_SIZE = 80
 
 
@@ -25,13 +30,42 @@ def choose(page: PageBlocks, chrome: Array, chances: Array) -> Array:
     """For each block, whether to keep it."""
     keep = chances >= LENIENCE * _threshold(page, chances)
     keep |= _running_text(page, keep) & ~chrome
+    if (short := _is_short(page, chrome)) or _is_in_another_script(page):
+        keep |= ~chrome & ((page.linked < page.size) | short)
     code = page.tagged("pre")[page.box] & ~chrome
     keep |= code
     between = np.maximum.accumulate(keep) & np.maximum.accumulate(keep[::-1])[::-1]
     if code.any():  # Likely a manual, whose terse lines and lists of links look like chrome.
         keep |= page.inside(_holder(page, keep)) & between & ~chrome
     keep |= page.inside(_data_tables(page) & (page.total(keep | between & ~chrome) > 0))
+    keep |= (_rest_of_lists(page, keep) | _footnotes(page, keep)) & ~chrome
     return np.asarray(keep | _headings(page, keep) & ~chrome)
+
+
+def _is_short(page: PageBlocks, chrome: Array) -> bool:
+    """Whether the page marks a content that is short. Its terse lines, such as prices and addresses, are its point."""
+    return bool(page.size[~chrome].sum() <= SHORT_CONTENT and marked_content(page, page.total(page.size)))
+
+
+def _is_in_another_script(page: PageBlocks) -> bool:
+    """Whether much of the text is not in Latin letters. The model knows neither its words nor their lengths."""
+    return bool(3 * sum(len(text.encode("ascii", "ignore")) for text in page.texts) < 2 * page.size.sum())
+
+
+def _rest_of_lists(page: PageBlocks, keep: Array) -> Array:
+    """For each block, whether it is in a simple list of which half is kept. A list with gaps looks whole."""
+    blocks = page.end - page.start
+    simple = page.tagged("ul", "ol") & (page.total(page.tagged("li")[page.box]) == blocks)
+    return page.inside(simple & (2 * page.total(keep) >= blocks))
+
+
+def _footnotes(page: PageBlocks, keep: Array) -> Array:
+    """For each block, whether it is a note to which a raised mark in a kept block leads."""
+    marks = page.elements[0].select('sup > a[href^="#"],a[href^="#"] > sup,a[role=doc-noteref]')
+    kept = {node for block in np.flatnonzero(keep) for node in page.nodes[block]} if marks else set()
+    links = (mark.closest("a") for mark in marks if mark in kept or not kept.isdisjoint(islice(mark.ancestors, 4)))
+    ids = {(link.attr("href") or "")[1:] for link in links if link} - {""}
+    return page.inside(np.array([names[1] in ids for names in page.names]))
 
 
 def _threshold(page: PageBlocks, chances: Array) -> float:
