@@ -78,6 +78,11 @@ def test_a_bad_line_is_an_error_with_its_number(line, message):
         apply(f"# Known\n\n{line}\n", report(), update=True)
 
 
+def test_an_update_does_not_spoil_a_remark_that_it_cannot_read():
+    with pytest.raises(UsageError, match=r"line 1: .*UTF-8"):
+        apply("orphan /a # café".encode("cp1252"), report(), update=True)
+
+
 def test_a_missing_file_is_an_error():
     with pytest.raises(UsageError, match="Cannot read"):
         apply(None, report())

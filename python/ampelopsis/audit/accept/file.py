@@ -52,6 +52,8 @@ class AcceptFile:
         by_name = {name.lower(): check for name, check in checks.items()}
         self._lines: list[AcceptLine] = []
         for number, text in enumerate(self._texts, 1):
+            if update and "\ufffd" in text:
+                raise UsageError(f"{path}, line {number}: an update would lose a letter. Save the file as UTF-8.")
             try:
                 self._lines += filter(None, [lines.parse(number, text, by_name)])
             except ValueError as error:

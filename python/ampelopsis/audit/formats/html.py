@@ -23,7 +23,7 @@ def write(file: IO[bytes], report: Report) -> None:
     numbers, new = (Counter(each.problem for each in found) for found in (report.findings, report.new))
     faults = Counter(group.problem for group in groups(report.findings))
     pages = Counter(problem for problem, _ in {(each.problem, each.url) for each in report.findings})
-    checks = sorted(report.checks.values(), key=lambda check: (SEVERITIES.index(check.severity), check.name))
+    checks = sorted(report.checks.values(), key=lambda check: (SEVERITIES.index(check.severity), -numbers[check.name]))
     unsure = {each.problem for each in report.accepted} | (set() if report.claims_orphans else {"orphan"})
     _render(
         file,
@@ -68,7 +68,7 @@ def _data(report: Report) -> dict[str, Any]:
         "accepted": pack(report.accepted),
         "texts": [visible(text) for text in texts],
         "host": report.hosts[0] if len(report.hosts) == 1 else None,
-        "checks": [[name, _title(name), c.severity, c.why, c.mend] for name, c in report.checks.items()],
+        "checks": [[name, _title(name), c.severity, c.why, c.mend, c.is_built_in] for name, c in report.checks.items()],
     }
 
 

@@ -11,7 +11,8 @@ const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
 const texts = data.texts;
 const lowered = texts.map((text) => `${text} ${readable(text)}`.toLowerCase());
-const checks = new Map(data.checks.map(([name, title, severity, why, mend]) => [name, { name, title, severity, why, mend }]));
+const checks = new Map(data.checks.map(([name, title, severity, why, mend, isBuiltIn]) =>
+  [name, { name, title, severity, why, mend, isBuiltIn }]));
 const collator = new Intl.Collator("en", { numeric: true });
 
 function counted(number, noun) {
@@ -69,7 +70,7 @@ function drawGroup({ problem, target, cause, findings }, limits) {
   const fresh = findings.filter(isNew).length;
   // In mixed content, the scheme is the fault.
   const name = target && element("span", "target", link(target, problem === "mixed_content" ? target : undefined));
-  const reason = cause && element("bdi", "", cause[0].toUpperCase() + cause.slice(1));
+  const reason = cause && element("bdi", "", checks.get(problem).isBuiltIn ? cause[0].toUpperCase() + cause.slice(1) : cause);
   const others = findings.length > 1 && element("span", "muted", `, and ${(findings.length - 1).toLocaleString("en")} more`);
   const where = element("div", "where", element("span", "muted", "on "), ...place(findings[0]), others);
   const parts = [element("div", "what", name, name && " ", reason, where)];
@@ -98,7 +99,7 @@ function drawProblem({ check, groups, number }, view, limits) {
   const badge = element("span", `badge ${isOpen ? check.severity : view === "mended" ? "good" : ""}`, isOpen ? check.severity : view);
   const figures = counted(number, "finding") + (groups.length < number ? `, ${groups.length.toLocaleString("en")} distinct` : "");
   const header = element("header", "", element("h2", "", check.title), badge, element("span", "n muted", figures));
-  const mend = isOpen && check.mend && element("span", "", " ", element("b", "", "To mend: "), check.mend);
+  const mend = isOpen && check.mend && element("span", "mend", " ", element("b", "", "To mend: "), check.mend);
   const card = element("section", "card problem", header, element("p", "advice", element("span", "muted", check.why), mend));
   card.id = `${view}-${check.name}`;
   fill(card, groups, (group) => drawGroup(group, limits), "item", limits.groups[check.severity]);
@@ -127,7 +128,7 @@ function select(view) {
   const hasNew = (group) => group.findings.some((finding) => finding[2]);
   const [ofProblems, ofGroups] = {
     severity: [
-      (a, b) => SEVERITIES.indexOf(a.check.severity) - SEVERITIES.indexOf(b.check.severity),
+      (a, b) => SEVERITIES.indexOf(a.check.severity) - SEVERITIES.indexOf(b.check.severity) || b.number - a.number,
       (a, b) => hasNew(b) - hasNew(a) || b.findings.length - a.findings.length,
     ],
     count: [(a, b) => b.number - a.number, (a, b) => b.findings.length - a.findings.length],
