@@ -40,6 +40,9 @@ RESULTS = {
     ),
     ("README", "crawl.pages()"): Shows(f"{HOME} Example shop 283", f"{SHOP} Products 172", f"{ABOUT} None 36"),
     ("audit", "from findings"): Shows("Checked 3 pages", f"{HOME} {MISSING} link “Old offer”: HTTP 404 Not Found"),
+    ("audit", "--update-accept"): Shows(
+        "Updated accepted.txt: ", "0 errors, 0 warnings, 0 notices, and ", "Wrote junit.xml."
+    ),
     ("audit", "[check:"): Shows('"short_title": {"query": "select url', '"severity": "notice"'),
     ("commands", "seeds.csv"): Shows('"queued": 0, "fetched": 3, "failed": 1', '"complete": true'),
     ("commands", "wait"): Shows("Added 1 seed.", "The crawl is complete, with 3 pages.\n" * 2),
