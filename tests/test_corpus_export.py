@@ -61,7 +61,7 @@ def test_a_bad_condition_writes_nothing(watcher, path):
     assert list(Path().iterdir()) == []
 
 
-def test_a_reader_makes_what_the_index_lacks(site, crawled, dsn):
+def test_a_reader_makes_what_the_index_lacks(site, crawled, dsn, caplog):
     crawl = crawled(site.url)
     crawl.sql("create role corpus_reader")
     crawl.grant("corpus_reader")
@@ -73,6 +73,8 @@ def test_a_reader_makes_what_the_index_lacks(site, crawled, dsn):
         crawl.recrawl()
         assert reader.export("theirs/").written == 1
         assert "Heat the water" in files("theirs")["long.md"]
+        reader.search("water")
+        assert "behind, and this role can only read" in caplog.text
 
 
 def test_a_page_with_a_problem_is_told(site, crawled, caplog):

@@ -1,5 +1,6 @@
 """A search that first brings up to date what its mode reads, in steps that can be shown, and killed."""
 
+import logging
 from collections.abc import Callable
 from itertools import accumulate
 from typing import Any
@@ -7,8 +8,12 @@ from typing import Any
 from ampelopsis.analysis.search import MODES, catch_up_all, hits, prefix_of
 from ampelopsis.config import Config
 from ampelopsis.control import indexing
+from ampelopsis.db.indexing import backlog, may_index
 from ampelopsis.db.lookup import Connect
 from ampelopsis.errors import UsageError
+from ampelopsis.text.figures import counted
+
+log = logging.getLogger(__name__)
 
 
 def search(
@@ -41,4 +46,9 @@ def search(
     if mode == "all":
         for indexed in accumulate(catch_up_all(session)):
             report(indexed)
-    return hits(session, config, words, limit, mode, prefix)
+    found = hits(session, config, words, limit, mode, prefix)
+    if not may_index(session) and (behind := backlog(session, MODES[mode])):
+        log.warning(
+            "The index is %s behind, and this role can only read. Its owner must run index.", counted(behind, "page")
+        )
+    return found

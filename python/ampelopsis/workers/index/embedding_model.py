@@ -26,7 +26,8 @@ _WINDOW_TOKENS = 256
 
 def _unusable(name: str, cause: object) -> UsageError:
     said = " ".join(str(cause).split())[:300].rstrip(".")
-    return UsageError(f"Cannot use embedding_model = {name}: {said}. Name a model on the hub, or a folder.")
+    advice = "Name a model on the hub or a folder, or unset it with --set embedding_model="
+    return UsageError(f"Cannot use embedding_model = {name}: {said}. {advice}")
 
 
 def _weights_in(folder: Path) -> Path | None:
