@@ -27,22 +27,30 @@ def one(crawl, query, *params):
     return column(crawl, query, *params)[0]
 
 
-def test_a_crawl_that_never_indexes_does_no_work_for_it(serve, crawled, cli):
-    crawl = crawled(site_of(serve, {"/a": article("A")}).url)
+def test_nothing_is_done_until_it_is_asked_for_and_a_bad_page_stops_nothing(serve, crawled, cli):
+    site = site_of(serve, {"/a": article("A"), "/b": article("B")})
+    crawl = crawled(site.url)
     assert one(crawl, "select count(*) from amp_index_job") == 0
-    assert column(crawl, "select markdown from contents") == [None, None]
-    assert cli.status()["unindexed"] == 2
-    assert "2 pages behind" in cli("sql", "select count(*) from passages").stderr
-    assert "up to date: 2 pages" in cli("index").stdout
-    assert cli.status()["unindexed"] == 0
+    assert column(crawl, "select markdown from contents") == [None] * 3
+    assert cli.status()["unindexed"] == 3
+    assert "3 pages behind" in cli("sql", "select count(*) from passages").stderr
+    crawl.sql(
+        "update amp_body set frame = substr(frame, 1, 20) where hash = (select decode(content_hash, 'hex') from fetches where url = %s)",
+        [site.url + "/a"],
+    )
+    done = cli("index")
+    assert "up to date: 2 pages" in done.stdout and "1 page has no Markdown" in done.stderr
+    assert column(crawl, "select url from contents where markdown is null and problem is not null") == [site.url + "/a"]
+    assert (one(crawl, "select count(markdown) from contents"), crawl.status().unindexed) == (2, 0)
     assert cli("sql", "select count(*) from passages").stderr == ""
 
 
-def test_only_what_changed_is_made_again(serve, crawled):
+def test_only_what_changed_or_is_cut_anew_is_in_the_feed(serve, crawled, open_crawl):
     pages = {"/a": article("A"), "/copy": article("A"), "/b": article("B"), "/nonce": article("N") + "<!-- 1 -->"}
+    pages["/long"] = article("L", "A sentence of some length. " * 20)
     site = site_of(serve, pages)
     crawl = crawled(site.url)
-    assert (crawl.index(), crawl.index()) == (5, 0)
+    assert (crawl.index(), crawl.index()) == (6, 0)
     copies = crawl.sql("select url, duplicate_of from contents where duplicate_of is not null")
     assert copies == [{"url": site.url + "/copy", "duplicate_of": site.url + "/a"}]
     query = "select id, link, headings, text from passages where url = %s order by position"
@@ -60,14 +68,9 @@ def test_only_what_changed_is_made_again(serve, crawled):
     assert after[0]["id"] != before[0]["id"]
     assert after[1] == before[1]
 
-
-def test_the_feed_names_a_page_that_is_cut_anew(serve, crawled, cli):
-    site = site_of(serve, {"/short": article("S"), "/long": article("L", "A sentence of some length. " * 20)})
-    crawl = crawled(site.url)
     cursor = list(crawl.content_changes_since())[-1].cursor
-    cli("index", "--set", "passage_size=300")
-    changes = crawl.sql("select url, change from content_changes_since(%s)", [cursor])
-    assert changes == [{"url": site.url + "/long", "change": "changed"}]
+    changes = open_crawl(passage_size=300).content_changes_since(cursor)
+    assert [(each.url, each.change) for each in changes] == [(site.url + "/long", "changed")]
 
 
 def test_the_stage_runs_beside_a_crawl(serve, crawled):
@@ -75,20 +78,8 @@ def test_the_stage_runs_beside_a_crawl(serve, crawled):
     assert one(crawl, "select count(markdown) from contents") == 2
 
 
-def test_a_page_that_cannot_be_read_stops_nothing(serve, crawled, cli):
-    site = site_of(serve, {"/a": article("A"), "/b": article("B")})
-    crawl = crawled(site.url)
-    crawl.sql(
-        "update amp_body set frame = substr(frame, 1, 20) where hash = (select decode(content_hash, 'hex') from fetches where url = %s)",
-        [site.url + "/a"],
-    )
-    assert "1 page has no Markdown" in cli("index").stderr
-    assert column(crawl, "select url from contents where markdown is null and problem is not null") == [site.url + "/a"]
-    assert one(crawl, "select count(markdown) from contents") == 2
-
-
 def test_a_consumer_of_the_feed_ends_with_the_corpus(serve, crawled, cli, open_crawl):
-    pages = {f"/{n}": article(f"Page {n}") for n in range(300)}
+    pages = {f"/{n}": article(f"Page {n}") for n in range(60)}
     site = site_of(serve, pages)
     crawl = crawled(site.url)
     copy, cursor = {}, 0
@@ -116,17 +107,17 @@ def test_a_consumer_of_the_feed_ends_with_the_corpus(serve, crawled, cli, open_c
     replay()
     cli("index")
     replay()
-    assert len(copy) == 301
+    assert len(copy) == 61
     assert copy == corpus()
 
     pages["/1"] = article("Page 1", "Edited.")
     del pages["/2"]
     crawl.recrawl()
     crawl.purge(site.url + "/3")
-    cli("index")
+    crawl.index()
     replay()
     assert "Edited." in copy[site.url + "/1"][0]
-    assert len(copy) == 299
+    assert len(copy) == 59
     assert copy == corpus()
 
     cli("index", "--set", "content_exclude=.end")

@@ -84,7 +84,9 @@ def test_scores_are_bm25(searchable):
 
 def test_one_hit_a_page_with_its_passage(searchable, cli):
     guide = "<h1>Vines</h1><p>They climb.<h2 id=cut>Pruning</h2><p>Prune in winter.<h2 id=feed>Feeding</h2><p>Not in winter."
-    crawl, found = searchable({"/docs/guide": guide, "/copy/guide": guide, "/docs-old": "<p>Winter came."})
+    days = {70: "Sowed the roses. Roses again.", 80: "Sowing beans.", 90: "东京下雨了"}
+    log = "".join(f"<h2 id=d{n}>Day</h2><p>{days.get(n, 'Beans.')}" for n in range(100))
+    crawl, found = searchable({"/docs/guide": guide, "/copy/guide": guide, "/docs-old": "<p>Winter came.", "/log": log})
     with pytest.raises(psycopg.Error, match="not been indexed"):
         crawl.connect().connection.execute("select search('winter', mode => 'any')")
     question = "when should I prune, winter or spring"
@@ -92,18 +94,13 @@ def test_one_hit_a_page_with_its_passage(searchable, cli):
     assert found(question, under="/copy/") == ["/copy/guide#cut"]
     assert found("feeding winter", under="/docs") == found("feeding winter", "all", "/docs") == ["/docs/guide#feed"]
     assert len(crawl.sql("select * from search('winter spring', mode => 'any')")) == 2
+    assert [found(words) for words in ("sow a bean", "rose", "下雨")] == [["/log#d80"], ["/log#d70"], ["/log#d90"]]
     done = cli("search", "prune", "spring")
     assert "#cut" in done.stdout and "--mode any" in done.stderr
     assert json.loads(cli("search", "--json", "prune", "spring").stdout) == []
     assert cli("search", "--mode", "all", "prune", "spring").stdout == ""
     with pytest.raises(UsageError, match="no search mode"):
         found("winter", "some")
-
-
-def test_the_best_passage_of_a_long_page_is_found(searchable):
-    days = {70: "Pruned the roses. Roses again.", 80: "Pruning vines.", 90: "东京下雨了"}
-    _, found = searchable({"/log": "".join(f"<h2 id=d{n}>Day</h2><p>{days.get(n, 'Vines.')}" for n in range(100))})
-    assert [found(words) for words in ("prune a vine", "rose", "下雨")] == [["/log#d80"], ["/log#d70"], ["/log#d90"]]
 
 
 def test_edits_and_removals_reach_the_index_and_its_statistics(searchable):
