@@ -41,6 +41,7 @@ def test_words_are_found_as_they_are_typed(searchable):
         "/apart": "<p>A yaml config.",
         "/angle": "<p>Give a &lt;pathspec&gt; <a href='/git?target'>here</a>.",
         "/code": "<p>A <code>&lt;br&gt;</code> in<sup>2</sup>.<pre>rows[0](callback)</pre><p>Or <a href='/git?target'>`that`</a>",
+        "/list": "<ul><li>New<h2>Teapot</h2></ul>",
         "/zh": "<html lang=zh><p>我们使用数据库保存网页。",
         "/ja": "<html lang=ja><p>東京でラーメンを食べました。",
         "/de": "<html lang=de><p>Die Häuser",
@@ -62,6 +63,7 @@ def test_words_are_found_as_they_are_typed(searchable):
     }
     assert {words: found(words, "all") for words in expected} == expected
     assert crawl.search("hookspath", mode="any")[0]["snippet"] == "Set core.«hooksPath» or max_wal_size first."
+    assert "#" not in crawl.search("teapot", mode="any")[0]["snippet"]
     assert crawl.search("数据库", mode="any")[0]["snippet"] == "我们使用«数据库»保存网页。"
 
 
@@ -85,7 +87,7 @@ def test_scores_are_bm25(searchable):
 def test_one_hit_a_page_with_its_passage(searchable, cli):
     guide = "<h1>Vines</h1><p>They climb.<h2 id=cut>Pruning</h2><p>Prune in winter.<h2 id=feed>Feeding</h2><p>Not in winter."
     days = {70: "Sowed the roses. Roses again.", 80: "Sowing beans.", 90: "东京下雨了"}
-    log = "".join(f"<h2 id=d{n}>Day</h2><p>{days.get(n, 'Beans.')}" for n in range(100))
+    log = "".join(f"<h2 id=d{n}>Day</h2><p>{days.get(n, f'Beans, lot{n:04}.')}" for n in range(100))
     crawl, found = searchable({"/docs/guide": guide, "/copy/guide": guide, "/docs-old": "<p>Winter came.", "/log": log})
     with pytest.raises(psycopg.Error, match="not been indexed"):
         crawl.connect().connection.execute("select search('winter', mode => 'any')")
@@ -95,6 +97,7 @@ def test_one_hit_a_page_with_its_passage(searchable, cli):
     assert found("feeding winter", under="/docs") == found("feeding winter", "all", "/docs") == ["/docs/guide#feed"]
     assert len(crawl.sql("select * from search('winter spring', mode => 'any')")) == 2
     assert [found(words) for words in ("sow a bean", "rose", "下雨")] == [["/log#d80"], ["/log#d70"], ["/log#d90"]]
+    assert found("lot0095") == ["/log#d95"]
     done = cli("search", "prune", "spring")
     assert "#cut" in done.stdout and "--mode any" in done.stderr
     assert json.loads(cli("search", "--json", "prune", "spring").stdout) == []

@@ -15,7 +15,7 @@ return coalesce('{
 create or replace function amp_plain_text(markdown text) returns text language sql immutable
 return btrim(regexp_replace(regexp_replace(regexp_replace(regexp_replace(markdown, '</?(?:su[bp]|br)>', '\& ', 'g'),
     '```((?:[^`]|``?[^`])*)```|`([^`\n]+)`|\\([!-/:-@[-`{-~])|\]\((?:[^()\\\s]|\\.|\([^()\s]*\))*\)|!?\[|[]*`]|'
-    '</?(?:strong|em|del|su[bp]|br)>', '\1\2\3', 'g'), '(?n)^(?:[->] )*#+ ', ' ', 'g'), '[\s\x02\x03]+', ' ', 'g'));
+    '</?(?:strong|em|del|su[bp]|br)>', '\1\2\3', 'g'), '(?n)^(?:[->] )*#+ |^ +##+ ', ' ', 'g'), '[\s\x02\x03]+', ' ', 'g'));
 
 -- The words of a text with their terms, less stop words. A word may come in several rows.
 --
@@ -169,15 +169,16 @@ begin
 end $$;
 
 -- The positions of a page's passages that are worth cutting into terms, which is slow: all of a short page's, and of a long
--- one's those that best match the beginnings of a question's words.
+-- one's those that best match a question's words and their beginnings.
 create or replace function amp_likely_passages(host integer, page bigint, language text, question text) returns setof integer
 language sql stable
 begin atomic
     with passage as materialized (
         select position, lower(text) as text from amp_passage where host_id = host and url_id = page
     ), asked as materialized (
-        select distinct lower(left(word, greatest(4, length(word) - 3))) as start
-        from amp_terms(language, question, true) where strpos(word, '.') = 0
+        select distinct lower(spelling) as start
+        from amp_terms(language, question, true), unnest(array[word, left(word, greatest(4, length(word) - 3))]) spelling
+        where strpos(word, '.') = 0
     ), found as (
         select position, n / (n + 1.2) * ln(1 + (select count(*) from passage)::float8 / count(*) over (partition by start)) as weight
         from passage, asked, lateral (select (length(text) - length(replace(text, start, ''))) / length(start)) counted (n)
