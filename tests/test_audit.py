@@ -1,6 +1,7 @@
 """Audits of sites that are served."""
 
 import json
+import subprocess
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -95,7 +96,7 @@ def test_other_hosts_are_asked_only_if_that_is_wanted(serve, open_crawl):
 
 def test_it_says_first_what_it_missed_and_claims_no_orphans(serve, cli):
     routes = {"/robots.txt": robots("User-agent: *\nDisallow: /hub"), "/lone": ok(page("Lone"))}
-    site = serve(routes | {f"/{n}": ok(page(f"P{n}", to("/gone"))) for n in range(3)})
+    site = serve(routes | {f"/{n}": ok(page(f"P{n}", to("/gone", "/gone#too"))) for n in range(3)})
     site.routes["/"] = ok(page("Home", to("/hub", "/0", "/1", "/2")))
     site.routes["/sitemap.xml"] = ok(urlset(site.url + "/lone"), "application/xml")
     lines = cli("audit", site.url, status=1).stdout.replace(site.url, "").splitlines()
@@ -104,14 +105,18 @@ def test_it_says_first_what_it_missed_and_claims_no_orphans(serve, cli):
         "  1 page disallowed by robots.txt: /hub",
     ]
     assert lines[4:6] == ["  /gone: HTTP 404 Not Found", "    on /0, link “To /gone”, and 2 more pages"]
-    assert lines[-2] == f"Checked 5 pages of {site.host}: 3 errors, 0 warnings, 0 notices."
+    assert lines[-2] == f"Checked 5 pages of {site.host}: 6 errors, 0 warnings, 0 notices."
+
+    unread = subprocess.Popen([*cli.command, "audit"], stdout=subprocess.PIPE, **cli.options())
+    unread.stdout.close()
+    assert unread.wait() == 1
 
     site.routes["/0"] = reply("500 Internal Server Error")
     assert "1 new, 0 mended" in cli("audit", site.url, "--fail-on", "never").stdout
     site.close()
     done = cli("audit", site.url, "--fail-on", "never", status=1)
     assert "No page could be read" in done.stderr and done.stdout == ""
-    assert "3" in cli("sql", "select count(*) from findings").stdout
+    assert "5" in cli("sql", "select count(*) from findings").stdout
 
 
 def test_a_new_check_needs_no_new_crawl(serve, crawled, open_crawl, cli):

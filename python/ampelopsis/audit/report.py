@@ -14,6 +14,7 @@ from ampelopsis.db import audit
 from ampelopsis.db.session import Session
 from ampelopsis.errors import UsageError
 from ampelopsis.model import SEVERITIES, Finding, Severity
+from ampelopsis.text.figures import counted
 
 # In these, the fragment of the target is not part of the fault.
 LINK_PROBLEMS = ("broken_link", "redirect_chain", "unverified_link")
@@ -32,6 +33,12 @@ class Group(NamedTuple):
     @property
     def title(self) -> str:
         return ": ".join(filter(None, (self.target_url, self.cause))) or self.problem
+
+    @property
+    def other_pages(self) -> str:
+        """Words to follow its first page. A page may have several findings, as with links to several fragments."""
+        others = len({each.url for each in self.findings}) - 1
+        return f", and {counted(others, 'more page')}" if others else ""
 
 
 @dataclass

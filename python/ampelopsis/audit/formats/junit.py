@@ -51,10 +51,10 @@ def _add_groups(suite: Element, check: Check, found: list[tuple[Group, bool]], f
         # GitLab keeps only one of the cases that have the same name.
         names[name] += 1
         case = _case(suite, name + f" ({names[name]})" * (names[name] > 1))
-        first, others = group.findings[0], len(group.findings) - 1
-        message = f"{group.title} on {first.url}" + f", and {counted(others, 'more page')}" * bool(others)
+        message = f"{group.title} on {group.findings[0].url}{group.other_pages}"
+        unlisted = len(group.findings) - MAX_PAGES
         pages = [", ".join(filter(None, (each.url, each.place))) for each in group.findings[:MAX_PAGES]]
-        pages += [f"and {others + 1 - MAX_PAGES:,} more"] * (others >= MAX_PAGES)
+        pages += [f"and {unlisted:,} more"] * (unlisted > 0)
         text = "\n".join([f"{group.severity}: {group.title}", f"{check.why} {check.mend}".strip(), *pages])
         if is_accepted:
             _add(case, "skipped", message=f"Accepted: {message}")

@@ -8,7 +8,7 @@ from operator import attrgetter
 from ampelopsis.audit.checks import MAX_FINDINGS
 from ampelopsis.audit.report import Group, Report, groups
 from ampelopsis.cli.options import again, is_temporary
-from ampelopsis.cli.output.terminal import say
+from ampelopsis.cli.output.terminal import outliving_its_reader, say
 from ampelopsis.model import SEVERITIES
 from ampelopsis.text.figures import counted
 
@@ -17,6 +17,7 @@ MAX_LINES = {"error": 20, "warning": 3, "notice": 2}
 MAX_STALE_LINES = 20
 
 
+@outliving_its_reader()
 def show(report: Report, accept_file: str | None = None, written: Sequence[str] = ()) -> None:
     if report.gaps:
         say("The audit did not see the whole site" + (":" if report.claims_orphans else ", so it claims no orphans:"))
@@ -66,11 +67,11 @@ def _show_problem(report: Report, problem: str, found: list[Group]) -> bool:
         found.sort(key=lambda group: not any(each.is_new for each in group.findings))
     shown = found[: MAX_LINES[check.severity]]
     for group in shown:
-        first, others = group.findings[0], len(group.findings) - 1
+        first = group.findings[0]
         is_new = report.previous_at and any(each.is_new for each in group.findings)
         say(f"  {'[new] ' if is_new else ''}{group.title}")
         place = f", {first.place}" if first.place else ""
-        say(f"    on {first.url}{place}" + (f", and {counted(others, 'more page')}" if others else ""))
+        say(f"    on {first.url}{place}{group.other_pages}")
     if len(found) > len(shown):
         say(f"  and {number - sum(len(group.findings) for group in shown):,} more")
     say()

@@ -7,6 +7,8 @@ import re
 import shlex
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 
 PROGRAM = os.environ.get("AMPELOPSIS_PROGRAM", "ampelopsis")
@@ -23,6 +25,16 @@ def safe(text: str) -> str:
 def say(text: str = "") -> None:
     """Prints a result to standard output."""
     print(safe(text))
+
+
+@contextmanager
+def outliving_its_reader() -> Iterator[None]:
+    """Goes around output whose command must keep its exit status when a pipe closes early, as into `head`."""
+    try:
+        yield
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def use_json(wanted: bool) -> None:
