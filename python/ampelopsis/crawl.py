@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from types import TracebackType
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 from ampelopsis.analysis import extraction, history, pages
 from ampelopsis.analysis.why import Explanation, explain
@@ -12,7 +12,7 @@ from ampelopsis.audit.accept.file import open_accept_file
 from ampelopsis.audit.report import Report
 from ampelopsis.config import Config
 from ampelopsis.config.rulebook import Rulebook
-from ampelopsis.control import auditing, indexing, maintenance, queue, searching
+from ampelopsis.control import auditing, folders, indexing, maintenance, queue, searching
 from ampelopsis.control import rules as rule_changes
 from ampelopsis.control.seeding import SeedArguments
 from ampelopsis.db import disk, lookup, query, rules, status
@@ -173,7 +173,8 @@ class Crawl:
 
     def audit(
         self,
-        *seeds: str | Iterable[str | Seed],
+        *seeds: str | Path | Iterable[str | Seed],
+        base: str | None = None,
         external: bool = False,
         accept: str | Path | None = None,
         update_accept: bool = False,
@@ -182,10 +183,17 @@ class Crawl:
     ) -> Report:
         """Crawls or recrawls the seeds' sites and checks them. With no seed it checks the crawl as it stands.
 
+        A folder is seen as if at `base`, in a temporary crawl: this one, if that is empty or holds the same site.
         The findings that the file `accept` lists are set apart; `update_accept` adds the others to it.
         Raises NothingToAuditError if no page could be read.
         """
-        given = SeedArguments(seeds, {})
+        if site := folders.among(seeds, base):
+            if not folders.may_hold(self.database, self.config, site):
+                with Crawl.temporary(self.config) as own:
+                    run = partial(own.audit, accept=accept, update_accept=update_accept, external=external)
+                    return run(*seeds, base=base, progress=progress, indexing=indexing)
+            self.config, seeds = folders.settings_for(site, self.config), (site.base,)
+        given = SeedArguments(cast("Sequence[str | Iterable[str | Seed]]", seeds), {})
         accepting = open_accept_file(accept, update_accept, self.config.local)
         self.connect(create=bool(seeds))
         audit = auditing.Audit(self.connect, self.config, partial(self.run, progress=progress), indexing)

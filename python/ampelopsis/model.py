@@ -154,3 +154,10 @@ class Finding(NamedTuple):
     @property
     def detail(self) -> str:
         return ": ".join(filter(None, (self.place, self.cause)))
+
+
+class SiteFolder(NamedTuple):
+    """A built site: the real path of its folder, and the URL at which that is served, with a final slash."""
+
+    path: str
+    base: str

@@ -30,6 +30,15 @@ select amp_prepare_audit(
     host_ids => $host_ids, external => $external, since => to_timestamp($since::double precision),
     asked => string_to_array($asked::text, E'\n'), listings => $listings);
 
+-- name: stored_pages_of_host
+select u.url, u.depth from amp_url u join amp_host h on h.id = u.host_id
+where h.name = $host and u.role = 'page' and u.version is not null;
+
+-- name: confine_to_folder
+-- What lies outside a folder's base is another site. A folder with no index.html has a seed that fails, and hides nothing.
+update audit_url set is_own = starts_with(amp_path(final_url), amp_path($base)), seed = seed and state <> 'failed'
+where is_own and (seed or not starts_with(amp_path(final_url), amp_path($base)));
+
 -- name: audit_questions
 -- What the pages of these hosts point at and has no answer yet, at the end of its redirects.
 select coalesce(u.final_url, t.url) as url, s.depth + 1 as depth, s.host_id as found_on_host, s.id as found_on_id,

@@ -26,7 +26,7 @@ def _remember(context: click.Context, parameter: click.Parameter, value: Any) ->
 
 
 def _remember_temporary(context: click.Context, _: click.Parameter, value: bool) -> None:
-    context.meta["temporary"] = value
+    context.meta["temporary"] = value or context.meta.get("temporary")
 
 
 temporary_option = click.option(
@@ -39,7 +39,7 @@ temporary_option = click.option(
 
 
 def is_temporary() -> bool:
-    """Whether this command was given --temporary, so that no later one can look at its crawl."""
+    """Whether this command's crawl is temporary, so that no later one can look at it."""
     return bool(click.get_current_context().meta.get("temporary"))
 
 

@@ -17,6 +17,7 @@ from ampelopsis.config.ini import INI, canonical_name
 from ampelopsis.config.rulebook import Rulebook
 from ampelopsis.config.settings import ROOT, SPECS, Sections, Settings, kind_of
 from ampelopsis.errors import UsageError
+from ampelopsis.model import SiteFolder
 
 log = logging.getLogger(__name__)
 
@@ -58,6 +59,8 @@ class Config:
     ini: Path | None = None
     # The user's functions, by the labels that stand for them in `values`.
     code: dict[str, hooks.Source | hooks.Function] = field(default_factory=dict)
+    # A built site that stands in for its host. No setting names one, so no stored crawl can.
+    site_folder: SiteFolder | None = None
     _ignored: list[str] = field(default_factory=list)
 
     @classmethod

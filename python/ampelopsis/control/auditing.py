@@ -7,7 +7,7 @@ from ampelopsis.audit import checks
 from ampelopsis.audit.listings import ListingReader
 from ampelopsis.audit.report import Report
 from ampelopsis.config import Config
-from ampelopsis.control import indexing
+from ampelopsis.control import folders, indexing
 from ampelopsis.db import audit, rules, urls
 from ampelopsis.db import indexing as index_queue
 from ampelopsis.db.audit import Question
@@ -43,6 +43,8 @@ class Audit:
         host_ids, _ = audit.hosts_of_seeds(self._connect(), seed_hosts)
         urls.recrawl(self._connect(), host_ids, None)
         self._run_crawl()
+        if (site := self._config.site_folder) and (pages := folders.unreached_pages(self._connect(), site)):
+            self._ask(pages)
         return self._audit(audit.hosts_of_seeds(self._connect(), seed_hosts)[0], external, self._started)
 
     def of_crawl(self, external: bool) -> Report:
@@ -70,6 +72,8 @@ class Audit:
             indexing.catch_up(self._connect, self._config, ["facts"], self._indexed)
             session = self._connect()
             with audit.prepared(session, host_ids, external, since, self._asked, listings.read(session)):
+                if site := self._config.site_folder:
+                    audit.confine_to_folder(session, site.base)
                 if is_audit and not audit.count_pages(session, host_ids):
                     raise NothingToAuditError("No page could be read, so there is nothing to audit.")
                 questions = self._open_questions(host_ids, external) if since and rounds_left else []
@@ -78,10 +82,13 @@ class Audit:
                     if is_audit:
                         audit.close(session, host_ids, list(self._checks))
                     return
-            for start in range(0, len(questions), QUESTIONS_PER_CALL):
-                audit.ask(session, questions[start : start + QUESTIONS_PER_CALL], self._started)
             self._asked.update(each.url for each in questions)
-            self._run_crawl()
+            self._ask(questions)
+
+    def _ask(self, questions: list[Question]) -> None:
+        for start in range(0, len(questions), QUESTIONS_PER_CALL):
+            audit.ask(self._connect(), questions[start : start + QUESTIONS_PER_CALL], self._started)
+        self._run_crawl()
 
     def _open_questions(self, host_ids: list[int] | None, external: bool) -> list[Question]:
         """Of two questions about one URL, the one that stores its body answers both."""

@@ -53,8 +53,8 @@ class Question(NamedTuple):
 
     url: str
     depth: int
-    found_on_host: int
-    found_on_id: int
+    found_on_host: int | None
+    found_on_id: int | None
     role: Role
 
 
@@ -100,6 +100,16 @@ def prepared(
         given = {"since": since and since.timestamp(), "asked": "\n".join(asked), "listings": listings}
         session.call("prepare_audit", host_ids=host_ids, external=external, **given)
         yield
+
+
+def stored_pages(session: Session, host: str) -> dict[str, int]:
+    """The depth of each, by its URL."""
+    return dict(session.rows("stored_pages_of_host", host=host))
+
+
+def confine_to_folder(session: Session, base: str) -> None:
+    """Tells the checks of a prepared audit that the site is a folder, and so is all there."""
+    session.run("confine_to_folder", base=base)
 
 
 def questions(session: Session, host_ids: list[int] | None, external: bool) -> list[Question]:

@@ -44,6 +44,8 @@ class Response:
     unconfirmed: bool = False
     # From a fetcher that finds links itself: they stand in for the page's, or the first is a redirect's target.
     links: list[Link] | None = None
+    # From a fetcher that knows the URL to be only another spelling of this one.
+    same_as: str | None = None
 
 
 class Outcome(NamedTuple):
@@ -151,6 +153,8 @@ def _judge(settings: Settings, claim: Claim, response: Response) -> Outcome:
     if error and (not status or limit is not None):
         return Outcome(role, error, may_pass=True) if response.unconfirmed else failure(role, error, response.may_pass)
     assert status
+    if response.same_as:
+        return Outcome(role, Verdict("duplicate", f"it is {response.same_as}"), location=response.same_as)
     if status == 304 and claim.stored_copy:
         return Outcome(role)
     if status in http.REDIRECTS or (status == 300 and "location" in headers):

@@ -4,6 +4,7 @@ from functools import partial
 from pkgutil import resolve_name
 
 from ampelopsis import readers
+from ampelopsis.config import Config
 from ampelopsis.workers.worker import MakeWorker
 
 # The stages that are a downloader, and the fetcher that each is given.
@@ -11,10 +12,11 @@ FETCHERS = {
     "download": "ampelopsis.workers.download.fetchers.curl:CurlFetcher",
     "drive": "ampelopsis.workers.download.fetchers.browser:BrowserFetcher",
 }
+FOLDER_FETCHER = "ampelopsis.workers.download.fetchers.folder:FolderFetcher"
 STAGES = (*FETCHERS, "parse", "index")
 
 
-def worker_for(stage: str) -> MakeWorker:
+def worker_for(stage: str, config: Config) -> MakeWorker:
     if stage == "index":
         from ampelopsis.workers.index.indexer import Indexer
 
@@ -23,4 +25,6 @@ def worker_for(stage: str) -> MakeWorker:
     from ampelopsis.workers.parse.parser import Parser
 
     readers.version("text/html")  # It imports the reader, which forked workers then find ready.
-    return Parser if stage == "parse" else partial(Downloader, resolve_name(FETCHERS[stage]))
+    if stage == "parse":
+        return Parser
+    return partial(Downloader, resolve_name(FOLDER_FETCHER if config.site_folder else FETCHERS[stage]))

@@ -54,7 +54,7 @@ def child_main(pipe: Connection, parent: int, stage: str, config: Config, mode: 
         logger.handlers, logger.propagate = [_ToParent(pipe)], False
         logger.setLevel(logging.INFO)
         try:
-            worker.run(stages.worker_for(stage), stage, config, mode, stop)
+            worker.run(stages.worker_for(stage, config), stage, config, mode, stop)
             pipe.send(None)
         except AmpelopsisError as error:
             pipe.send(error)
@@ -72,7 +72,7 @@ class _Child:
         self.done = False
         self.pipe, theirs = Pipe(duplex=False)
         self._process = None
-        stages.worker_for(stage)  # What it imports here, each fork finds ready.
+        stages.worker_for(stage, config)  # What it imports here, each fork finds ready.
         arguments = os.getpid(), stage, config, mode
         # Forking saves importing everything again, but is safe only on Linux and with no other thread.
         if sys.platform == "linux" and threading.active_count() == 1:

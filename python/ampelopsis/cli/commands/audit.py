@@ -9,6 +9,7 @@ from ampelopsis.cli.options import is_temporary, temporary_option, with_crawl
 from ampelopsis.cli.output import audit_summary, summary, terminal
 from ampelopsis.cli.output.progress import Progress
 from ampelopsis.cli.seed_input import SeedInput, from_option
+from ampelopsis.control import folders
 from ampelopsis.crawl import Crawl
 from ampelopsis.errors import NothingToAuditError, UsageError
 from ampelopsis.model import SEVERITIES, Status
@@ -16,9 +17,16 @@ from ampelopsis.text.figures import counted
 from ampelopsis.web.urls import host_of
 
 
+def _temporary_for_folder(context: click.Context, _: click.Parameter, arguments: Sequence[str]) -> Sequence[str]:
+    if any(map(folders.is_folder, arguments)):
+        context.meta["temporary"] = True
+    return arguments
+
+
 @click.command("audit")
-@click.argument("urls", nargs=-1, metavar="[SEED]...")
+@click.argument("urls", nargs=-1, metavar="[SEED... | FOLDER]", callback=_temporary_for_folder)
 @from_option
+@click.option("--base", metavar="URL", help="The address at which the folder will be served.")
 @click.option("--external", is_flag=True, help="Also ask other hosts whether links to them are alive.")
 @click.option(
     "--fail-on",
@@ -42,6 +50,7 @@ def audit_command(
     crawl: Crawl,
     urls: Sequence[str],
     files: Sequence[str],
+    base: str | None,
     external: bool,
     fail_on: str,
     outputs: Sequence[str],
@@ -51,16 +60,19 @@ def audit_command(
     """Check a site for broken links and other problems.
 
     With seeds it crawls or recrawls their sites first. With none it checks the crawl that is here.
+    A folder is a built site, which is checked with no server.
 
     \b
       ampelopsis audit example.org -o report.html
+      ampelopsis audit ./public --base https://example.org/
       ampelopsis audit --external --fail-on warning example.org
     """
     if is_temporary() and not (urls or files):
         raise UsageError("A temporary crawl starts empty. Give it a site to audit.")
     reports = [ReportFile(path) for path in outputs]
-    given = SeedInput(urls, files)
-    seeds = given.all_good() if urls or files else []
+    paths = [each for each in urls if folders.is_folder(each)]
+    hosts = [each for each in urls if each not in paths]
+    seeds = SeedInput(hosts, files).all_good() if hosts or files else []
     progress: Progress | None = None
     meter = terminal.Meter()
 
@@ -75,7 +87,9 @@ def audit_command(
     try:
         with failures_written(reports):
             report = crawl.audit(
+                *paths,
                 *([seeds] if seeds else []),
+                base=base,
                 external=external,
                 accept=accept,
                 update_accept=update_accept,
@@ -83,10 +97,16 @@ def audit_command(
                 indexing=indexing,
             )
     except NothingToAuditError:
+        if paths:
+            raise NothingToAuditError(
+                f"{paths[0]!r} has no HTML page that can be read. Build the site first."
+            ) from None
         summary.report_failed_hosts(crawl, crawl.status(), {host_of(seed.url) for seed in seeds}, strict=False)
         raise
     terminal.live("")
     for file in reports:
         file.write(report, fail_on)
     audit_summary.show(report, accept, outputs)
+    if paths and base is None:
+        terminal.note("With no --base, links that spell out the site's own address count as links to another host.")
     return int(report.fails(fail_on))

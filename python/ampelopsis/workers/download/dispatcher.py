@@ -232,7 +232,7 @@ class Dispatcher:
         if client.refusal:
             answered(Response(now, now, now, error=client.refusal, may_pass=False))
         else:
-            self._loop.multi.start(client, TransferRequest(url, origin_robots.body_limit, slot.on_sent, answered))
+            self._fetcher.fetch_robots(client, TransferRequest(url, origin_robots.body_limit, slot.on_sent, answered))
 
 
 def _has_address_rate(lease: HostLease) -> bool:

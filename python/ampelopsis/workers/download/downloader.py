@@ -198,7 +198,7 @@ class Downloader(Worker):
         self._dispatcher.addresses.answered(holds.addresses, reply.grants, reply.contested, now)
         self._take_claims(holds, reply, now)
         for host in reply.hosts:
-            settings = self._fetcher.adjust(settings_for(host, self.rules))
+            settings = self._fetcher.adjust(settings_for(host, self.rules), host.name)
             self._leases[host.id] = HostLease(host, settings, self.rules, self._results, self._hooks, now)
             self._dispatcher.add(self._leases[host.id])
             self._leases[host.id].guesses_sitemap = not self._fetcher.brings_links

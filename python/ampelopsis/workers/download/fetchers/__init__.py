@@ -62,6 +62,10 @@ class Fetcher:
         """Starts the request, and returns at once."""
         raise NotImplementedError
 
+    def fetch_robots(self, client: Client, transfer: TransferRequest) -> None:
+        """Starts a request for a robots.txt, or for where one redirects."""
+        self.loop.multi.start(client, transfer)
+
     def render(
         self, request: PageRequest, response: Response, outcome: Outcome, done: Callable[[Outcome], None]
     ) -> None:
@@ -82,7 +86,7 @@ class Fetcher:
         """The most URLs that are worth claiming on a host, if the fetcher sets a limit."""
         return None
 
-    def adjust(self, settings: Settings) -> Settings:
+    def adjust(self, settings: Settings, host: str) -> Settings:
         """A host's settings as they apply under this fetcher."""
         return settings
 

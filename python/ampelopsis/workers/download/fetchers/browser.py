@@ -38,7 +38,7 @@ class BrowserFetcher(CurlFetcher):
     def max_hosts(self) -> int:
         return 2 * self._max_tabs
 
-    def adjust(self, settings: Settings) -> Settings:
+    def adjust(self, settings: Settings, host: str) -> Settings:
         # In the original ampelopsis, running drive.py is what asks for rendering.
         is_set = any("render" in named for named in self.loop.rules.sections.values())
         return settings if is_set else replace(settings, render="always")

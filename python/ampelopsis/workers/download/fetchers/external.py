@@ -78,7 +78,7 @@ class ExternalFetcher(CurlFetcher):
         """No more than the caller asks for, so that one request at a time follows the order exactly."""
         return self._queue.demand
 
-    def adjust(self, settings: Settings) -> Settings:
+    def adjust(self, settings: Settings, host: str) -> Settings:
         """What the caller reports is stored as it is, whatever its type, and even if it looks like an empty shell."""
         return replace(settings, mime_whitelist=["*"], render="never" if settings.render == "auto" else settings.render)
 
