@@ -48,6 +48,7 @@ def test_a_folder_under_a_path_with_no_front_page(serve):
         "a/a/a/a/a/index.html": page("Deep"),
         "lone/100% #1?.html": page("Lone", to("gone")),
         "robots.txt": f"User-agent: *\nDisallow: /\nCrawl-delay: 900\nSitemap: {base}map.xml\nSitemap: {other.url}/map.xml",
+        "unused.css": "a { background: url(gone.png) }",
         "map.xml": urlset(base + "unbuilt.html"),
     }
     write(".", {"shared.js": "secret"} | {f"public/{name}": content for name, content in files.items()})

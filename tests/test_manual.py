@@ -81,7 +81,7 @@ RESULTS = {
         '<span class="price">$19</span>',
     ),
     ("history", "changes_since"): Shows(f"{HOME} new TIME", f"{SHOP} new TIME", f"{ABOUT} new TIME"),
-    ("howto", "check_external"): Shows("Ranked 3 pages over 4 links.", BROKEN_CSV),
+    ("howto", "--example"): Shows("Checked 3 pages", f"{MISSING},404,http_error,1,{HOME}"),
     ("howto", "products.csv"): Shows(
         '"data": {"name": "Shop", "price": "$25"}', f"{HOME},Shop,$25", f"{SHOP},Kettle,$30"
     ),

@@ -143,3 +143,6 @@ def test_a_wheel_crawls_from_outside_the_checkout(serve, embedded_cli, tmp_path)
     )
     assert where.strip() == str(tmp_path / "ampelopsis/sql")
     assert "Crawled 11 pages" in embedded_cli("crawl", serve(tree(1)).url).stdout
+    assert len(embedded_cli("sql", "--example", "slowest", "--format", "csv").stdout.splitlines()) == 12
+    assert "Pages with no title." in embedded_cli("sql", "--example").stdout
+    assert "missing_titles" in embedded_cli("sql", "--example", "../schema", status=2).stdout

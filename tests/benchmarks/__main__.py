@@ -2,6 +2,7 @@
 
 Starts its own nginx and database. With no name it runs all but `million`, which takes the longest.
 Peers and other commits take turns with this checkout in 1k, web, docs, 10k, chain and wide; other commits in corpus too.
+`folders` is the first half of `audit`, and its peer is lychee.
 """
 
 import argparse
@@ -10,6 +11,7 @@ import shutil
 from pathlib import Path
 from tempfile import mkdtemp
 
+from benchmarks.audit import LYCHEE
 from benchmarks.measure import scratch
 from benchmarks.web import DOCS, PACKAGES, Web
 from benchmarks.workloads import PEERS, WORKLOADS, Bench
@@ -17,6 +19,7 @@ from compat.releases import in_history, install
 from harness import ROOT
 
 ON_PAGES = ("web", "markdown")
+ON_MANUALS = {"docs", "storage", "corpus", "audit", "folders"}
 
 parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
 parser.add_argument("names", nargs="*", metavar="NAME", help=" ".join(WORKLOADS))
@@ -38,7 +41,7 @@ choice.add_argument(
 choice.add_argument("--no-peers", action="store_true", help="run only Ampelopsis, and what --against names")
 arguments = parser.parse_args()
 names = arguments.names or [
-    name for name in WORKLOADS if name not in ("million", "1k") and (name not in ON_PAGES or arguments.pages)
+    name for name in WORKLOADS if name not in ("million", "1k", "folders") and (name not in ON_PAGES or arguments.pages)
 ]
 if (needy := [name for name in names if name in ON_PAGES]) and not (arguments.pages and arguments.pages.is_dir()):
     parser.error(f"{needy[0]} needs a folder of pages: --pages FOLDER")
@@ -50,9 +53,11 @@ if unknown := set(peers) - PEERS.keys():
 if unknown := [commit for commit in arguments.against if not in_history(commit)]:
     parser.error(f"not in this clone's history: {', '.join(unknown)}")
 has_wget2 = shutil.which("wget2") or "wget2" not in peers
-has_docs = all(Path(root).is_dir() for root in DOCS.values()) or not {"docs", "storage", "corpus"} & set(names)
+has_docs = all(Path(root).is_dir() for root in DOCS.values()) or not ON_MANUALS & set(names)
 if not (has_docs and has_wget2 and (shutil.which("nginx") or shutil.which("/usr/sbin/nginx"))):
     parser.error(f"first run: apt-get install {PACKAGES}")
+if peers and {"audit", "folders"} & set(names) and not shutil.which("lychee"):
+    parser.error(f"put lychee on PATH, or give --no-peers. To get it: {LYCHEE}")
 
 # The other entrants are installed with their bytecode, and PYTHONDONTWRITEBYTECODE would leave this one without.
 compileall.compile_dir(ROOT / "python", quiet=1)

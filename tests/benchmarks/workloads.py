@@ -14,6 +14,7 @@ from statistics import median
 
 import psycopg
 
+from benchmarks.audit import audit, audit_folders
 from benchmarks.broad import broad
 from benchmarks.corpus import corpus
 from benchmarks.markdown import markdown
@@ -293,6 +294,8 @@ WORKLOADS = {
     "seeding": seeding,
     "storage": storage,
     "corpus": corpus,
+    "audit": audit,
+    "folders": audit_folders,
     "crowded": crowded,
     "distant": distant,
     "console": console,

@@ -67,5 +67,5 @@ def test_what_is_outside(host):
 
 
 def test_each_page_is_listed_once(host):
-    paths = [url.removeprefix(BASE) for _, url in host.pages()]
+    paths = [url.removeprefix(BASE) for _, url in host.files(["text/html"])]
     assert paths == ["a+b.html", "both/", "both.html", "", "old/index.htm", "%E9.html"]

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterator
-from functools import cache
 from itertools import islice
 from tempfile import TemporaryFile
 from typing import IO, Any
@@ -12,7 +11,7 @@ from starlette.responses import Response, StreamingResponse
 from ampelopsis.console.context import RequestContext
 from ampelopsis.crawl import Crawl
 from ampelopsis.db import console_overview, query, reader, sandbox
-from ampelopsis.db.files import SQL
+from ampelopsis.db.files import examples
 from ampelopsis.db.schema import VIEWS
 from ampelopsis.db.session import Row
 from ampelopsis.errors import NoCrawlError, UsageError
@@ -23,12 +22,6 @@ SECONDS = (1, 10, 60)
 DEFAULT_SECONDS = 10
 MAX_DOWNLOAD = 500_000_000
 FIRST_QUERY = "select url, title, size from pages limit 20"
-
-
-@cache
-def examples() -> dict[str, str]:
-    """The queries in sql/examples/, by name."""
-    return {path.stem: path.read_text("utf-8") for path in sorted((SQL / "examples").glob("*.sql"))}
 
 
 def _render(context: RequestContext, text: str, status_code: int = 200, **values: Any) -> Response:

@@ -43,8 +43,8 @@ class Audit:
         host_ids, _ = audit.hosts_of_seeds(self._connect(), seed_hosts)
         urls.recrawl(self._connect(), host_ids, None)
         self._run_crawl()
-        if (site := self._config.site_folder) and (pages := folders.unreached_pages(self._connect(), site)):
-            self._ask(pages)
+        if (site := self._config.site_folder) and (files := folders.unreached_files(self._connect(), site)):
+            self._ask(files)
         return self._audit(audit.hosts_of_seeds(self._connect(), seed_hosts)[0], external, self._started)
 
     def of_crawl(self, external: bool) -> Report:

@@ -11,8 +11,8 @@ from ampelopsis.db import audit
 from ampelopsis.db.database import Database
 from ampelopsis.db.session import Session
 from ampelopsis.errors import UsageError
-from ampelopsis.model import SiteFolder
-from ampelopsis.web import seeds
+from ampelopsis.model import Role, SiteFolder
+from ampelopsis.web import http, seeds
 from ampelopsis.web.urls import host_of
 from ampelopsis.workers.download.static_host import StaticHost
 
@@ -71,9 +71,18 @@ def settings_for(site: SiteFolder, config: Config) -> Config:
     return replace(config.overruled("a folder's audit", **_FIXED, **unread), site_folder=site)
 
 
-def unreached_pages(session: Session, site: SiteFolder) -> list[audit.Question]:
-    """The HTML files that the crawl has not stored under any of their addresses."""
+def unreached_files(session: Session, site: SiteFolder) -> list[audit.Question]:
+    """The pages that the crawl has not stored under any of their addresses, and the stylesheets.
+
+    Otherwise each stylesheet that imports another would cost the audit a round of questions.
+    """
     files, stored = StaticHost(site), audit.stored_pages(session, host_of(site.base))
     reached = {found.name for url in stored if (found := files.find(url))}
     depth = max(stored.values(), default=0) + 1
-    return [audit.Question(url, depth, None, None, "page") for name, url in files.pages() if name not in reached]
+    wanted: dict[Role, Sequence[str]] = {"page": http.HTML, "asset": ["text/css"]}
+    return [
+        audit.Question(url, depth, None, None, role)
+        for role, types in wanted.items()
+        for name, url in files.files(types)
+        if name not in reached
+    ]

@@ -15,6 +15,11 @@ def scripts(folder: str) -> list[str]:
     return [path.read_text("utf-8") for path in sorted((SQL / folder).glob("*.sql"))]
 
 
+def examples() -> dict[str, str]:
+    """The queries in sql/examples/, by name. Each opens with a comment that says what it finds."""
+    return {path.stem: path.read_text("utf-8") for path in sorted((SQL / "examples").glob("*.sql"))}
+
+
 class Query(NamedTuple):
     """A statement as PostgreSQL takes it, and the names that the file gives its $1, $2 and so on."""
 

@@ -9,18 +9,27 @@ import click
 
 from ampelopsis.cli.options import again, with_crawl
 from ampelopsis.cli.output import tables
-from ampelopsis.cli.output.terminal import note
+from ampelopsis.cli.output.terminal import note, say
 from ampelopsis.config.products import PRODUCTS
 from ampelopsis.crawl import Crawl
 from ampelopsis.db import audit, binaries, indexing, query
+from ampelopsis.db.files import examples
+from ampelopsis.errors import UsageError
 from ampelopsis.text.figures import counted
+
+
+def _list_examples() -> None:
+    width = max(map(len, examples()))
+    for name, text in examples().items():
+        say(f"{name:{width}}  {text.splitlines()[0].removeprefix('-- ')}")
 
 
 @click.command()
 @click.argument("statement", required=False, metavar="[QUERY]")
 @click.option("--format", "form", type=click.Choice(list(tables.WRITERS), case_sensitive=False), default="table")
+@click.option("--example", is_flag=False, flag_value="", metavar="[NAME]", help="Run an example query, or list them.")
 @with_crawl
-def sql(crawl: Crawl, statement: str | None, form: str) -> int:
+def sql(crawl: Crawl, statement: str | None, form: str, example: str | None) -> int:
     """Run a query; with none, open psql.
 
     The views are urls, pages, links, broken_links, fetches, hosts, items, item_history, changes,
@@ -29,7 +38,16 @@ def sql(crawl: Crawl, statement: str | None, form: str) -> int:
     \b
       ampelopsis sql "select url, title from pages limit 10"
       ampelopsis sql --format csv "select * from broken_links" > broken.csv
+      ampelopsis sql --example slowest
     """
+    if example is not None:
+        if statement is not None:
+            raise UsageError("Give a query or --example, not both.")
+        if (statement := examples().get(example.lower().replace("-", "_").removesuffix(".sql"))) is None:
+            _list_examples()
+            if example:
+                raise UsageError(f"There is no example {example!r}. Choose one of those above.")
+            return 0
     session = crawl.connect()
     if statement is None and sys.stdin.isatty():
         query.refresh_statistics(session)

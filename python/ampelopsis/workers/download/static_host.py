@@ -8,13 +8,12 @@ import mimetypes
 import os
 import re
 import stat
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cache
 from typing import NamedTuple
 from urllib.parse import quote_from_bytes, unquote_to_bytes
 
 from ampelopsis.model import SiteFolder
-from ampelopsis.web import http
 from ampelopsis.web.urls import normalize
 
 INDEX_FILES = ("index.html", "index.htm")
@@ -110,14 +109,14 @@ class StaticHost:
         is_outside = os.path.commonpath([path, self._top.path]) != self._top.path
         return FolderEntry(path, stat.S_ISDIR(mode), is_outside) if stat.S_ISDIR(mode) or stat.S_ISREG(mode) else None
 
-    def pages(self, folder: str = "") -> Iterator[tuple[str, str]]:
-        """The name and the URL of each HTML file. Hidden files, and other names for a file, are left out."""
+    def files(self, types: Collection[str], folder: str = "") -> Iterator[tuple[str, str]]:
+        """The name and the URL of each file of these types. Hidden files, and other names for a file, are left out."""
         for name, listed in sorted(self._listing(os.path.join(self._top.path, folder).rstrip("/") or "/").items()):
             if name.startswith("."):
                 continue
             if listed.is_dir(follow_symlinks=False):
-                yield from self.pages(f"{folder}{name}/")
-            elif listed.is_file(follow_symlinks=False) and media_type(name) in http.HTML:
+                yield from self.files(types, f"{folder}{name}/")
+            elif listed.is_file(follow_symlinks=False) and media_type(name) in types:
                 yield folder + name, self.url_of(folder if name == INDEX_FILES[0] else folder + name)
 
 
