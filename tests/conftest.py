@@ -1,3 +1,4 @@
+import compileall
 import itertools
 import os
 import ssl
@@ -9,7 +10,7 @@ from hypothesis import HealthCheck, settings
 from psycopg.conninfo import make_conninfo
 
 from ampelopsis import Crawl
-from harness import QUICK, Cli
+from harness import QUICK, ROOT, Cli
 from mockweb import Site
 
 settings.register_profile(
@@ -18,6 +19,12 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 _numbers = itertools.count(1)
+
+
+def pytest_configure(config):
+    """Under PYTHONDONTWRITEBYTECODE, each of the suite's thousands of processes would compile the package again."""
+    if not hasattr(config, "workerinput"):
+        compileall.compile_dir(ROOT / "python", quiet=1)
 
 
 @pytest.fixture(autouse=True)
@@ -34,7 +41,10 @@ def server(tmp_path_factory):
     folder = tmp_path_factory.mktemp("server")
     (folder / "empty.ini").touch()
     with Crawl(folder / "empty.ini") as keeper:
-        keeper.connect(create=True).connection.execute("create database template")
+        admin = keeper.connect(create=True).connection
+        # Tests that crash a server have one of their own.
+        for statement in ("alter system set fsync = off", "select pg_reload_conf()", "create database template"):
+            admin.execute(statement)
         url = keeper.database.url()
         with Crawl(folder / "empty.ini", dsn=make_conninfo(url, dbname="template")) as template:
             template.connect(create=True)

@@ -124,7 +124,8 @@ def test_a_failure_with_no_request_has_no_status(serve, crawled):
     site = serve({"/robots.txt": [robots(""), reply("503 Busy")], "/": links("/a"), "/a": ok()})
     crawl = crawled(site.url, max_retries=0)
     crawl.recrawl()
-    assert crawl.sql("select status, reason from broken_links") == [{"status": None, "reason": "robots_unavailable"}]
+    assert crawl.sql("select distinct status, reason from urls") == [{"status": None, "reason": "robots_unavailable"}]
+    assert crawl.sql("select * from broken_links") == []
 
 
 def test_recrawl_leaves_out_what_the_rules_no_longer_admit(serve, crawled, open_crawl):

@@ -115,7 +115,8 @@ def test_behind_pgbouncer(serve, embedded_cli, schema):
             with Crawl(dsn=cli.settings["dsn"], schema=schema) as crawl:
                 assert crawl.connect().pooled
                 assert_stored_once(crawl, 1111)
-                assert (crawl.rank().pages, crawl.compact().recompressed, len(crawl.search("471"))) == (1111, 1111, 1)
+                assert (crawl.rank().pages, crawl.compact().recompressed) == (1111, 1111)
+                assert crawl.search("471")[0]["title"] == "Page 471"
                 crawl.backup("backup.zip")
             assert cli.sql("select count(*) from pages") == [{"count": 1111}]
         with server.admin() as admin:

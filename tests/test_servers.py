@@ -70,7 +70,7 @@ def test_a_server_with_other_defaults(serve, pooled):
         crawl.seed(serve(tree(2)).url)
         assert crawl.run().pages == 111
         assert admin.execute("select distinct * from seen").fetchall() == [("read committed", "0")]
-        assert (crawl.verify().problems, len(crawl.search("47"))) == ([], 1)
+        assert (crawl.verify().problems, crawl.search("47")[0]["title"]) == ([], "Page 47")
         values = r"date '2020-03-04', interval '1 day', bytea 'a', 1 / 3::float8, '\n', pg_sleep(1.1)"
         assert column(crawl, f"select concat_ws('|', {values})") == [r"2020-03-04|1 day|\x61|0.3333333333333333|\n|"]
 

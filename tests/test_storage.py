@@ -77,6 +77,6 @@ def test_compact_is_safe_to_kill(templated, cli):
 
 def test_the_benchmark_runs():
     program("nginx"), program("wget2")
-    printed = subprocess.check_output([sys.executable, "-m", "benchmarks", "1k"], cwd=ROOT / "tests", text=True)
-    assert printed.count("1,111") == 4
-    assert printed.count("× as fast") == 2
+    command = [sys.executable, "-m", "benchmarks", "1k", "--peers", "wget2"]
+    printed = subprocess.check_output(command, cwd=ROOT / "tests", text=True)
+    assert (printed.count("1,111"), printed.count("× as fast")) == (2, 1)

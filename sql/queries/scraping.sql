@@ -9,7 +9,7 @@ update amp_url set depth = 0 where url = $url;
 select amp_requeue(array[host_id], array[id]) from amp_url where url = $url and reason = 'too_deep';
 
 -- name: content_of_page
-select markdown, author, published_at, problem from contents where url = $url;
+select markdown, author, published_at, problem from amp_contents where url = $url;
 
 -- name: items_of_page
 select extractor, jsonb_agg(data order by position) from items where url = $url group by 1 order by 1;

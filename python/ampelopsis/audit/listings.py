@@ -9,7 +9,7 @@ from ampelopsis.db import audit
 from ampelopsis.db.audit import ListedUrl, ListingFile
 from ampelopsis.db.session import Session
 from ampelopsis.policy.traps import without_noise
-from ampelopsis.readers import assets, sitemaps
+from ampelopsis.readers import sitemaps
 from ampelopsis.store.bodies import Unpacker
 from ampelopsis.web import http
 from ampelopsis.web.urls import host_of, normalize
@@ -42,6 +42,8 @@ class ListingReader:
 
 
 def _in_stylesheet(file: ListingFile, body: bytes) -> dict[str, str]:
+    from ampelopsis.readers import assets  # It brings the HTML parser, which most commands do not need.
+
     text = html_to_unicode(http.fields(file.head).get("content-type"), body)[1]
     urls = (normalize(href, file.url) for href in assets.in_css(text) if href.strip()[:1] not in ("", "#"))
     return {url: "stylesheet" if url.partition("?")[0].endswith(".css") else "asset" for url in urls if url}

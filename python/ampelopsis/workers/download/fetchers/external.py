@@ -67,6 +67,8 @@ class ExternalFetcher(CurlFetcher):
     def __init__(self, queue: RequestQueue, loop: Loop) -> None:
         super().__init__(loop)
         self._queue = queue
+        # Answers that the caller has given, and that have yet to reach the loop's thread.
+        self._answers_on_the_way = 0
         with queue.changed:
             queue.ready.clear()  # Their claims went with the last connection.
             queue.loop = loop
@@ -75,8 +77,15 @@ class ExternalFetcher(CurlFetcher):
         return self._queue.demand > 0 and super().has_room()
 
     def demand(self) -> int:
-        """No more than the caller asks for, so that one request at a time follows the order exactly."""
-        return self._queue.demand
+        """No more than the caller asks for, and none ahead of its answers: one at a time keeps the order exactly."""
+        with self._queue.changed:
+            return 0 if self._answers_on_the_way else self._queue.demand
+
+    def _deliver(self, request: PageRequest, response: Response) -> None:
+        request.transfer.on_response(response)
+        with self._queue.changed:
+            self._answers_on_the_way -= 1
+        self.loop.demand_grew()
 
     def adjust(self, settings: Settings, host: str) -> Settings:
         """What the caller reports is stored as it is, whatever its type, and even if it looks like an empty shell."""
@@ -111,7 +120,9 @@ class ExternalFetcher(CurlFetcher):
                 request.claim = request.claim._replace(seed=False)  # Or one that is a sitemap would be read as one.
             if not response.raw:  # With no body to compare, a page is never known to be unchanged.
                 request.claim = request.claim._replace(stored_copy=None)
-            post(partial(request.transfer.on_response, response))
+            with queue.changed:
+                self._answers_on_the_way += 1
+            post(partial(self._deliver, request, response))
 
         with queue.changed:
             queue.demand = max(queue.demand - 1, 0)
