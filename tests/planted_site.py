@@ -47,7 +47,8 @@ def files(base):
         "typos.html": page(
             "Typos",
             """<a href="htp://example.org/">One</a> <a href="www.example.org/a">Two</a> <a href="http://">Three</a>
-            <a href="/example.com/">A folder</a> <a href="example.com/">The same</a> <a href="tel:+1">Phone</a>""",
+            <a href="/example.com/">A folder</a> <a href="example.com/">The same</a> <a href="tel:+1">Phone</a>
+            <a href="me@example.org">Four</a> <a href="menu@2024.pdf">A file</a>""",
         ),
         "example.com/index.html": page("A folder"),
         "mixed.html": page(
@@ -91,8 +92,10 @@ def files(base):
         "de.html": page("Tee", head=alternates(en="/en.html", de="/de.html")),
         "orphan.html": page("Orphan", "<a href=/orphan.html>Itself</a>"),
         "404.html": page("Not found"),
+        "menu@2024.pdf": "%PDF",
         "logo.png": "\x89PNG",
-        "site.css": "body { background: url(logo.png) } h1 { background: url('no-font.woff2') } a { fill: url(#x) }",
+        "site.css": "body { background: url(logo.png) } h1 { background: url('no-font.woff2') } a { fill: url(#x) }"
+        "@supports (mask: url(test.svg)) { p { color: red } }",
         "sitemap.xml": urlset(*(f"{base}/{path}" for path in listed)).decode(),
     }
 
@@ -109,6 +112,7 @@ FINDINGS = {
     ("malformed_link", "/typos.html", "htp://example.org/"),
     ("malformed_link", "/typos.html", "/www.example.org/a"),
     ("malformed_link", "/typos.html", "http://"),
+    ("malformed_link", "/typos.html", "/me@example.org"),
     ("mixed_content", "/mixed.html", "http://cdn.test/a.js"),
     ("soft_404", "/soft.html", None),
     ("bad_canonical", "/bad-canonical.html", "/gone"),

@@ -27,6 +27,7 @@ def test_it_finds_just_what_is_planted_and_leaves_the_crawl_alone(serve):
     host = serve({})
     base = f"https://{host.host}"
     write("public", planted_site.files(base))
+    write("public", {"google0123456789abcdef.html": "google-site-verification: google0123456789abcdef.html"})
     with Crawl() as crawl:
         report = crawl.audit(Path("public"), base=base)
     assert short(report.findings, base) == planted_site.FINDINGS
@@ -65,19 +66,23 @@ def test_a_folder_under_a_path_with_no_front_page(serve):
     with Crawl.temporary(allow_private=True, assets=True, delay=0.01) as crawl:
         report = crawl.audit("public", base=base)
         assert short(report.findings, base) == found
-        assert (report.pages, report.gaps, report.unchecked_external, other.log) == (6, [], 7, [])
+        assert (report.pages, report.unchecked_external, report.outside_base, other.log) == (6, 4, 3, [])
+        assert report.gaps == []
         assert column(crawl, "select count(*) from pages where url like '%.js'") == [0]
 
         write("public", {"lone/gone.html": page("Back")})
         report = crawl.audit("public", base=base, external=True)
         assert short(report.mended, base) == {("broken_link", lone, "lone/gone")}
         assert short(report.new, base) == {("broken_link", "a.html", away[1]), ("unverified_link", "a.html", away[2])}
+        assert (report.unchecked_external, report.outside_base) == (0, 3)
     assert (sorted(other.targets), host.log) == (["/back", "/gone", "/here"], [])
 
 
 def test_the_command(embedded_cli):
     write("site.d", {"index.html": page("Home", to("/gone") + "<script src=http://cdn.test/a.js></script>")})
+    write("site.d", {"app.html": "<div id=root></div><script>start()</script>"})
     done = embedded_cli("audit", "site.d", status=1)
+    assert "  1 page empty without scripts: http://site.invalid/app.html" in done.stdout
     assert "  http://site.invalid/gone: HTTP 404" in done.stdout and "1 error, 0 warnings, 0 notices" in done.stdout
     assert "--base" in done.stderr
     os.mkdir("empty")

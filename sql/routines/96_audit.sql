@@ -154,14 +154,16 @@ begin
         union all
         select host_id, url, 'shell' from audit_page where is_shell and id = principal
         union all
-        select t.host_id, t.url, case when coalesce(u.is_own, h.scope <> 'none', false) then 'unasked' else 'external' end
-        from audit_target t left join audit_url u on u.url = t.url left join amp_host h on h.name = split_part(t.url, '/', 3)
+        select t.host_id, t.url, case when coalesce(u.is_own, h.scope <> 'none', false) then 'unasked'
+                                      when h.scope <> 'none' then 'outside_base' else 'external' end
+        from audit_target t left join audit_url u on u.url = t.url
+        left join amp_host h on h.name = split_part(coalesce(u.final_url, t.url), '/', 3)
         where t.is_referenced and t.url ~ '^https?://.*/' and not amp_is_for_scripts(t.url)
           and (u.id is null or u.verdict = 'unknown' and not (u.is_own and t.is_page))
     )
     select m.host_id, m.kind, count(*) as count, min(m.url) as example,
-           m.kind not in ('unasked', 'external') and (m.kind not in ('refused', 'shell') or count(*) * 10 > coalesce(p.pages, 0))
-           as hides_links
+           m.kind not in ('unasked', 'external', 'outside_base')
+           and (m.kind not in ('refused', 'shell') or count(*) * 10 > coalesce(p.pages, 0)) as hides_links
     from missed m left join (select host_id, count(*) as pages from audit_page group by 1) p using (host_id)
     where m.kind is not null group by m.host_id, m.kind, p.pages;
 end $$;

@@ -27,6 +27,8 @@ def found(markup, kind, **headers):
         ("me@example.org", "mailto:"),
         ("“https://example.org”", "stray character"),
         ("/p/{{ slug }}", "never filled in"),
+        ("file:///home/me/a.pdf", "author's computer"),
+        ("C:\\Users\\me\\a.pdf", "author's computer"),
         ("/p/undefined", "never filled in"),
         ("https://exa mple.org/", "no valid address"),
         ("https://example.org:port/", "no valid address"),
@@ -55,6 +57,21 @@ def test_a_typo_is_named(href, flaw):
 )
 def test_an_odd_link_is_no_typo(href):
     assert found(f"<a href='{href}'>Here</a>", "malformed") == []
+
+
+@pytest.mark.parametrize("element", ["<img alt src='%s'>", "<iframe src='%s'>", "<link rel=canonical href='%s'>"])
+def test_a_typo_is_found_outside_links_too(element):
+    for address in ("htp://example.org/a", "file:///home/me/a.png", "https://exa mple.org/"):
+        assert [(each.kind, each.target) for each in read(element % address).references] == [("malformed", address)]
+    for address in (
+        "//:0",
+        "about:blank",
+        "data:,null",
+        "javascript:null",
+        "cid:a@example.org",
+        "blob:https://a.org/1",
+    ):
+        assert read(element % address).references == []
 
 
 def test_a_template_that_the_browser_fills_is_no_typo():

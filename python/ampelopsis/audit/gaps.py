@@ -19,7 +19,7 @@ _WORDS = {
     "trap": ("page", "cut as an endless part of the site"),
     "nofollow": ("page", "behind nofollow links"),
     "unreadable": ("page", "not wholly read"),
-    "shell": ("page", "empty without scripts, which render = auto runs"),
+    "shell": ("page", "empty without scripts"),
     "unasked": ("image or other file", "not requested"),
 }
 _PLURALS = {"image or other file": "images or other files"}
@@ -31,18 +31,21 @@ class Gap(NamedTuple):
     example: str
     # Links that are on those pages are unknown, so nothing is called an orphan.
     hides_links: bool
+    # A folder's scripts cannot be run.
+    is_in_folder: bool = False
 
     def __str__(self) -> str:
         noun, fate = _WORDS.get(self.kind, ("page", f"skipped as {self.kind}"))
+        fate += ", which render = auto runs" * (self.kind == "shell" and not self.is_in_folder)
         lead = ":" if self.number == 1 else ", such as"
         return f"{counted(self.number, noun, _PLURALS.get(noun, ''))} {fate}{lead} {self.example}"
 
 
-def of_hosts(hosts: Iterable[AuditedHost]) -> dict[str, Gap]:
+def of_hosts(hosts: Iterable[AuditedHost], is_folder: bool) -> dict[str, Gap]:
     """The gaps of several hosts together, by kind, the greatest first."""
     found: dict[str, Gap] = {}
     for each in (gap for host in hosts for gap in host.gaps):
-        gap = found.get(each["kind"], Gap(each["kind"], 0, each["example"], False))
+        gap = found.get(each["kind"], Gap(each["kind"], 0, each["example"], False, is_folder))
         found[gap.kind] = gap._replace(
             number=gap.number + each["count"], hides_links=gap.hides_links or each["hides_links"]
         )

@@ -59,6 +59,8 @@ class Report:
     gaps: list[Gap]
     # How many URLs on other hosts were not asked.
     unchecked_external: int = 0
+    # How many URLs are on a folder's host but outside its base. They are never asked.
+    outside_base: int = 0
     # The checks that had more findings than are kept.
     cut: list[str] = field(default_factory=list)
     accepted: list[Finding] = field(default_factory=list, repr=False)
@@ -70,11 +72,11 @@ class Report:
     updated: tuple[int, int] | None = None
 
     @classmethod
-    def load(cls, session: Session, checks: dict[str, Check], host_ids: list[int] | None = None) -> Self:
+    def load(cls, session: Session, checks: dict[str, Check], host_ids: list[int] | None, is_folder: bool) -> Self:
         """The findings that the crawl has for these hosts, or for all."""
         hosts, state = audit.hosts(session, host_ids), audit.state(session)
-        missed = gaps.of_hosts(hosts)
-        external = missed.pop("external", None)
+        missed = gaps.of_hosts(hosts, is_folder)
+        external, outside = missed.pop("external", None), missed.pop("outside_base", None)
         findings, mended = (audit.findings(session, host_ids, name) for name in ("open", "mended"))
         unknown = {each.problem: each.severity for each in findings + mended if each.problem not in checks}
         return cls(
@@ -87,6 +89,7 @@ class Report:
             mended=mended,
             gaps=list(missed.values()),
             unchecked_external=external.number if external else 0,
+            outside_base=outside.number if outside else 0,
             cut=state.cut if state else [],
         )
 

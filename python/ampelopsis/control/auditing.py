@@ -61,7 +61,7 @@ class Audit:
 
     def _audit(self, host_ids: list[int] | None, external: bool, since: datetime | None) -> Report:
         self._check(host_ids, external, since, is_audit=True)
-        return Report.load(self._connect(), self._checks, host_ids)
+        return Report.load(self._connect(), self._checks, host_ids, is_folder=bool(self._config.site_folder))
 
     def _check(self, host_ids: list[int] | None, external: bool, since: datetime | None, is_audit: bool) -> None:
         """With `since`, it first asks about each target that has no answer from after that time."""

@@ -24,6 +24,8 @@ _FIXED: dict[str, Any] = {"match_path": True, "cut_traps": False, "learn_params"
 )
 # It starts as a path does, or its first part has neither a dot nor a port.
 _PATH = re.compile(r"[.~]|/(?!/)|(?!localhost(/|$))[\w-]+(/|$)", re.IGNORECASE)
+# A file that proves to a search engine who owns the site. It is no page, and must not be changed or removed.
+_OWNERSHIP_PROOF = re.compile(r"(?:(?:google|yandex_|naver|pinterest-)[\da-f]{5,}|baidu_verify_[\w-]+)\.html")
 
 
 def is_folder(argument: object) -> bool:
@@ -84,5 +86,5 @@ def unreached_files(session: Session, site: SiteFolder) -> list[audit.Question]:
         audit.Question(url, depth, None, None, role)
         for role, types in wanted.items()
         for name, url in files.files(types)
-        if name not in reached
+        if name not in reached and not _OWNERSHIP_PROOF.fullmatch(name)
     ]

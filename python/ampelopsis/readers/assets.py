@@ -66,7 +66,7 @@ def in_css(text: str) -> Iterator[str]:
                 rule = token.lower_value
             elif token == ";" or token.type == "{} block":
                 rule = ""
-            if rule == "namespace":
+            if rule in ("namespace", "supports"):  # Nothing that these name is loaded.
                 continue
             if token.type == "url" or (token.type == "string" and (takes_strings or rule == "import")):
                 yield token.value

@@ -64,6 +64,8 @@ class AuditCoverage:
         if self._report.unchecked_external and not stays_here:
             return False
         if ANY in target:
+            if self._report.outside_base:
+                return False
             return not self._gaps and not any(name.startswith(target.partition(ANY)[0]) for name in self._unverified)
         # One that the crawl does not know of has no link left, unless it is a file that was not requested.
         return target not in self._unverified and self._answered.get(target, "unasked" not in self._gaps)

@@ -20,4 +20,6 @@ def limits(report: Report) -> list[str]:
     found += [f"{name} has more findings than the first {MAX_FINDINGS:,}, which are here" for name in report.cut]
     if report.unchecked_external:
         found.append(f"{counted(report.unchecked_external, 'URL')} on other hosts went unchecked")
+    if report.outside_base:
+        found.append(f"{counted(report.outside_base, 'URL')} outside the folder's base went unchecked")
     return found

@@ -39,6 +39,8 @@ def show(report: Report, accept_file: str | None = None, written: Sequence[str] 
         say(f"Since {since}: {len(report.new):,} new, {len(report.mended):,} mended{f' ({mended})' * bool(mended)}.")
     if report.unchecked_external:
         say(f"{counted(report.unchecked_external, 'URL')} on other hosts went unchecked. --external asks them.")
+    if report.outside_base:
+        say(f"{counted(report.outside_base, 'URL')} on this host but outside --base went unchecked.")
     if report.unjudged:
         say(f"{counted(report.unjudged, 'line')} of {accept_file} could not be judged from what the audit saw.")
     if report.updated:

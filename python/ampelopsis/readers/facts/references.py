@@ -50,9 +50,13 @@ class References:
     def add(self, kind: Kind, href: str, place: str, value: str = "", flaw: str = "") -> str | None:
         """Returns the URL that it leads to, if any. One with a blank in braces is for a script to fill in."""
         href = href.strip()
-        if not href or href[0] == "#" or "{" in href or not (target := self._resolve(href)):
+        if not href or href[0] == "#" or "{" in href:
             return None
-        self._keep(PageReference(kind, target, place, value=value, flaw=flaw))
+        if target := self._resolve(href):
+            self._keep(PageReference(kind, target, place, value=value, flaw=flaw))
+        # Such as //:0 are written on purpose, to load nothing.
+        elif not href.startswith("//") and (typo := typos.flaw_of(href, self.base, is_web_address=False)):
+            self._add_typo(href, None, place, typo)
         return target
 
     def add_image_without_alt(self, href: str, place: str) -> None:
@@ -69,8 +73,7 @@ class References:
         target = self._resolve(href)
         if flaw := typos.flaw_of(href, self.base, is_web_address=target is not None):
             if "{{" not in href or not anchor.closest(_CLIENT_TEMPLATE):
-                written = without_password(href[:2000])
-                self.add_flaw("malformed", target or written, _place_of(anchor), f"{quoted(written)} {flaw}")
+                self._add_typo(href, target, _place_of(anchor), flaw)
         elif target:
             fragment = href.partition("#")[2]
             if not _PLAIN_FRAGMENT.fullmatch(fragment):
@@ -79,6 +82,10 @@ class References:
             self._keep(
                 PageReference("link", target, _place_of(anchor), fragment, "" if is_control else _id_in(fragment))
             )
+
+    def _add_typo(self, href: str, target: str | None, place: str, flaw: str) -> None:
+        written = without_password(href[:2000])
+        self.add_flaw("malformed", target or written, place, f"{quoted(written)} {flaw}")
 
     def _resolve(self, href: str) -> str | None:
         address, mark, _ = href.partition("#")

@@ -7,6 +7,7 @@ _NO_SLASH = "lacks a slash after its scheme"
 _TYPOS = {
     r"(?:https?:/*){2}": "has its scheme twice",
     r"(?!https?:)(?:h*t+p+s*|ht+sp?|hpt+s?):/": "has a misspelt scheme",
+    r"file:///|(?:file:/*)?[a-z]:[\\/]": "is a file on its author's computer",
     r"https?[;.]?//|https?\s+:": "lacks the colon after its scheme",
     r"https?:/?[\w-]+(?:\.[\w-]+)+/|https?:/[\w-]+(?:\.[\w-]+)+$": _NO_SLASH,
     r"www\.[\w-]+\.[a-z]|[\w.-]+\.(?:com|org|net|edu|gov)(?:/|$)": "lacks https://, so it leads to a path on this site",
