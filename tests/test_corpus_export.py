@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 
 import pytest
-from openpyxl import load_workbook
 from psycopg.conninfo import make_conninfo
+from python_calamine import CalamineWorkbook
 from warcio.archiveiterator import ArchiveIterator
 
 from ampelopsis import Crawl, UsageError
@@ -46,7 +46,7 @@ def test_a_condition_picks_rows_files_and_records(site, crawled, cli):
 def test_contents_and_passages_are_made_for_their_export(site, crawled):
     crawl = crawled(site.url)
     crawl.export("passages.xlsx", "passages", where="url like '%/long'")
-    head, row = load_workbook("passages.xlsx").active.values
+    head, row = CalamineWorkbook.from_path("passages.xlsx").get_sheet_by_index(0).to_python()
     assert dict(zip(head, row, strict=True))["text"] == "# Tea\n\nBoil the water and wait."
     crawl.recrawl()
     crawl.export("contents.jsonl", "contents", where="title = 'Long'")

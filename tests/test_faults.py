@@ -19,6 +19,7 @@ from ampelopsis.db.records.fetching import FetchBatch, FetchResult, Holdings, Ho
 from ampelopsis.db.records.offers import Offer
 from ampelopsis.db.records.parsing import Parse, ParseBatch
 from ampelopsis.errors import DatabaseLostError
+from benchmarks.measure import LAUNCHER
 from harness import children, column, finished, outcomes, until
 from mockweb import Stream, links, ok, raw, tree
 
@@ -106,8 +107,10 @@ def test_bombs_end_as_reasons_in_little_memory(serve, cli, watcher):
         "/sitemap.xml.gz": ok(zlib.compress(b"<urlset>" + bytes(60 * 2**20), 1, 31), "application/gzip"),
     }
     site = serve(routes)
-    crawl = cli.start("crawl", "--set", "url_blacklist_rx=/x", *(site.url + path for path in routes))
-    _, status, usage = os.wait4(crawl.pid, 0)
+    launcher = [sys.executable, "-c", LAUNCHER, "usage.txt", *cli.command]
+    crawl = cli.start("crawl", "--set", "url_blacklist_rx=/x", *(site.url + path for path in routes), command=launcher)
+    crawl.wait()
+    _, _, peak, status = map(float, (cli.folder / "usage.txt").read_text().split())
     assert status == 0, crawl.log.read_text()
     found = outcomes(watcher, site)
     assert [found[path] for path in routes] == [
@@ -115,7 +118,7 @@ def test_bombs_end_as_reasons_in_little_memory(serve, cli, watcher):
         *["fetched too_many_links"] * 2,
         "fetched parse_error",
     ]
-    assert usage.ru_maxrss / (1024 if sys.platform == "darwin" else 1) < 500_000
+    assert peak / (1024 if sys.platform == "darwin" else 1) < 500_000
 
 
 @pytest.fixture

@@ -121,7 +121,8 @@ def test_format_1_is_left_to_finish_and_then_upgraded_with_no_trace_of_its_routi
     with caplog.at_level(logging.INFO, "ampelopsis"), Crawl(dsn=old.dsn) as crawl:
         assert crawl.status().pages == 11
         assert crawl.verify().problems == []
-    assert caplog.messages == [f"Upgraded the crawl in schema public from format 1 to {len(TODAY.migrations)}."]
+    said = [line for line in caplog.messages if not line.startswith("Upgrading")]  # A slow one tells of its progress.
+    assert said == [f"Upgraded the crawl in schema public from format 1 to {len(TODAY.migrations)}."]
     assert run(old.dsn, "select count(*) + amp_mine() + search(0) from mine") == [14]
     run(old.dsn, "drop materialized view mine; drop function amp_mine, search(integer)")
     with later_build():

@@ -23,8 +23,8 @@ def safe(text: str) -> str:
 
 
 def say(text: str = "") -> None:
-    """Prints a result to standard output."""
-    print(safe(text))
+    """Prints a result to standard output, in one write, so that the lines of several processes do not mix."""
+    sys.stdout.write(safe(text) + "\n")
 
 
 @contextmanager
