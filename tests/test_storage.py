@@ -23,7 +23,14 @@ def body(number):
 
 @pytest.fixture
 def templated(serve, crawled):
-    site = serve({"/": links(*range(PAGES)), "/robots.txt": ok(""), "/*": lambda r: ok(body(int(r.target[1:])))})
+    site = serve(
+        {
+            "/": links(*range(PAGES)),
+            "/robots.txt": ok(""),
+            "/sitemap.xml": ok(""),
+            "/*": lambda r: ok(body(int(r.target[1:]))),
+        }
+    )
     return site, crawled(site.url)
 
 

@@ -1,4 +1,7 @@
-"""Writing for people. Crawled text never reaches a terminal with its control characters."""
+"""Writing for people. Crawled text never reaches a terminal with its control characters.
+
+A line goes out in one write, unlike with `print`, so that the lines of several processes do not mix.
+"""
 
 import json
 import logging
@@ -23,7 +26,7 @@ def safe(text: str) -> str:
 
 
 def say(text: str = "") -> None:
-    """Prints a result to standard output, in one write, so that the lines of several processes do not mix."""
+    """Prints a result to standard output."""
     sys.stdout.write(safe(text) + "\n")
 
 
@@ -50,9 +53,11 @@ def note(text: str, **fields: object) -> None:
         level, _, rest = text.partition(": ")
         level, text = (level.lower(), rest) if level in ("Warning", "Error") else ("info", text)
         record = {"time": datetime.now(UTC).isoformat(timespec="milliseconds"), "level": level, "message": text}
-        print(json.dumps(record | fields), file=sys.stderr, flush=True)
-        return
-    print(_CLEAR_LINE * is_live() + safe(text), file=sys.stderr, flush=True)
+        line = json.dumps(record | fields)
+    else:
+        line = _CLEAR_LINE * is_live() + safe(text)
+    sys.stderr.write(line + "\n")
+    sys.stderr.flush()
 
 
 def is_live() -> bool:
