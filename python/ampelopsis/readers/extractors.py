@@ -1,15 +1,13 @@
 """Extraction with no code: the [extract:NAME] sections."""
 
-import json
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ampelopsis.readers import selectors
 from ampelopsis.readers.page import Page
+from ampelopsis.readers.structured import BUILT_IN
 from ampelopsis.text.quotes import unquoted
-
-_OPEN_GRAPH = ("og:", "article:", "book:", "profile:", "product:", "music:", "video:")
 
 
 def _compiled(key: str, text: str) -> selectors.Selector:
@@ -17,42 +15,6 @@ def _compiled(key: str, text: str) -> selectors.Selector:
         return selectors.Selector(text)
     except ValueError as error:
         raise ValueError(f"{key} is {error}") from None
-
-
-def _elements(page: Page, tag: str) -> Iterator[tuple[Callable[[str], str | None], Any]]:
-    """Each element of this name, after the function that reads its attributes."""
-    if page._tree:
-        return ((each.attr, each) for each in page._tree.root.iter_elements(tag))
-    return ((each.get, each) for each in page.html.iter(tag))
-
-
-def jsonld(page: Page) -> Iterator[Any]:
-    """A record for each top-level object, or for each in its @graph."""
-    for get, script in _elements(page, "script"):
-        if (get("type") or "").partition(";")[0].strip().lower() != "application/ld+json":
-            continue
-        text = re.sub(r"^[\s/*]*(<!--|<!\[CDATA\[)[\s/*]*|[\s/*;]*(-->|\]\]>)?[\s/*]*$", "", script.text or "")
-        try:
-            data = json.loads(text, strict=False)
-        except (ValueError, RecursionError):
-            continue
-        for each in data if isinstance(data, list) else [data]:
-            graph = each.get("@graph") if isinstance(each, dict) else None
-            yield from (node for node in (graph if isinstance(graph, list) else [each]) if isinstance(node, dict))
-
-
-def opengraph(page: Page) -> Iterator[dict[str, str]]:
-    """One record, with the first value of each property."""
-    record: dict[str, str] = {}
-    for get, _ in _elements(page, "meta"):
-        name = (get("property") or get("name") or "").strip().lower()
-        if name.startswith(_OPEN_GRAPH) and (content := get("content")) is not None:
-            record.setdefault(name, content.strip())
-    if record:
-        yield record
-
-
-BUILT_IN: dict[str, Callable[[Page], Iterator[Any]]] = {"jsonld": jsonld, "opengraph": opengraph}
 
 
 class Extractor:

@@ -1,0 +1,9 @@
+"""The built-in extractors, which read the data that a page publishes. Each is a module, and a line in BUILT_IN."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from ampelopsis.readers.page import Page
+from ampelopsis.readers.structured import jsonld, opengraph
+
+BUILT_IN: dict[str, Callable[[Page], Iterator[Any]]] = {"jsonld": jsonld.records, "opengraph": opengraph.records}
