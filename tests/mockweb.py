@@ -17,6 +17,11 @@ class Request:
     head: bytes
     connection: int
     encrypted: bool = False
+    body: bytes = b""
+
+    @property
+    def method(self):
+        return self.head.split(b" ")[0].decode()
 
     def header(self, name):
         fields = (line.partition(":") for line in self.head.decode("latin-1").split("\r\n")[1:])
@@ -176,7 +181,9 @@ class Site(Server):
         with connection, connection.makefile("rb") as file:
             while head := read_head(file):
                 target = head.split(b"\r\n")[0].split(b" ", 1)[1].rsplit(b" ", 1)[0].decode("latin-1")
-                response = self.answer(Request(time.monotonic(), target, head, number, encrypted))
+                request = Request(time.monotonic(), target, head, number, encrypted)
+                request.body = file.read(int(request.header("content-length") or 0))
+                response = self.answer(request)
                 if isinstance(response, Stream):
                     connection.sendall(response.first)
                     while True:

@@ -96,6 +96,13 @@ class StoredCopy(TypedDict):
     rendered: bool | None
 
 
+class Post(NamedTuple):
+    """What makes a request a POST."""
+
+    content_type: str
+    body: bytes
+
+
 class Claim(NamedTuple):
     """A URL that a downloader has taken off the queue. The fields are columns of amp_url, but for the last three."""
 

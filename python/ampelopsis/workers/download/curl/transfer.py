@@ -9,7 +9,7 @@ from typing import Any
 
 import pycurl
 
-from ampelopsis.model import Verdict
+from ampelopsis.model import Post, Verdict
 from ampelopsis.policy.outcomes import Response
 from ampelopsis.web import http, tls
 from ampelopsis.web.urls import is_public, without_password
@@ -34,7 +34,7 @@ def private_address(address: object) -> Verdict:
 
 @dataclass(slots=True)
 class TransferRequest:
-    """A GET to make, and whom to tell how it goes."""
+    """A request to make, and whom to tell how it goes."""
 
     url: str
     # Given the status and the header fields, returns how much of the body is wanted, or None.
@@ -42,10 +42,12 @@ class TransferRequest:
     # Is told when the request leaves, which is after any connecting.
     on_sent: Callable[[float], None] | None
     on_response: Callable[[Response], None]
-    # Header lines that make it conditional.
+    # More header lines, such as those that make it conditional.
     conditions: Sequence[str] = ()
     # Certificates that the server leaves out may be fetched.
     may_repair_chain: bool = True
+    # With none it is a GET. A POST is sent at most once: if it fails, whether to repeat it is the caller's choice.
+    post: Post | None = None
 
 
 class Transfer:
@@ -61,7 +63,7 @@ class Transfer:
         self._lines: list[bytes] = []
         self._chunks: list[bytes] = []
         self._size = self._limit = 0
-        self._stamping = self._conditional = False
+        self._stamping = self._is_altered = self._has_left = False
         self._refusal: Verdict | None = None
         self.response: Response
         for option, value in options.items():
@@ -72,19 +74,29 @@ class Transfer:
             handle.setopt(pycurl.OPENSOCKETFUNCTION, self._open_socket)
 
     def begin(self, request: TransferRequest) -> None:
-        self.request, conditions = request, request.conditions
-        if conditions or self._conditional:
-            self._conditional = bool(conditions)
-            extra = [line.encode("latin-1", "replace") for line in conditions]
-            self.handle.setopt(pycurl.HTTPHEADER, self._headers + extra)
+        self.request, self._has_left = request, False
+        if request.conditions or request.post or self._is_altered:
+            self._set_method_and_headers(request)
         self._size = self._limit = 0
         self._refusal = None
         now = monotonic()
         self.response = Response(now, now)
         self.handle.setopt(pycurl.URL, request.url)
-        if request.on_sent and not self._stamping:
+        if (request.on_sent or request.post) and not self._stamping:
             self._stamping = True
             self.handle.setopt(pycurl.PREREQFUNCTION, self._about_to_send)
+
+    def _set_method_and_headers(self, request: TransferRequest) -> None:
+        self._is_altered = bool(request.conditions or request.post)
+        usual, extra = self._headers, list(request.conditions)
+        if request.post:
+            self.handle.setopt(pycurl.POSTFIELDS, request.post.body)
+            usual = [line for line in usual if not line.lower().startswith(b"content-type:")]
+            # If a server refused an Expect, libcurl would send the request again.
+            extra += [f"Content-Type: {request.post.content_type}", "Expect:"]
+        else:
+            self.handle.setopt(pycurl.HTTPGET, 1)
+        self.handle.setopt(pycurl.HTTPHEADER, usual + [line.encode("latin-1", "replace") for line in extra])
 
     @property
     def received(self) -> int:
@@ -98,6 +110,10 @@ class Transfer:
         return socket.socket(address.family, address.socktype, address.protocol)
 
     def _about_to_send(self, *_: object) -> int:
+        # When a kept connection closes with no answer, libcurl tries a new one. But the server may have acted.
+        if self._has_left and self.request.post:
+            return int(pycurl.PREREQFUNC_ABORT)
+        self._has_left = True
         if self.request.on_sent:
             self.response.sent = monotonic()
             self.request.on_sent(self.response.sent)
@@ -135,6 +151,8 @@ class Transfer:
         """Makes the response, given libcurl's error code and message."""
         response = self.response
         response.finished = monotonic()
+        if code == pycurl.E_ABORTED_BY_CALLBACK and self.request.post:
+            code, message = pycurl.E_GOT_NOTHING, "Empty reply from server"
         # Lines with no code are a proxy's. A code with no lines is that of the handle's last request.
         if not self._limit and self._lines and self.handle.getinfo(pycurl.RESPONSE_CODE):
             if not self._lines[-1].strip():
