@@ -58,6 +58,8 @@ def test_selectors(section, found):
         ({"a": "//h1["}, "a is not valid XPath"),
         ({"a": "h1::before"}, "pseudo-elements"),
         ({"a": "p", "a[]": "p"}, "one name"),
+        ({"a": "p", "@key": "b"}, "@key names b"),
+        ({"a": "p", "@key": "a,"}, "each of its fields once"),
     ],
 )
 def test_bad_sections(section, message):
@@ -114,6 +116,13 @@ def test_css_finds_what_is_in_the_lxml_tree(markup, selector, found, needs_lxml)
     page = page_of(markup)
     assert list(Extractor("mine", {"v[]": selector}).records(page)) == ([{"v": found}] if found else [])
     assert ("html" in vars(page)) == needs_lxml
+
+
+def test_a_key_is_no_field():
+    section = {"@Key": "name , id", "name": "h1", "id": "li::attr(id)"}
+    assert Extractor("mine", section).key == ("name", "id")
+    assert records(SHOP, section) == [{"name": "Shop", "id": "a"}]
+    assert Extractor("mine", {"name": "h1"}).key == ()
 
 
 def test_a_field_starts_at_its_row():

@@ -21,9 +21,12 @@ class Extractor:
     def __init__(self, name: str, section: Mapping[str, str]) -> None:
         """Raises ValueError, naming the key that is wrong."""
         self.name = name
-        given = {key.lower() if key.lower() in ("match", "each") else key: text for key, text in section.items()}
+        given = {
+            key.lower() if key.lower() in ("match", "each", "@key") else key: text for key, text in section.items()
+        }
         self._match = re.compile(unquoted(given.pop("match", "")), re.IGNORECASE)
         each = given.pop("each", None)
+        key = given.pop("@key", None)
         self._each = _compiled("each", each) if each else None
         self._fields = [
             (key.removesuffix("[]").rstrip(), key.endswith("[]"), _compiled(key, text)) for key, text in given.items()
@@ -35,6 +38,17 @@ class Extractor:
             raise ValueError(
                 f"it has no field: add a line such as title = h1 (only {' and '.join(BUILT_IN)} need none)"
             )
+        # The fields that tell a record from the others over time. With none, its page and position do.
+        self.key = () if key is None else self._key_fields(key)
+
+    def _key_fields(self, text: str) -> tuple[str, ...]:
+        names = tuple(name.strip() for name in text.split(","))
+        if not all(names) or len(set(names)) < len(names):
+            raise ValueError("@key must name each of its fields once, as in @key = sku, size")
+        # What fields a built-in extractor gives depends on the page.
+        if self.fields and (unknown := [name for name in names if name not in self.fields]):
+            raise ValueError(f"@key names {unknown[0]}, which is none of its fields ({', '.join(self.fields)})")
+        return names
 
     def records(self, page: Page) -> Iterator[Any]:
         """A row in which no field matches gives no record."""
