@@ -14,7 +14,10 @@ from contextlib import suppress
 from pathlib import Path
 from unittest import SkipTest
 
+import warm_start
+
 ROOT = Path(__file__).resolve().parent.parent
+PROGRAM = [sys.executable, "-m", "ampelopsis"]
 QUICK = {"delay": 0, "retry_delay": 0.05, "timeout": 10}
 
 
@@ -49,7 +52,7 @@ class Cli:
     def __init__(self, folder, **settings):
         self.folder = Path(folder)
         self.settings = settings
-        self.command = [sys.executable, "-m", "ampelopsis"]
+        self.command = [*PROGRAM]
         self._started = []
 
     def options(self):
@@ -60,7 +63,10 @@ class Cli:
     def __call__(self, *arguments, status=0, input="", text=True, **options):
         command = [*self.command, *map(str, arguments)]
         given = input if text else input.encode()
-        done = subprocess.run(command, input=given, capture_output=True, text=text, **self.options() | options)
+        if self.command == PROGRAM and not options:
+            done = warm_start.run(command[len(PROGRAM) :], given, self.folder, self.options()["env"])
+        else:
+            done = subprocess.run(command, input=given, capture_output=True, text=text, **self.options() | options)
         assert done.returncode == status, (done.stdout, done.stderr)
         assert "Traceback" not in str(done.stderr)
         return done

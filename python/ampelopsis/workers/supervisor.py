@@ -7,26 +7,26 @@ import gc
 import logging
 import os
 import signal
-import subprocess
 import sys
-import threading
 import time
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from multiprocessing.connection import Connection, Pipe, wait
 from typing import NoReturn
 
 from ampelopsis.config import Config
 from ampelopsis.errors import AmpelopsisError
 from ampelopsis.workers import stages, worker
+from ampelopsis.workers.child import start_child
+from ampelopsis.workers.fork_server import SIGNALS
 from ampelopsis.workers.repeated_messages import RepeatedMessages
 from ampelopsis.workers.worker import Mode, StopFlag
 
 # How long a worker has to hand its work back before it is killed.
 GRACE = 1.0
 MAX_DEATHS = 20
-_SIGNALS = {signal.SIGHUP, signal.SIGINT, signal.SIGTERM}
 
 
 class _ToParent(logging.Handler):
@@ -39,9 +39,10 @@ class _ToParent(logging.Handler):
             self._pipe.send((record.levelno, str(record.msg), record.getMessage()))
 
 
-def child_main(pipe: Connection, parent: int, stage: str, config: Config, mode: Mode) -> NoReturn:
-    """Its last message is None if it is done, or the error that ended it."""
+def child_main(stage: str, config: Config, mode: Mode, parent: int, fd: int) -> NoReturn:
+    """Its last message over `fd` is None if it is done, or the error that ended it."""
     try:
+        pipe = Connection(fd, readable=False)
         # A terminal signals the whole process group, and it is for the parent to act on that.
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         signal.signal(signal.SIGHUP, signal.SIG_IGN)
@@ -49,7 +50,7 @@ def child_main(pipe: Connection, parent: int, stage: str, config: Config, mode: 
         gc.freeze()
         gc.set_threshold(50_000)
         stop = StopFlag(parent)
-        signal.pthread_sigmask(signal.SIG_UNBLOCK, _SIGNALS)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, SIGNALS)
         logger = logging.getLogger("ampelopsis")
         logger.handlers, logger.propagate = [_ToParent(pipe)], False
         logger.setLevel(logging.INFO)
@@ -71,33 +72,18 @@ class _Child:
         self.stage = stage
         self.done = False
         self.pipe, theirs = Pipe(duplex=False)
-        self._process = None
         stages.worker_for(stage, config)  # What it imports here, each fork finds ready.
-        arguments = os.getpid(), stage, config, mode
-        # Forking saves importing everything again, but is safe only on Linux and with no other thread.
-        if sys.platform == "linux" and threading.active_count() == 1:
-            sys.stdout.flush()
-            self.pid = os.fork()
-            if not self.pid:
-                self.pipe.close()
-                child_main(theirs, *arguments)
-        else:
-            command = [sys.executable, "-P", "-m", "ampelopsis.workers.child", str(theirs.fileno())]
-            environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
-            self._process = subprocess.Popen(
-                command, stdin=subprocess.PIPE, pass_fds=[theirs.fileno()], env=environment
-            )
-            self.pid = self._process.pid
-            assert self._process.stdin
-            with self._process.stdin as stdin:
-                import cloudpickle  # It can carry a parser that a script or a notebook defines.
+        with theirs:
+            main = partial(child_main, stage, config, mode)
+            self._process = start_child(main, theirs.fileno(), unwanted=self.pipe.fileno())
 
-                cloudpickle.dump(arguments, stdin)
-        theirs.close()
+    def signal(self, number: int) -> None:
+        with suppress(ProcessLookupError):  # Its fork server was killed, and the system has reaped it.
+            os.kill(self._process.pid, number)
 
     def reap(self) -> int:
         self.pipe.close()
-        return self._process.wait() if self._process else os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
+        return self._process.wait()
 
 
 class Supervisor:
@@ -132,7 +118,7 @@ class Supervisor:
 
     def start(self, stage: str) -> None:
         # A signal that came before the child has its handlers would be taken for the parent's.
-        before = signal.pthread_sigmask(signal.SIG_BLOCK, _SIGNALS)
+        before = signal.pthread_sigmask(signal.SIG_BLOCK, SIGNALS)
         try:
             child = _Child(stage, self._config, self._mode)
             self._children[child.pipe] = child
@@ -148,7 +134,7 @@ class Supervisor:
             except (EOFError, OSError):
                 del self._children[pipe]
                 status = child.reap()
-                if not (child.done or stopping):
+                if not stopping and (status or not child.done):
                     cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
                     self._replace(child.stage, str(cause))
                 continue
@@ -177,12 +163,12 @@ class Supervisor:
     def _stop(self) -> None:
         try:
             for child in self._children.values():
-                os.kill(child.pid, signal.SIGTERM)
+                child.signal(signal.SIGTERM)
             deadline = time.monotonic() + GRACE
             while self._children and time.monotonic() < deadline:
                 self._listen(deadline - time.monotonic(), stopping=True)
         finally:
             while self._children:
                 child = self._children.popitem()[1]
-                os.kill(child.pid, signal.SIGKILL)
+                child.signal(signal.SIGKILL)
                 child.reap()
