@@ -105,6 +105,17 @@ missing = .nothing
 """
 
 
+def test_what_a_built_in_cannot_read_is_reported_and_stops_no_other(serve, crawled):
+    markup = (
+        '<script type=application/ld+json>{broken</script><meta property=og:price:amount content="5.50"><a href=/a>'
+    )
+    crawl = crawled(serve({"/": ok(markup), "/a": ok("A")}).url, extract="jsonld,offers")
+    assert [(name, data["price"]) for name, data in items(crawl)] == [("offers", 5.5)]
+    home, linked = crawl.sql("select reason, detail from urls where depth < 2 order by depth")
+    assert home["detail"].startswith("[extract:jsonld]: a JSON-LD script cannot be read")
+    assert (home["reason"], linked["reason"]) == ("parse_error", None)
+
+
 def test_extractors_and_reparse(serve, cli, watcher):
     site = serve({"/": ok(LIST), "/a": ok("<li class=p><a>unmatched</a>")})
     cli.ini(INI)

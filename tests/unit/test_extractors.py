@@ -74,7 +74,6 @@ def test_bad_sections(section, message):
         ('[{"a": 1}, 2]', [{"a": 1}]),
         ('{"@graph": [{"a": 1}, {"b": 2}]}', [{"a": 1}, {"b": 2}]),
         ('//<![CDATA[\n{"a": 1};//]]>', [{"a": 1}]),
-        ("{broken", []),
     ],
 )
 def test_jsonld(script, found):
@@ -163,7 +162,7 @@ import sys
 from ampelopsis.readers import assets, extractors, page
 from ampelopsis.readers.html import shells
 p = page.Page("http://a.org/", "a.org", 200, "text/html", {}, 0, *[None] * 5, body=b"<h1>A</h1><script></script>")
-for name, section in ("mine", {"a": "h1"}), ("jsonld", {}), ("opengraph", {}):
+for name, section in ("mine", {"a": "h1"}), ("jsonld", {}), ("opengraph", {}), ("offers", {}):
     list(extractors.Extractor(name, section).records(p))
 list(assets.of(p)), shells.is_shell(p.body)
 sys.exit("lxml" in sys.modules)

@@ -25,7 +25,7 @@ class ProductSpec(NamedTuple):
 PRODUCTS = {
     "content": ProductSpec(
         "ampelopsis.workers.index.content:ContentProduct",
-        version=5,
+        version=6,
         settings=("content", "content_selector", "content_exclude", "passage_size", "obey_nofollow"),
         views=("contents", "passages", "content_changes_since"),
     ),

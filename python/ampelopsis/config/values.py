@@ -266,7 +266,7 @@ def extractors(text: str) -> dict[str, dict[str, str]]:
         sections = json.loads(text) if text.startswith("{") else {name.lower(): {} for name in names(text)}
         return {name: {key: value.strip() for key, value in keys.items()} for name, keys in sections.items()}
     except (ValueError, AttributeError):
-        raise ValueError("jsonld, opengraph, or JSON that maps each name to its keys and selectors") from None
+        raise ValueError("names such as offers, or JSON that maps each name to its keys and selectors") from None
 
 
 def checks(text: str) -> dict[str, dict[str, str]]:

@@ -61,3 +61,7 @@ class Content:
     noindex: bool = False
     # In order: an offset in the Markdown, and what follows the # in a link to the text from there on, or "".
     places: list[tuple[int, str]] = field(default_factory=list)
+
+
+class PartlyReadError(ValueError):
+    """An extractor raises it after the records that it could read. It is the page's flaw, and stops nothing else."""

@@ -35,9 +35,7 @@ class Extractor:
         if len(set(self.fields)) < len(self.fields):
             raise ValueError("two fields have one name")
         if not self.fields and name not in BUILT_IN:
-            raise ValueError(
-                f"it has no field: add a line such as title = h1 (only {' and '.join(BUILT_IN)} need none)"
-            )
+            raise ValueError(f"it has no field: add a line such as title = h1 (only {', '.join(BUILT_IN)} need none)")
         # The fields that tell a record from the others over time. With none, its page and position do.
         self.key = () if key is None else self._key_fields(key)
 

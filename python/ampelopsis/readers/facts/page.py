@@ -1,12 +1,10 @@
 """Reads the facts of an HTML page."""
 
-import json
-import re
 from collections.abc import Mapping
 
 from turbohtml import Element
 
-from ampelopsis.readers import assets
+from ampelopsis.readers import assets, json_ld
 from ampelopsis.readers.facts import Facts, hreflang, not_found
 from ampelopsis.readers.facts.references import References, quoted
 from ampelopsis.readers.html import shells, tree
@@ -20,7 +18,6 @@ _TAGS = tuple({*assets.TAGS, "a", "area", "iframe", "frame", "form", "meta", "h1
 _STYLED = '[style*="url(" i]'
 _UNSEEN = '[hidden],[aria-hidden="true"],noscript,dialog'
 _NAMING = ("alt", "aria-label", "aria-labelledby", "title")
-_JSON_WRAPPING = re.compile(r"\A[\s/*]*+(?:<!--|<!\[CDATA\[)[\s/*]*+|(?://\s?|/\*\s?)?(?:-->|\]\]>)[\s/*]*+\Z")
 
 
 def read(url: str, headers: Mapping[str, str], body: bytes) -> Facts:
@@ -91,7 +88,7 @@ class _FactReader:
                 self._read_refresh(content, "<meta http-equiv=refresh>")
             elif equivalent == "content-security-policy":
                 self._read_policy(content)
-        elif tag == "script" and http.media_type(get("type") or "") == "application/ld+json":
+        elif tag == "script" and json_ld.is_type(get("type")):
             self._read_jsonld(element.text)
         elif tag != "input" or (get("type") or "").lower() == "image":
             if tag == "link":
@@ -128,16 +125,9 @@ class _FactReader:
         self.facts.upgrades_requests |= "upgrade-insecure-requests" in policy.lower()
 
     def _read_jsonld(self, text: str) -> None:
-        text = _JSON_WRAPPING.sub("", text)
-        try:
-            json.loads(text.strip() or "{}")
-        except json.JSONDecodeError as error:
-            around = error.doc[max(error.pos - 30, 0) : error.pos + 15]
-            problem = error.msg.removesuffix(" at").removesuffix(" starting")
-            flaw = f"it is not JSON: {problem[0].lower()}{problem[1:]}"
-            self.references.add_flaw("bad_jsonld", "", f"<script type=application/ld+json> near {quoted(around)}", flaw)
-        except (RecursionError, ValueError):  # Past Python's limits on depth and digits, which are not JSON's.
-            pass
+        if fault := json_ld.strict_fault(text):
+            place = f"<script type=application/ld+json> near {quoted(fault.around)}"
+            self.references.add_flaw("bad_jsonld", "", place, f"it is not JSON: {fault.problem}")
 
 
 def _lacks_alt(image: Element) -> bool:

@@ -13,8 +13,8 @@ from ampelopsis.web.http import header_links, header_url, refresh_target
 from ampelopsis.web.robots import TOKEN, directives
 from ampelopsis.web.urls import normalize
 
-# Raise the number with any change to the title or the text that a page gives.
-VERSION = f"html 2, turbohtml {turbohtml.__version__}"
+# Raise the number with any change to the title, the text or the built-in records that a page gives.
+VERSION = f"html 3, turbohtml {turbohtml.__version__}"
 
 _TELLING = ("a", "link", "meta", "iframe", "area", "frame")
 _SILENT = text.all_but(*_TELLING, "img", "base")

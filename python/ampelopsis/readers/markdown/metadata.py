@@ -1,6 +1,5 @@
 """What a page says of itself: its title, its author, when it was published, and whether to index it."""
 
-import json
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -9,6 +8,7 @@ from typing import Any
 
 from turbohtml import Element, Namespace
 
+from ampelopsis.readers import json_ld
 from ampelopsis.readers.document import MAX_FIELD, Content
 from ampelopsis.readers.markdown.inline import flowed
 from ampelopsis.web.robots import TOKEN, directives
@@ -32,9 +32,9 @@ def read_metadata(root: Element, content: Content) -> None:
             if name in ("robots", TOKEN) and not element.closest("template"):
                 content.noindex |= not {"noindex", "none"}.isdisjoint(directives(value))
         elif element.tag == "script":
-            if "ld+json" in (element.attr("type") or "").lower():
-                with suppress(ValueError, RecursionError):
-                    items += _items(json.loads(element.text, strict=False))
+            if json_ld.is_type(element.attr("type")):
+                with suppress(RecursionError):
+                    items += (item for value in json_ld.read(element.text).values for item in _items(value))
         elif content.title is None and element.namespace is Namespace.HTML and not element.closest("template"):
             content.title = _line(element.text)
     names = {item["@id"]: item["name"] for item in items if isinstance(item.get("@id"), str) and "name" in item}

@@ -4,6 +4,12 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from ampelopsis.readers.page import Page
-from ampelopsis.readers.structured import jsonld, opengraph
+from ampelopsis.readers.structured import jsonld, microdata, offers, opengraph, tables
 
-BUILT_IN: dict[str, Callable[[Page], Iterator[Any]]] = {"jsonld": jsonld.records, "opengraph": opengraph.records}
+BUILT_IN: dict[str, Callable[[Page], Iterator[Any]]] = {
+    "jsonld": jsonld.records,
+    "microdata": microdata.records,
+    "offers": offers.records,
+    "opengraph": opengraph.records,
+    "tables": tables.records,
+}

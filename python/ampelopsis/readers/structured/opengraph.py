@@ -1,4 +1,4 @@
-"""Open Graph."""
+"""The extractor `opengraph`."""
 
 from collections.abc import Iterator
 

@@ -14,7 +14,7 @@ from ampelopsis.db.records.parsing import StoredFetch
 from ampelopsis.errors import AmpelopsisError
 from ampelopsis.model import Link, Verdict
 from ampelopsis.policy import options
-from ampelopsis.readers.document import MAX_ANCHOR, Document
+from ampelopsis.readers.document import MAX_ANCHOR, Document, PartlyReadError
 from ampelopsis.readers.html import routes
 from ampelopsis.readers.page import Page
 from ampelopsis.web import http
@@ -115,8 +115,11 @@ class PageParser:
                 urls = (normalize(each, document.base, document.encoding) for each in assets.of(page) if each.strip())
                 needed = [Link(url, kind="asset") for url in dict.fromkeys(urls) if url and url != page.url]
             for extractor in self._extractors if is_html and is_page else ():
-                for record in extractor.records(page):
-                    parsed.add_item(extractor.name, record)
+                try:
+                    for record in extractor.records(page):
+                        parsed.add_item(extractor.name, record)
+                except PartlyReadError as error:
+                    parsed.flaw = parsed.flaw or Verdict("parse_error", f"[extract:{extractor.name}]: {error}")
             if stored.parser and not settings.parser:
                 raise ValueError(f"its parser is {stored.parser}, and the setting parser names no file")
             if settings.parser and (is_page or stored.parser):
