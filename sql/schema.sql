@@ -210,6 +210,8 @@ create table amp_url (
     url text not null,
     parser text,
     meta jsonb,
+    -- A link to it signs out or destroys, by its text or markup.
+    is_action boolean not null default false,
     primary key (host_id, id),
     constraint url_explains_its_state check (state = any ( case when reason is null then '{queued,fetched}'::text[] else '{fetched,failed,skipped}'::text[] end)),
     constraint url_has_a_role check (role = any ('{page,sitemap,probe,asset}'::text[])),
@@ -780,4 +782,18 @@ create table amp_audit_state (
     cut text[] not null,
     primary key (one),
     constraint audit_state_is_one_row check (one)
+);
+
+-- How each host's sign-in stands in this run. See 74_logins.sql.
+create table amp_sign_in (
+    host_id integer not null,
+    -- A digest of login_url and login_user, by which hosts know that they share an account.
+    account text not null,
+    -- The worker that is signing in now.
+    worker_id integer,
+    -- How the last try ended, and for a refusal why.
+    result text,
+    detail text,
+    primary key (host_id),
+    constraint sign_in_has_a_result check (result = any (array['accepted'::text, 'unsure'::text, 'refused'::text]))
 );

@@ -7,11 +7,11 @@ from typing import Any, Literal, NamedTuple, TypedDict
 
 FAILED_REASONS = (
     *("http_error", "dns", "connect", "tls", "timeout", "truncated", "too_large", "redirect_loop", "bad_response"),
-    *("robots_unavailable", "blocked", "crashed"),
+    *("robots_unavailable", "blocked", "crashed", "logged_out"),
 )
 SKIPPED_REASONS = (
     *("off_scope", "robots", "filtered", "too_deep", "url_too_long", "trap", "duplicate", "mime_type"),
-    *("private_address", "page_limit", "nofollow", "expired"),
+    *("private_address", "page_limit", "nofollow", "expired", "action"),
 )
 FLAWED_REASONS = ("parse_error", "too_many_links")
 
@@ -124,10 +124,16 @@ class Claim(NamedTuple):
     urgent: bool = False
     needed: bool = False
     insist: bool = False
+    is_action: bool = False
     # It was claimed to be given its place in the order, not to be fetched.
     unscored: bool = False
     expired: bool | None = None
     stored_copy: StoredCopy | None = None
+
+    @property
+    def is_users_own(self) -> bool:
+        """The user asked for this very request, as a seed or as a POST."""
+        return (self.seed and not self.hops) or "#post-" in self.url
 
     @property
     def is_guessed_sitemap(self) -> bool:

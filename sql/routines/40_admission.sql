@@ -70,7 +70,7 @@ end $$;
 
 -- Whether an offer that nothing refuses overturns the reason for which its URL was skipped.
 create or replace function amp_offer_reopens(reason text, role text) returns boolean language sql immutable
-return coalesce(reason = any ('{off_scope,filtered,too_deep,trap,duplicate,nofollow}')
+return coalesce(reason = any ('{off_scope,filtered,too_deep,trap,duplicate,nofollow,action}')
                 or reason = 'mime_type' and role = 'sitemap', false);
 
 -- Gives URLs the options that came with their offers; a `modest` one replaces no meta. Returns how many that queues again.
@@ -111,12 +111,13 @@ begin
              jsonb_to_record(k.options::jsonb) o (
                  priority integer, urgent boolean, not_before timestamptz, deadline timestamptz,
                  expires double precision, refresh boolean, max_fetches integer, meta jsonb, parser text,
-                 modest boolean)
+                 modest boolean, action boolean)
         where k.options::jsonb - 'lastmod' <> '{}'
     ), updated as (
         update amp_url u
         set priority = coalesce(g.priority, u.priority), parser = coalesce(g.parser, u.parser),
             meta = coalesce(case when g.modest then u.meta end, g.meta, u.meta),
+            is_action = u.is_action or g.action is true and u.attempts = 0,
             urgent = (g.again or u.state = 'queued') and coalesce(g.urgent, u.urgent),
             deadline = case when g.again then g.deadline when u.state = 'queued' then coalesce(g.deadline, u.deadline) end,
             due_at = case when g.again or u.state = 'queued' then case

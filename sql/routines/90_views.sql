@@ -138,7 +138,7 @@ return starts_with(detail, 'the host was given up') is true;
 
 -- Whether a URL failed because its site turns robots away, throttles or wants a login. That says nothing of a link to it.
 create or replace function amp_turns_away(integer, bigint) returns boolean language sql stable
-return (select u.reason in ('blocked', 'robots_unavailable')
+return (select u.reason in ('blocked', 'robots_unavailable', 'logged_out')
                or amp_is_given_up(u.detail) and u.reason not in ('dns', 'connect', 'tls')
                or u.reason = 'http_error' and (u.status in (401, 402, 403, 406, 407, 429, 451, 999) or u.status = 503 and exists (
                    select from amp_fetch f

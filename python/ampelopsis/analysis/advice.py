@@ -95,6 +95,7 @@ _TABLE: list[tuple[str, str, Advice]] = [
     ("too_many_links", "", Advice("Raise max_links.", "crawl")),
     ("trap", "", Advice("If it is no trap, set cut_traps = false.", "crawl")),
     ("nofollow", "", Advice("To follow it, set obey_nofollow = false.", "crawl")),
+    ("action", "", Advice("If it is harmless, seed it. To follow all such links, set follow_actions = true.", "crawl")),
     ("filtered", "", Advice("Change that setting.", "crawl")),
 ]
 

@@ -45,10 +45,10 @@ def explain(session: Session, rules: Rulebook, url: str) -> Explanation:
     settings = rules.for_host(host_of(url), host.seed_name if host else None)
     facts = urls.facts(session, url)
     if facts is None:
-        reason, detail = _refusal(settings, host, url, 0) or (
-            None,
-            "no rule refuses it, but the crawl has met no link to it, or it was purged",
-        )
+        refusal = _refusal(settings, host, url, 0)
+        if not refusal and host and rules.guards_actions(host_of(url), host.seed_name):
+            refusal = scope.action(url)
+        reason, detail = refusal or (None, "no rule refuses it, but the crawl has met no link to it, or it was purged")
         return Explanation(url, "unseen", reason, detail)
 
     found = Explanation(
@@ -90,6 +90,7 @@ def _skip_detail(settings: Settings, host: hosts.HostFacts | None, facts: urls.U
     for verdict in (
         _refusal(settings, host, url, facts.depth),
         scope.refusal(settings, url, facts.depth, facts.role),
+        scope.action(url, is_marked=True) if reason == "action" else None,
     ):
         if verdict and verdict.reason == reason:
             return verdict.detail

@@ -4,14 +4,17 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from ampelopsis.config.settings import LOGINS, ROOT, SPECS, Sections, Settings
+from ampelopsis.config.settings import LOGINS, ROOT, SPECS, Sections, Settings, is_credential
 from ampelopsis.web.urls import without_port
 
 
 class Rulebook:
     """The settings for the crawl and for each host, as of one epoch."""
 
-    def __init__(self, sections: Sections, seed_names: Mapping[str, str] = {}, epoch: int = 0) -> None:
+    def __init__(
+        self, sections: Sections, seed_names: Mapping[str, str] = {}, epoch: int = 0, origins: Mapping[str, Any] = {}
+    ) -> None:
+        """`origins` tell of the crawl's logins even on a machine that lacks them, such as a parser's."""
         self.sections = sections
         self.epoch = epoch
         self.root = Settings(**sections.get(ROOT, {}))
@@ -19,6 +22,13 @@ class Rulebook:
         self._uniform = sections.keys() <= {ROOT}
         self.may_render = any(named.get("render", "never") != "never" for named in sections.values())
         self.stores_assets = any(named.get("assets") for named in sections.values())
+        self._login_sections = {
+            section
+            for section, named in (*sections.items(), *origins.items())
+            for name in named.keys() & LOGINS
+            if name not in sections.get(section, {}) or is_credential(name, sections[section][name])
+        }
+        self.has_logins = bool(self._login_sections)
         self._merged: dict[tuple[str, ...], Settings] = {(): self.root}
 
     @property
@@ -28,8 +38,11 @@ class Rulebook:
 
     def _covering(self, host: str, seed_name: str | None) -> tuple[str, ...]:
         """Lists the sections that apply to a host, the most specific last."""
+        return tuple(name for name in self._section_names(host, seed_name) if name in self.sections)
+
+    def _section_names(self, host: str, seed_name: str | None) -> tuple[str, ...]:
         seed = seed_name or self._seed_names.get(host, host)
-        return tuple(name for name in (without_port(seed), seed, without_port(host), host) if name in self.sections)
+        return without_port(seed), seed, without_port(host), host
 
     def for_host(self, host: str, seed_name: str | None = None) -> Settings:
         """Returns a host's settings: [root], overridden by the sections of its seed and of itself."""
@@ -51,6 +64,14 @@ class Rulebook:
         if seed_name or not settings.has_login:
             return settings
         return replace(settings, **{name: self.own(host, None, name) or SPECS[name].default for name in LOGINS})
+
+    def is_behind_login(self, host: str, seed_name: str | None = None) -> bool:
+        """Whether a host may take us for a user. With a login in [root] any may, since hosts share cookies."""
+        return self.has_logins and not self._login_sections.isdisjoint((ROOT, *self._section_names(host, seed_name)))
+
+    def guards_actions(self, host: str, seed_name: str | None = None) -> bool:
+        """Whether the host's URLs that sign out or destroy are skipped."""
+        return self.is_behind_login(host, seed_name) and not self.for_host(host, seed_name).follow_actions
 
     def own(self, host: str, seed_name: str | None, setting: str) -> Any:
         """Returns the value that a host's own section gives a setting, or None."""

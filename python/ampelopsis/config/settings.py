@@ -1,5 +1,6 @@
 """Every setting, declared once. The example ini and doc/settings.md are checked against this."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal, TypeVar
@@ -12,6 +13,9 @@ T = TypeVar("T")
 Sections = dict[str, dict[str, Any]]
 """Values by section and name. The section is ROOT or a host's name."""
 ROOT = ""
+_ANONYMOUS_HEADER = re.compile(
+    r"(accept[\w-]*|user-agent|referer|from|dnt|cache-control|pragma|sec-[\w-]+|origin|x-requested-with):", re.I
+)
 
 
 @dataclass(frozen=True)
@@ -116,6 +120,9 @@ class Settings:
     )
     obey_nofollow: bool = _setting(
         values.boolean, False, "Follow no nofollow link, and store no text of a noindex page.", reopens="nofollow"
+    )
+    follow_actions: bool = _setting(
+        values.boolean, False, "With a login, also follow links that sign out or destroy.", reopens="action"
     )
     top_protocols: Sequence[str] = _setting(
         values.protocols, (), "Seed a bare host name with each of these, not with https and then http.", per_host=False
@@ -260,6 +267,11 @@ class Settings:
     def has_login(self) -> bool:
         return any(getattr(self, name) for name in LOGINS)
 
+    @property
+    def authenticates(self) -> bool:
+        """Whether the login may make a site take us for a user, as an extra_header such as Accept-Language cannot."""
+        return any(is_credential(name, getattr(self, name)) for name in LOGINS)
+
     def without_login(self) -> "Settings":
         return replace(self, **{name: SPECS[name].default for name in LOGINS})
 
@@ -274,6 +286,11 @@ class Settings:
 
 SPECS: dict[str, Spec] = {each.name: each.metadata["spec"] for each in fields(Settings)}
 LOGINS = [name for name, spec in SPECS.items() if spec.kind == "login"]
+
+
+def is_credential(name: str, value: Any) -> bool:
+    """Whether this value of a login setting may say who we are."""
+    return not all(map(_ANONYMOUS_HEADER.match, value)) if name == "extra_header" else bool(value)
 
 
 def kind_of(section: str, name: str) -> str:

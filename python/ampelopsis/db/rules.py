@@ -40,7 +40,7 @@ def rulebook(session: Session, config: Config, foresee: bool = False) -> Ruleboo
     sections = config.unremembered()
     for section, values in rules.items():
         sections[section] = sections.get(section, {}) | {name: values[name] for name in values.keys() & SPECS.keys()}
-    return Rulebook(sections, seed_names, epoch)
+    return Rulebook(sections, seed_names, epoch, origins)
 
 
 def update(session: Session, revise: Callable[[Sections, Sections], tuple[Sections, Sections]]) -> list[RuleChange]:

@@ -10,6 +10,7 @@ from ampelopsis.readers import has_reader
 MAX_REDIRECTS = 20
 MAX_SITEMAP_NESTING = 10
 MAX_FEED_PAGES = 1000
+MARKED_ACTION = Verdict("action", "by a link's text or markup it signs out or destroys, and the crawl has a login")
 
 
 def refusal(settings: Settings, url: str, depth: int, role: Role = "page", seed: bool = False) -> Verdict | None:
@@ -29,6 +30,15 @@ def refusal(settings: Settings, url: str, depth: int, role: Role = "page", seed:
     if settings.max_depth is not None and depth > settings.max_depth:
         return Verdict("too_deep", f"it is at depth {depth}, and max_depth is {settings.max_depth}")
     return None
+
+
+def action(url: str, is_marked: bool = False) -> Verdict | None:
+    """The verdict on a URL that signs out or destroys, or that a link's text or markup has marked so."""
+    from ampelopsis.readers.login.actions import action_in_url
+
+    if part := action_in_url(url):
+        return Verdict("action", f"by its URL ({part!r}) it signs out or destroys, and the crawl has a login")
+    return MARKED_ACTION if is_marked else None
 
 
 def wants_type(settings: Settings, media_type: str) -> bool:

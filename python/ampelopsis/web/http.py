@@ -60,6 +60,11 @@ def fields(head: str) -> dict[str, str]:
     return found
 
 
+def without_cookie_values(head: str) -> str:
+    """The head with each Set-Cookie cut down to the cookie's name."""
+    return re.sub(r"(?im)^(set-cookie2?[ \t]*:(?:[^=;\r\n]*=)?)[^\r\n]*(?:\r?\n[ \t][^\r\n]*)*", r"\1", head)
+
+
 def media_type(content_type: str) -> str | None:
     """The last valid type that a Content-Type names, as in the Fetch standard."""
     if content_type in ("text/html", "text/html; charset=utf-8"):

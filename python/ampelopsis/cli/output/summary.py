@@ -36,6 +36,10 @@ def report(crawl: Crawl, before: Status, after: Status, seconds: float, cursor: 
         say(f"{counted(n, 'document was', 'documents were')} passed over. To read documents, set documents = true.")
     if any(reason == "trap" for _, reason, _ in reasons):
         _report_cut_filters(crawl)
+    if n := sum(number for _, reason, number in reasons if reason == "action"):
+        query = "select url from urls where reason = 'action'"
+        links = counted(n, "link that may sign out or destroy was", "links that may sign out or destroy were")
+        say(f"{links} not followed, as follow_actions is off.{_hint('To list them', 'sql', query)}")
     if any(reason == "page_limit" for _, reason, _ in reasons):
         say("The crawl stopped at page_limit. Raise that and run it again to go on.")
     if after.outlook == "waiting":

@@ -16,7 +16,7 @@ from ampelopsis.policy.politeness import Pace, retry_wait
 from ampelopsis.policy.steering import Functions, Steering
 from ampelopsis.store.bodies import Dictionary
 from ampelopsis.web import robots
-from ampelopsis.web.http import REDIRECTS, conditions, retry_after
+from ampelopsis.web.http import REDIRECTS, conditions, retry_after, without_cookie_values
 from ampelopsis.web.urls import host_of, scheme_of, target_of
 from ampelopsis.workers.download.host_clients import HostClients
 from ampelopsis.workers.download.origin_robots import OriginRobots
@@ -53,6 +53,8 @@ class HostLease:
             results.packer.adopt(host.id, Dictionary(host.dictionary[0], b64decode(host.dictionary[1])))
         self._reached = host.reached
         self._named = host.seed_name is not None
+        self._guards_actions = rules.guards_actions(host.name, host.seed_name)
+        self._hides_cookies = rules.is_behind_login(host.name, host.seed_name)
         self.access = HostAccess(host.trusted, host.seeded_over_http)
         self.clients = HostClients(settings, host.name, self.access)
         self.pace = Pace(settings, now + host.wait, host.backoff, host.trouble)
@@ -144,6 +146,8 @@ class HostLease:
             if claim.unscored:
                 return claim, origin
             verdict = scope.refusal(self.settings, claim.url, claim.depth, claim.role, claim.seed)
+            if self._guards_actions and not claim.is_users_own:
+                verdict = verdict or scope.action(claim.url, claim.is_action)
             verdict = verdict or self.clients.main.refusal or self.pace.gave_up
             if claim.expired:
                 verdict = Verdict("expired", "its deadline passed before its turn came")
@@ -262,6 +266,8 @@ class HostLease:
         del self.active[claim.id]
         self.changed = True
         self._keep_cookies(response, bool(outcome.rendered))
+        if self._hides_cookies and response.head:  # A session's cookie is as good as the password.
+            response.head = without_cookie_values(response.head)
         if outcome.retry_after:
             self.pace.hold(response.finished + outcome.retry_after)
         if not outcome.trouble:

@@ -1,5 +1,6 @@
 """From what a page or a sitemap points at to offers and rows of links."""
 
+import json
 from collections.abc import Sequence
 
 from ampelopsis.config.rulebook import Rulebook
@@ -20,6 +21,15 @@ _KINDS = {"link": "lL", "frame": "fF", "refresh": "rR", "canonical": "cC", "asse
 
 Target = tuple[int, int, int]
 """A URL's host id, its id, and the depth at which it was offered."""
+
+
+def _mark_actions(parsed: ParsedPage) -> set[str]:
+    """Returns a page's actions. Those that a GET sets off get an option, so that no other way to them counts either."""
+    urls = set()
+    for written, by_get in parsed.actions.items():
+        urls.add(url := without_noise(written) if parsed.settings.cut_traps else written)
+        parsed.options[url] = to_jsonb(json.loads(parsed.options.get(url, "{}")) | ({"action": True} if by_get else {}))
+    return urls
 
 
 class LinkOfferer:
@@ -52,6 +62,7 @@ class LinkOfferer:
         chain = None
         if settings.cut_traps:
             links = self._without_noise(page, links, options)
+        actions = _mark_actions(parsed) if parsed.actions else ()
         targets = []
         for link in links:
             url = link.url
@@ -59,7 +70,7 @@ class LinkOfferer:
                 targets.append(self._asset(page, url))
                 continue
             if url in options:
-                targets.append(self._offer(page, url, PLAIN, None, options[url]))
+                targets.append(self._offer(page, url, PLAIN, "action" if url in actions else None, options[url]))
                 continue
             target = recent.get(url)
             if target is None or target[2] > depth:
@@ -129,6 +140,8 @@ class LinkOfferer:
         # Whether an off-site URL is a probe is the database's call, and the downloader judges it again.
         probing = self._role == "probe" and host != host_of(page.url)
         refusal = scope.refusal(settings, url, depth, "probe" if probing else "page")
+        if not refusal and self._rules.has_logins and self._rules.guards_actions(host) and "#post-" not in url:
+            refusal = scope.action(url)
         reason = route_reason or (refusal.reason if refusal else None)
         site = offers.site(host)
         offer = Offer(

@@ -38,6 +38,8 @@ class ParsedPage:
     # Each record's extractor, and its JSON.
     items: list[tuple[str, str]] = field(default_factory=list)
     item_bytes: int = 0
+    # The links that sign out or destroy by their text or markup, and for each whether a GET may be what does it.
+    actions: dict[str, bool] = field(default_factory=dict)
     flaw: Verdict | None = None
 
     def add_item(self, extractor: str, record: Any) -> None:
@@ -69,6 +71,11 @@ class PageParser:
         if self._rules.may_render and stored.content_type in http.HTML:
             routes.add_links(document, body, self._rules.renders, settings.max_links)
         parsed = ParsedPage(settings, document, body, flaw=flaw)
+        if self._rules.has_logins and stored.content_type in http.HTML:
+            from ampelopsis.readers.login.actions import actions_on_page
+
+            found = actions_on_page(stored.url, headers.get("content-type"), body)
+            parsed.actions = {url: acts for url, acts in found.items() if self._rules.guards_actions(host_of(url))}
         if stored.role == "asset":
             document.links = []
         if links is not None:
