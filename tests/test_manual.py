@@ -46,7 +46,8 @@ RESULTS = {
     ("audit", "[check:"): Shows('"short_title": {"query": "select url', '"severity": "notice"'),
     ("commands", "seeds.csv"): Shows('"queued": 0, "fetched": 3, "failed": 1', '"complete": true'),
     ("commands", "wait"): Shows("Added 1 seed.", "The crawl is complete, with 3 pages.\n" * 2),
-    ("data", "[extract:jsonld]"): Shows('"each": "li.product"', '"link": "a::attr(href)"', '"jsonld": {}'),
+    ("extract", "[extract:jsonld]"): Shows('"each": "li.product"', '"price as number": ".price"', '"jsonld": {}'),
+    ("extract", "[extract:stock]"): Shows('"each": "$.results[*]"', '"@follow": "$.next"'),
     ("data", "reparse"): Shows(
         '{"extractor": "opengraph", "data": {"og:title": "The shop"}}',
         "Parsed 3 stored versions again.\nrecords 1 opengraph",

@@ -41,6 +41,15 @@ class RuleChange:
     before: Any
     after: Any
 
+    @property
+    def reopens(self) -> tuple[str, ...]:
+        """The reasons for which URLs must be judged again."""
+        if self.name == "extract":
+            from ampelopsis.readers.extractors import reads_json
+
+            return ("mime_type",) if reads_json(self.after) and not reads_json(self.before) else ()
+        return SPECS[self.name].reopens
+
     def __str__(self) -> str:
         where = f" for {self.section}" if self.section else ""
         if self.name == "extract":
@@ -262,6 +271,8 @@ def known_name(name: str, where: str) -> str:
 
 def _check_extractors(extractors: dict[str, dict[str, str]], where: str) -> None:
     from ampelopsis.readers.extractors import Extractor
+    from ampelopsis.readers.field_types import TYPES
+    from ampelopsis.readers.fields import unknown_type
 
     for name, section in extractors.items():
         for key in (key for key in section if key.lower() == "match"):
@@ -273,6 +284,10 @@ def _check_extractors(extractors: dict[str, dict[str, str]], where: str) -> None
             Extractor(name, section)
         except ValueError as error:
             raise UsageError(f"{where}, [extract:{name}]: {error}.") from None
+        for key in section:
+            if word := unknown_type(key):
+                problem = f"{word} is no type, so {key!r} is the name of a text field"
+                log.warning("%s, [extract:%s]: %s. The types are: %s.", where, name, problem, ", ".join(TYPES))
 
 
 def _flat(sections: Sections) -> Iterator[tuple[str, str, Any]]:

@@ -51,7 +51,7 @@ def update(session: Session, revise: Callable[[Sections, Sections], tuple[Sectio
         if (new_rules, new_origins) == (rules, origins):
             return []
         changed = changes(rules, new_rules)
-        reasons = sorted({reason for change in changed for reason in SPECS[change.name].reopens})
+        reasons = sorted({reason for change in changed for reason in change.reopens})
         rescope = any(change.name in _SCOPE for change in changed)
         started = session.value(
             "set_rules",

@@ -42,11 +42,16 @@ def action(url: str, is_marked: bool = False) -> Verdict | None:
 
 
 def wants_type(settings: Settings, media_type: str) -> bool:
-    """Whether a type is stored: one that has a reader, what mime_whitelist names and, for a parser, JSON and XML."""
+    """Whether a type is stored: what has a reader, what mime_whitelist names, and what a parser or extractor reads."""
     if has_reader(media_type, settings.documents):
         return True
     if settings.parser and media_type.endswith(("json", "xml")) and not media_type.startswith("image/"):
         return True
+    if settings.extract and media_type.endswith("json"):
+        from ampelopsis.readers.extractors import reads_json
+
+        if reads_json(settings.extract):
+            return True
     return any(
         name in ("*", "*/*", media_type, media_type.partition("/")[0] + "/*") for name in settings.mime_whitelist
     )

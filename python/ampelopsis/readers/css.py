@@ -85,17 +85,24 @@ class CssQuery:
         return [] if (first := row.select_one(selector)) is None else [first]
 
     def value(self, element: Element) -> str:
-        if self.attribute:
-            return (element.attr(self.attribute) or "").strip()
-        # The parsers keep different white space at the start of preformatted text.
-        if next(element.iter_elements(("pre", "textarea", "listing")), None):
-            raise NeedsLxml
-        if element.tag in _CODE and element.closest("svg,math"):
-            raise NeedsLxml
-        if next(element.iter_elements(_CODE), None) is None:
-            return element.text.strip()
-        texts = (node for node in element.descendants if isinstance(node, Text))
-        return "".join(each.data for each in texts if getattr(each.parent, "tag", None) not in _CODE).strip()
+        return (element.attr(self.attribute) or "").strip() if self.attribute else text_of(element)
+
+
+def check_text(element: Element) -> None:
+    """Raises NeedsLxml if lxml might give an element other text, though it has the same tags in it."""
+    # The parsers keep different white space at the start of preformatted text.
+    if next(element.iter_elements(("pre", "textarea", "listing")), None):
+        raise NeedsLxml
+    if element.tag in _CODE and element.closest("svg,math"):
+        raise NeedsLxml
+
+
+def text_of(element: Element) -> str:
+    check_text(element)
+    if next(element.iter_elements(_CODE), None) is None:
+        return element.text.strip()
+    texts = (node for node in element.descendants if isinstance(node, Text))
+    return "".join(each.data for each in texts if getattr(each.parent, "tag", None) not in _CODE).strip()
 
 
 def _wanted_attribute(selector: cssselect.Selector) -> str | None:

@@ -2,42 +2,66 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from typing import Any
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, cast
 
-from ampelopsis.readers import selectors
+from ampelopsis.readers import field_types, selectors
+from ampelopsis.readers.document import Document
+from ampelopsis.readers.field_types import NEED_LXML, PageContext
+from ampelopsis.readers.fields import Field, TypedRecord, field_of
 from ampelopsis.readers.page import Page
+from ampelopsis.readers.selectors import Selector
 from ampelopsis.readers.structured import BUILT_IN
+from ampelopsis.readers.structured.limits import PartlyReadError
 from ampelopsis.text.quotes import unquoted
+from ampelopsis.web.http import HTML
+
+if TYPE_CHECKING:
+    from ampelopsis.readers.json_path import JsonPath
+
+_KEYWORDS = ("match", "each", "@key", "@follow")
 
 
-def _compiled(key: str, text: str) -> selectors.Selector:
-    try:
-        return selectors.Selector(text)
-    except ValueError as error:
-        raise ValueError(f"{key} is {error}") from None
+def reads_json(sections: Mapping[str, Mapping[str, str]] | None) -> bool:
+    """Whether any of these extractors has JSONPath selectors."""
+    keys = (item for section in (sections or {}).values() for item in section.items())
+    return any(text.startswith("$") and key.lower() not in ("match", "@key") for key, text in keys)
 
 
 class Extractor:
     def __init__(self, name: str, section: Mapping[str, str]) -> None:
         """Raises ValueError, naming the key that is wrong."""
         self.name = name
-        given = {
-            key.lower() if key.lower() in ("match", "each", "@key") else key: text for key, text in section.items()
-        }
+        self._is_json = reads_json({name: section})
+        given = {key.lower() if key.lower() in _KEYWORDS else key: text for key, text in section.items()}
         self._match = re.compile(unquoted(given.pop("match", "")), re.IGNORECASE)
-        each = given.pop("each", None)
-        key = given.pop("@key", None)
-        self._each = _compiled("each", each) if each else None
-        self._fields = [
-            (key.removesuffix("[]").rstrip(), key.endswith("[]"), _compiled(key, text)) for key, text in given.items()
-        ]
-        self.fields = [name for name, _, _ in self._fields]
+        each, key, follow = given.pop("each", None), given.pop("@key", None), given.pop("@follow", None)
+        self._each = self._compiled("each", each) if each else None
+        self._follow = None if follow is None else self._compiled("@follow", follow)
+        self._selectors = [(field_of(key), self._compiled(key, text)) for key, text in given.items()]
+        self.typed_fields: list[Field] = [field for field, _ in self._selectors]
+        self.fields = [field.name for field in self.typed_fields]
         if len(set(self.fields)) < len(self.fields):
             raise ValueError("two fields have one name")
-        if not self.fields and name not in BUILT_IN:
+        self.gives_records = bool(self.fields) or name in BUILT_IN
+        if not self.gives_records and not self._follow:
             raise ValueError(f"it has no field: add a line such as title = h1 (only {', '.join(BUILT_IN)} need none)")
+        if self._each and self._follow and not self.fields:
+            raise ValueError("each is for fields, and @follow looks in the whole page: join their two selectors")
         # The fields that tell a record from the others over time. With none, its page and position do.
         self.key = () if key is None else self._key_fields(key)
+
+    def _compiled(self, key: str, text: str) -> "Selector | JsonPath":
+        try:
+            if not self._is_json:
+                return Selector(text)
+            if not text.startswith("$"):
+                raise ValueError("not JSONPath, as another selector here is: one section reads HTML or JSON, not both")
+            from ampelopsis.readers.json_path import JsonPath
+
+            return JsonPath(text)
+        except ValueError as error:
+            raise ValueError(f"{key} is {error}") from None
 
     def _key_fields(self, text: str) -> tuple[str, ...]:
         names = tuple(name.strip() for name in text.split(","))
@@ -48,23 +72,70 @@ class Extractor:
             raise ValueError(f"@key names {unknown[0]}, which is none of its fields ({', '.join(self.fields)})")
         return names
 
-    def records(self, page: Page) -> Iterator[Any]:
-        """A row in which no field matches gives no record."""
+    def records(self, page: Page, document: Document | None = None) -> Iterator[Any]:
+        """A row in which no field matches gives no record. URLs resolve by the base of `document`, if it is given."""
         if not self._match.search(page.url):
             return
-        if not self._fields:
+        if self.fields and self._is_json:
+            yield from self._json_records(page, _context(page, document))
+        elif self.fields and page.content_type in HTML:
+            yield from self._html_records(page, _context(page, document))
+        elif self.name in BUILT_IN and page.content_type in HTML:
             yield from BUILT_IN[self.name](page)
-            return
-        fields = [(selector, many) for _, many, selector in self._fields]
-        yield from selectors.apply(page, self._each, fields, self._read)
 
-    def _read(self, root: Any) -> Iterator[dict[str, Any]]:
-        for row in self._each.rows(root) if self._each else [root]:
-            if not hasattr(row, "tag"):
-                raise ValueError(f"[extract:{self.name}]: each must select elements")
-            record: dict[str, Any] = {}
-            for name, many, selector in self._fields:
-                found = selector.values(row, many)
-                record[name] = found if many else found[0] if found else None
-            if any(value not in (None, []) for value in record.values()):
-                yield record
+    def links(self, page: Page, document: Document | None = None) -> Iterator[str]:
+        """The absolute URLs that @follow selects. Raises PartlyReadError for a value in JSON that is no text."""
+        follow, context = self._follow, _context(page, document)
+        if follow is None or not self._match.search(page.url):
+            return
+        if not isinstance(follow, Selector):
+            from ampelopsis.readers.json_path import roots
+
+            found = [each for root in roots(page) for each in follow.items(root) if each]
+            if odd := [each for each in found if not isinstance(each, str)]:
+                raise PartlyReadError(f"@follow must select URLs, not {odd[0]!r:.100}")
+            yield from _urls(found, context)
+        elif page.content_type in HTML:
+            yield from selectors.apply(page, None, [(follow, True)], lambda root: _urls(follow.matches(root), context))
+
+    def _json_records(self, page: Page, context: PageContext) -> Iterator[TypedRecord]:
+        from ampelopsis.readers.json_path import roots
+
+        each, paths = cast("JsonPath | None", self._each), cast("list[tuple[Field, JsonPath]]", self._selectors)
+        for root in roots(page):
+            for row in each.items(root) if each else [root]:
+                record = TypedRecord()
+                for field, path in paths:
+                    record.add(field, path.items(row) if field.many else path.matches(row)[:1], context)
+                if not record.is_empty:
+                    yield record
+
+    def _html_records(self, page: Page, context: PageContext) -> Iterator[TypedRecord]:
+        each, fields = cast("Selector | None", self._each), cast("list[tuple[Field, Selector]]", self._selectors)
+
+        def read(root: Any) -> Iterator[TypedRecord]:
+            for row in each.rows(root) if each else [root]:
+                if not hasattr(row, "tag"):
+                    raise ValueError(f"[extract:{self.name}]: each must select elements")
+                record = TypedRecord()
+                for field, selector in fields:
+                    find = selector.values if field.type == "text" else selector.matches
+                    record.add(field, find(row, field.many), context)
+                if not record.is_empty:
+                    yield record
+
+        if any(field.type in NEED_LXML for field in self.typed_fields):
+            return read(page.html)
+        return selectors.apply(page, each, [(selector, field.many) for field, selector in fields], read)
+
+
+def _urls(found: list[Any], context: PageContext) -> Iterator[str]:
+    for match in found:
+        with suppress(ValueError):  # As among any page's links, javascript: and the like lead nowhere.
+            if url := field_types.url(match, context):
+                yield url
+
+
+def _context(page: Page, document: Document | None) -> PageContext:
+    lang = page.lang or page.headers.get("content-language")
+    return PageContext(lang, document.base, document.encoding) if document else PageContext(lang, page.url, "utf-8")

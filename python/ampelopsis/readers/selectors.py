@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import cssselect
 from turbohtml import Element
 
-from ampelopsis.readers import css
+from ampelopsis.readers import css, matches
 from ampelopsis.readers.html.agreement import NeedsLxml
 from ampelopsis.readers.page import Page
 
@@ -30,6 +30,7 @@ class Selector:
         is_xpath = text.startswith(("/", "./", "../", "(")) or text == "."
         self.css: css.CssQuery | None = None
         self._expression = text
+        self._wants_text = not is_xpath and text.endswith("::text")
         try:
             if not is_xpath:
                 parsed, is_bare = cssselect.parse(text), text.startswith("::")
@@ -49,12 +50,17 @@ class Selector:
 
         return xpath.XPathQuery(self._expression)
 
-    def rows(self, row: Any) -> list[Any]:
-        """The matches themselves. One that is no element is a string, a number or a truth value."""
+    def rows(self, row: Any, many: bool = True) -> list[Any]:
+        """The matches themselves, or the first alone. One that is no element is a string, a number or a truth value."""
         if self.css and isinstance(row, Element):
-            found = self.css.elements(row, many=True)
+            found = self.css.elements(row, many)
             return list(map(self.css.value, found)) if self.css.attribute else found
-        return self._xpath.matches(row)
+        return self._xpath.matches(row)[: None if many else 1]
+
+    def matches(self, row: Any, many: bool = True) -> list[Any]:
+        """As `rows`, but ::text gives an element's text in its place."""
+        found = self.rows(row, many)
+        return [matches.written(each) if self._wants_text and matches.is_element(each) else each for each in found]
 
     def values(self, row: Any, many: bool = True) -> list[str]:
         """The trimmed text of each match, or of the first alone."""

@@ -21,7 +21,9 @@ class XPathQuery:
         return found if isinstance(found, list) else [found]
 
     def value(self, found: Any) -> str:
-        if not isinstance(found, etree._Element):
-            return str(found).strip()
-        is_code = found.tag in ("script", "style") or not isinstance(found.tag, str)
-        return ((found.text or "") if is_code else "".join(_TEXT(found))).strip()
+        return text_of(found) if isinstance(found, etree._Element) else str(found).strip()
+
+
+def text_of(element: etree._Element) -> str:
+    is_code = element.tag in ("script", "style") or not isinstance(element.tag, str)
+    return ((element.text or "") if is_code else "".join(_TEXT(element))).strip()

@@ -115,16 +115,18 @@ class PageParser:
         settings, document = parsed.settings, parsed.document
         is_page, is_html = stored.role != "asset", page.content_type in http.HTML
         links, needed = list(document.links), []
+        followed: list[str] = []
         try:
             if settings.assets and ((is_html and is_page) or page.content_type == "text/css"):
                 from ampelopsis.readers import assets
 
                 urls = (normalize(each, document.base, document.encoding) for each in assets.of(page) if each.strip())
                 needed = [Link(url, kind="asset") for url in dict.fromkeys(urls) if url and url != page.url]
-            for extractor in self._extractors if is_html and is_page else ():
+            for extractor in self._extractors if is_page else ():
                 try:
-                    for record in extractor.records(page):
+                    for record in extractor.records(page, document):
                         parsed.add_item(extractor.name, record)
+                    followed += extractor.links(page, document)
                 except PartlyReadError as error:
                     parsed.flaw = parsed.flaw or Verdict("parse_error", f"[extract:{extractor.name}]: {error}")
             if stored.parser and not settings.parser:
@@ -139,6 +141,9 @@ class PageParser:
             raise
         except (Exception, SystemExit) as error:
             parsed.flaw = Verdict("parse_error", hooks.trace(error))
+        if followed:
+            taken = {link.url for link in links if not link.nofollow}
+            links += (link for link in _split_results(parsed, "@follow", followed) if link.url not in taken)
         document.too_many_links |= len(links) + len(needed) > settings.max_links
         document.links = (links + needed)[: settings.max_links]
 
