@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from types import TracebackType
-from typing import TYPE_CHECKING, Any, Self, cast
+from typing import TYPE_CHECKING, Any, Self
 
 from ampelopsis.analysis import extraction, history, pages
 from ampelopsis.analysis.why import Explanation, explain
@@ -187,21 +187,16 @@ class Crawl:
         The findings that the file `accept` lists are set apart; `update_accept` adds the others to it.
         Raises NothingToAuditError if no page could be read.
         """
-        if site := folders.among(seeds, base):
-            if not folders.may_hold(self.database, self.config, site):
-                with Crawl.temporary(self.config) as own:
-                    run = partial(own.audit, accept=accept, update_accept=update_accept, external=external)
-                    return run(*seeds, base=base, progress=progress, indexing=indexing)
-            self.config, seeds = folders.settings_for(site, self.config), (site.base,)
-        given = SeedArguments(cast("Sequence[str | Iterable[str | Seed]]", seeds), {})
-        accepting = open_accept_file(accept, update_accept, self.config.local)
-        self.connect(create=bool(seeds))
-        audit = auditing.Audit(self.connect, self.config, partial(self.run, progress=progress), indexing)
-        if not seeds:
-            return accepting(audit.of_crawl(external), self.connect())
-        self._prepare()
-        given.add_to(self.connect(), self.rules())
-        return accepting(audit.of_seeds(given.hosts, external), self.connect())
+        with folders.crawl_for(self, seeds, base) as (crawl, arguments):
+            given = SeedArguments(arguments, {})
+            accepting = open_accept_file(accept, update_accept, crawl.config.local)
+            crawl.connect(create=bool(seeds))
+            audit = auditing.Audit(crawl.connect, crawl.config, partial(crawl.run, progress=progress), indexing)
+            if not seeds:
+                return accepting(audit.of_crawl(external), crawl.connect())
+            crawl._prepare()
+            given.add_to(crawl.connect(), crawl.rules())
+            return accepting(audit.of_seeds(given.hosts, external), crawl.connect())
 
     def reparse(self, *, history: bool = False, progress: OnStatus | None = None) -> int:
         """Parses the stored pages again, and with `history` their earlier versions. Returns how many."""

@@ -7,9 +7,9 @@ lock amp_audit_state in share row exclusive mode;
 -- name: audit_state
 select external, checked_as = amp_crawl_stamp() as is_current, cut from amp_audit_state;
 
--- name: audited_hosts
+-- name: hosts_of_seeds
 -- The hosts of these seeds, those that they redirected to, and the others of their domains that are in scope.
-select coalesce(array_agg(h.id), '{}') as ids, coalesce(array_agg(h.name), '{}') as names from amp_host h
+select coalesce(array_agg(h.id), '{}') from amp_host h
 where h.scope <> 'none' and exists (
     select from amp_host s where s.name = any ($names::text[])
       and (s.id = h.id or s.seed_name = h.seed_name or h.seed_name is null and s.domain = h.domain));
@@ -63,7 +63,7 @@ select amp_prepare_checks();
 -- name: run_check
 with found as (
     insert into audit_found
-    select distinct on (url, target_url) md5(concat_ws(' ', $problem::text, url, target_url))::uuid, $problem, $severity::text,
+    select distinct on (url, target_url) amp_finding_id($problem::text, url, target_url), $problem, $severity::text,
            url, target_url, place, cause
     from (select url::text collate "C", target_url::text collate "C", place::text, cause::text from (
 /* query */
@@ -76,7 +76,7 @@ set local enable_nestloop to default;
 
 -- name: add_findings
 insert into audit_found
-select md5(concat_ws(' ', $problem::text, url, target_url))::uuid, $problem, $severity::text, url, target_url, null, cause
+select amp_finding_id($problem::text, url, target_url), $problem, $severity::text, url, target_url, null, cause
 from unnest($urls::text[], $targets::text[], $causes::text[]) g (url, target_url, cause);
 
 -- name: record_findings

@@ -19,6 +19,10 @@ create type amp_listed_url as (host_id integer, url_id bigint, kind text, target
 create or replace function amp_file_key(url text) returns text language sql immutable
 return regexp_replace(url, '(/index\.html?|\.html?|/)(?=\?|$)', '');
 
+-- What makes a finding the same one from audit to audit. It is stable, as concat_ws is, so that it is inlined.
+create or replace function amp_finding_id(problem text, url text, target_url text) returns uuid language sql stable
+return md5(concat_ws(' ', problem, url, target_url))::uuid;
+
 create or replace function amp_crawl_stamp() returns text language sql stable
 return (select concat_ws(' ', t, c.epoch, (select max(id) from amp_feed)) from amp_totals t, amp_crawl c);
 

@@ -40,12 +40,11 @@ class Audit:
 
     def of_seeds(self, seed_hosts: Collection[str], external: bool) -> Report:
         """Crawls or recrawls the sites of seeds that have just been added, and reports on those."""
-        host_ids, _ = audit.hosts_of_seeds(self._connect(), seed_hosts)
-        urls.recrawl(self._connect(), host_ids, None)
+        urls.recrawl(self._connect(), audit.hosts_of_seeds(self._connect(), seed_hosts), None)
         self._run_crawl()
         if (site := self._config.site_folder) and (files := folders.unreached_files(self._connect(), site)):
             self._ask(files)
-        return self._audit(audit.hosts_of_seeds(self._connect(), seed_hosts)[0], external, self._started)
+        return self._audit(audit.hosts_of_seeds(self._connect(), seed_hosts), external, self._started)
 
     def of_crawl(self, external: bool) -> Report:
         """Reports on the crawl as it stands. It makes requests only with `external`."""

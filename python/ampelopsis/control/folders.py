@@ -2,9 +2,10 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
-from typing import Any
+from typing import Any, Protocol, Self, TypeVar
 
 from ampelopsis.config import Config
 from ampelopsis.db import audit
@@ -28,6 +29,30 @@ _PATH = re.compile(r"[.~]|/(?!/)|(?!localhost(/|$))[\w-]+(/|$)", re.IGNORECASE)
 _OWNERSHIP_PROOF = re.compile(r"(?:(?:google|yandex_|naver|pinterest-)[\da-f]{5,}|baidu_verify_[\w-]+)\.html")
 
 
+class _Crawl(Protocol):
+    config: Config
+
+    @property
+    def database(self) -> Database: ...
+
+    def temporary(self, config: Config) -> AbstractContextManager[Self]: ...
+
+
+C = TypeVar("C", bound=_Crawl)
+
+
+@contextmanager
+def crawl_for(crawl: C, arguments: Sequence[Any], base: str | None) -> Iterator[tuple[C, Sequence[Any]]]:
+    """The crawl in which to audit these arguments, and its seeds. A folder may need a temporary one of its own."""
+    if not (site := _among(arguments, base)):
+        yield crawl, arguments
+        return
+    is_fit = _may_hold(crawl.database, crawl.config, site)
+    with nullcontext(crawl) if is_fit else crawl.temporary(crawl.config) as holder:
+        holder.config = _settings_for(site, holder.config)
+        yield holder, [site.base]
+
+
 def is_folder(argument: object) -> bool:
     """Whether this is meant as a folder, even if there is none such."""
     if isinstance(argument, str):
@@ -35,7 +60,7 @@ def is_folder(argument: object) -> bool:
     return isinstance(argument, os.PathLike)
 
 
-def among(arguments: Sequence[Any], base: str | None) -> SiteFolder | None:
+def _among(arguments: Sequence[Any], base: str | None) -> SiteFolder | None:
     """The folder that an audit's arguments name, or None if they are seeds."""
     if not any(map(is_folder, arguments)):
         if base is not None:
@@ -60,13 +85,13 @@ def _base(text: str) -> str:
     return re.sub(r"/index\.html?$", "", found.url).rstrip("/") + "/"
 
 
-def may_hold(database: Database, config: Config, site: SiteFolder) -> bool:
+def _may_hold(database: Database, config: Config, site: SiteFolder) -> bool:
     """Whether a crawl is temporary, and is either empty or of this same site."""
     server, held = database.server, config.site_folder
     return bool(server and not server.durable and (held.base == site.base if held else not server.exists))
 
 
-def settings_for(site: SiteFolder, config: Config) -> Config:
+def _settings_for(site: SiteFolder, config: Config) -> Config:
     """The settings of a crawl that holds this folder."""
     # Only a check of the user's own can read a page's text.
     unread = {} if config.local.check else {"store_text": False}

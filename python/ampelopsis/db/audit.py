@@ -68,10 +68,10 @@ def state(session: Session) -> AuditState | None:
     return next(iter(session.records(AuditState, "audit_state")), None)
 
 
-def hosts_of_seeds(session: Session, names: Collection[str]) -> tuple[list[int], list[str]]:
-    """The ids and the names of the hosts that the seeds on these hosts have brought into scope."""
-    ids, found = session.row("audited_hosts", names=list(names))
-    return ids, found
+def hosts_of_seeds(session: Session, names: Collection[str]) -> list[int]:
+    """The ids of the hosts that the seeds on these hosts have brought into scope."""
+    ids: list[int] = session.value("hosts_of_seeds", names=list(names))
+    return ids
 
 
 def listing_files(session: Session) -> list[ListingFile]:
