@@ -22,6 +22,7 @@ GROUPS = {
     "download_preference": "Order",
     "parser": "Parsing",
     "content": "Content",
+    "alert": "Alerts",
 }
 
 

@@ -30,7 +30,7 @@ LAYERS = [
     "db",
     "store",
     "workers",
-    "analysis export",
+    "alerts analysis export",
     "audit",
     "control",
     "crawl",
@@ -45,6 +45,7 @@ OWNERS = {
     "playwright": "workers",
     "obstore": "store",
     "warcio": "export",
+    "apprise": "alerts",
 }
 
 

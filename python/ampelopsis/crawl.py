@@ -6,16 +6,18 @@ from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self
 
+from ampelopsis.alerts.alert import AlertTrial
 from ampelopsis.analysis import extraction, history, pages
 from ampelopsis.analysis.why import Explanation, explain
 from ampelopsis.audit.accept.file import open_accept_file
 from ampelopsis.audit.report import Report
 from ampelopsis.config import Config
 from ampelopsis.config.rulebook import Rulebook
-from ampelopsis.control import auditing, folders, indexing, maintenance, queue, searching
+from ampelopsis.control import alerting, auditing, folders, indexing, maintenance, queue, searching
 from ampelopsis.control import rules as rule_changes
 from ampelopsis.control.seeding import SeedArguments
 from ampelopsis.db import disk, lookup, query, rules, status
+from ampelopsis.db.alerts import AlertTrouble
 from ampelopsis.db.database import Database
 from ampelopsis.db.session import Session
 from ampelopsis.db.temporary import TemporaryServer
@@ -155,8 +157,9 @@ class Crawl:
         """Runs a downloader and parsers, or just `stages`, until the crawl is complete or must wait."""
         stages = launch.read_stages(stages)
         self._prepare(stages, create=True)
-        launch.check_crawl(self.connect(), self.config, self.database.place, stages, follow)
-        return launch.run(self.connect, self.config, stages, Mode(follow, single_action), progress)
+        with alerting.around_run(self.connect, self.config, stages, follow, progress) as progress:
+            launch.check_crawl(self.connect(), self.config, self.database.place, stages, follow)
+            return launch.run(self.connect, self.config, stages, Mode(follow, single_action), progress)
 
     def recrawl(self, *hosts: str, older_than: Period | None = None, progress: OnStatus | None = None) -> Status:
         """Fetches the known URLs of these hosts, or of all, again, and records what has changed."""
@@ -203,6 +206,16 @@ class Crawl:
         self._prepare(["parse"])
         run_once = partial(self.run, single_action=True, progress=progress)
         return launch.reparse(self.connect, self.config, history, lambda stages: run_once(stages=stages))
+
+    # Alerts
+
+    def alert(self, *names: str) -> list[AlertTrouble]:
+        """Checks these alerts, or all, and sends what is new. Returns those that failed to do either."""
+        return alerting.run_now(self.connect, self.config, names)
+
+    def try_alert(self, name: str) -> AlertTrial:
+        """Sends all that an alert's query gives now, as a test. It records nothing."""
+        return alerting.try_out(self.connect, self.config, name)
 
     # Reading
 

@@ -22,9 +22,9 @@ from ampelopsis.web import seeds
 
 log = logging.getLogger(__name__)
 
-# These would fetch more than the page, or keep a redirect from being followed. None is a setting's default.
+# These would do more than fetch the page, or keep a redirect from being followed. None is a setting's default.
 _ONE_PAGE: dict[str, Any] = {"max_depth": 0, "sitemaps": False, "parsers": 1} | dict.fromkeys(
-    ("assets", "check_external", "top_protocols", "index", "page_limit", "match_path", "url_whitelist_rx")
+    ("alert", "assets", "check_external", "top_protocols", "index", "page_limit", "match_path", "url_whitelist_rx")
 )
 # Somebody is waiting for the answer. The user's own settings beat these.
 _IMPATIENT = {"max_retries": 1, "retry_delay": 1.0}

@@ -78,7 +78,9 @@ def with_crawl(function: Callable[..., int | None]) -> Callable[..., int | None]
     @settings_options
     @functools.wraps(function)
     def command(**arguments: Any) -> int | None:
-        with (Crawl.temporary if is_temporary() else Crawl)(load_config()) as crawl:
+        config = load_config()
+        # A crawl that keeps nothing cannot know what its alerts have told before.
+        with Crawl.temporary(config.overruled("--temporary", alert=None)) if is_temporary() else Crawl(config) as crawl:
             return function(crawl, **arguments)
 
     return command

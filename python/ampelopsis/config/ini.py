@@ -28,8 +28,10 @@ def _value(text: str) -> str:
 
 
 def _section_value(key: str, text: str) -> str:
-    """A query stays as it was typed, and any other value becomes one line."""
-    return text if key.lower() == "query" else " ".join(_value(text).split())
+    """A query stays as it was typed, `notify` keeps its lines, and any other value becomes one line."""
+    if key.lower() == "query":
+        return text
+    return _value(text) if key.lower() == "notify" else " ".join(_value(text).split())
 
 
 def find(path: str | Path | None) -> Path | None:
@@ -70,14 +72,14 @@ def read(path: Path) -> Iterator[tuple[str, str, str]]:
             keys = {key: unquoted(" ".join(_value(text).split("\n")).strip()) for key, text in parser.items(title)}
             yield ROOT, "extract", json.dumps({rest: keys})
             continue
-        elif kind.lower() == "check" and rest:
+        elif kind.lower() in ("check", "alert") and rest:
             keys = {key: _section_value(key, text) for key, text in parser.items(title)}
-            yield ROOT, "check", json.dumps({rest: keys})
+            yield ROOT, kind.lower(), json.dumps({rest: keys})
             continue
         else:
             raise UsageError(
-                f"{path}: [{title}] is not a section. Use [root], [host:NAME] with a host name, [extract:NAME] or "
-                "[check:NAME]."
+                f"{path}: [{title}] is not a section. Use [root], [host:NAME] with a host name, [extract:NAME], "
+                "[check:NAME] or [alert:NAME]."
             )
         names = [canonical_name(name) for name in parser.options(title)]
         if twice := [name for name in names if names.count(name) > 1]:

@@ -258,6 +258,11 @@ class Settings:
         values.checks, None, "Your own checks for an audit, as JSON in the shape of the [check:NAME] sections."
     )
 
+    # Alerts
+    alert: Mapping[str, Mapping[str, str]] | None = _machine(
+        values.alerts, None, "Your alerts, as JSON in the shape of the [alert:NAME] sections.", secret=True
+    )
+
     @property
     def is_embedded(self) -> bool:
         named = self.dsn or self.dbuser or self.dbpass or self.dbport

@@ -279,6 +279,20 @@ def checks(text: str) -> dict[str, dict[str, str]]:
     return sections
 
 
+def alerts(text: str) -> dict[str, dict[str, str]]:
+    """Reads JSON in the shape of the [alert:NAME] sections."""
+    sections = _sections(text, "alert", ("query", "notify", "timeout"))
+    for name, keys in sections.items():
+        keys["notify"] = "\n".join(unquoted(url.strip()) for url in keys.get("notify", "").splitlines() if url.strip())
+        if not keys["notify"]:
+            raise SectionError(f"[alert:{name}]: it needs a line notify = …, with a URL such as mailtos://…")
+        try:
+            keys["timeout"] = str(positive_duration(keys.get("timeout") or "30"))
+        except ValueError as error:
+            raise SectionError(f"[alert:{name}]: timeout must be {error}") from None
+    return sections
+
+
 class SectionError(ValueError):
     """A fault in a named section, as a whole sentence."""
 
@@ -287,8 +301,8 @@ def _sections(text: str, kind: str, known: tuple[str, ...]) -> dict[str, dict[st
     """Named sections, whose keys are among `known`. Each must have the first of those."""
     try:
         given = json.loads(text).items()
-        sections = {name: {key.lower(): value.strip() for key, value in keys.items()} for name, keys in given}
-    except (ValueError, AttributeError):
+        sections = {name: {key.lower(): _lines(value) for key, value in keys.items()} for name, keys in given}
+    except (ValueError, AttributeError, TypeError):
         raise ValueError(f"JSON that maps each name to its {', '.join(known)}") from None
     for name, keys in sections.items():
         if not re.fullmatch(r"[\w.-]+", name):
@@ -298,6 +312,11 @@ def _sections(text: str, kind: str, known: tuple[str, ...]) -> dict[str, dict[st
         if not keys.get(known[0]):
             raise SectionError(f"[{kind}:{name}]: it needs a line {known[0]} = …")
     return sections
+
+
+def _lines(value: str | float | list[str]) -> str:
+    """A value from JSON as the ini would have it."""
+    return (str(value) if isinstance(value, str | int | float) else "\n".join(value)).strip()
 
 
 def interval(text: str) -> float:

@@ -95,7 +95,7 @@ def _settings_for(site: SiteFolder, config: Config) -> Config:
     """The settings of a crawl that holds this folder."""
     # Only a check of the user's own can read a page's text.
     unread = {} if config.local.check else {"store_text": False}
-    return replace(config.overruled("a folder's audit", **_FIXED, **unread), site_folder=site)
+    return replace(config.overruled("a folder's audit", **_FIXED, **unread, alert=None), site_folder=site)
 
 
 def unreached_files(session: Session, site: SiteFolder) -> list[audit.Question]:

@@ -1,4 +1,4 @@
-"""Runs the query of an export or a check, which may read whatever its role can, and writes nothing.
+"""Runs the query of an export, a check or an alert, which may read whatever its role can, and writes nothing.
 
 It is one statement that gives rows, in a read-only transaction that is rolled back. That leaves the server's own
 functions whose effects no transaction holds, such as writing a file, and those are refused by name. This guards the
@@ -26,9 +26,7 @@ _ADVICE = "Here a query is one select, and cannot write. For anything else, use 
 def stream(session: Session, text: str, as_text: bool) -> Iterator[list[query.Column] | Row]:
     """Yields the query's columns, and then its rows. Raises UsageError if it is not one statement that only reads."""
     _check_names(session, text)
-    if leads_to(session, text, ["search", "search_hits"]):
-        # A search first indexes what is new, which it cannot do once the transaction is read-only.
-        search.hits(session, "", 0, "all", None)
+    _index_for_search(session, text)
     query.refresh_statistics(session)
     with session.transaction():
         session.run("forbid_writes")
@@ -46,6 +44,19 @@ def check(session: Session, text: str) -> list[str]:
     _check_names(session, text)
     with session.transaction():
         return _check_shape(session, text)
+
+
+def prepare(session: Session, text: str) -> list[str]:
+    """As `check`, for a query that a routine is about to run read-only."""
+    columns = check(session, text)
+    _index_for_search(session, text)
+    return columns
+
+
+def _index_for_search(session: Session, text: str) -> None:
+    """A search first indexes what is new, which it cannot do once the transaction is read-only."""
+    if leads_to(session, text, ["search", "search_hits"]):
+        search.hits(session, "", 0, "all", None)
 
 
 def _check_names(session: Session, text: str) -> None:

@@ -4,6 +4,7 @@ import click
 
 from ampelopsis import __version__
 from ampelopsis.cli.commands import (
+    alert,
     audit,
     compact,
     config,
@@ -35,7 +36,7 @@ SECTIONS: dict[str, list[click.Command]] = {
     "Crawl": [crawl.crawl_command, crawl.recrawl, seed.seed, stages.download, stages.drive, stages.parse, stages.index],
     "Look": [status.status, sql.sql, dump.dump, why.why, diff.diff, search.search, config.config],
     "Steer": [console.console, queue.pause, queue.resume, queue.retry, queue.purge],
-    "Analyse": [audit.audit_command, reparse.reparse, rank.rank, simulate.simulate],
+    "Analyse": [audit.audit_command, alert.alert, reparse.reparse, rank.rank, simulate.simulate],
     "Data out and in": [scrape.scrape_command, export.export, import_warc.import_command, mcp.mcp],
     "Maintain": [verify.verify, compact.compact, metrics.metrics, db.db],
 }

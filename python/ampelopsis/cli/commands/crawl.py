@@ -7,7 +7,7 @@ import click
 
 from ampelopsis.cli.commands.export import then_export
 from ampelopsis.cli.options import again, follow_option, is_temporary, temporary_option, with_crawl
-from ampelopsis.cli.output import summary, terminal
+from ampelopsis.cli.output import alert_troubles, summary, terminal
 from ampelopsis.cli.output.progress import Progress
 from ampelopsis.cli.output.terminal import note
 from ampelopsis.cli.seed_input import SeedInput, from_option, seed_arguments, url_options
@@ -57,7 +57,10 @@ def crawl_command(
     place = crawl.database.place
     if before.complete and not follow:
         summary.nothing_to_do(crawl, before)
-        return summary.report_failed_hosts(crawl, before, given.hosts, strict)
+        crawl.alert()  # The run that completed it may have been killed before it could.
+        return summary.report_failed_hosts(crawl, before, given.hosts, strict) | alert_troubles.exit_status(
+            crawl, strict
+        )
     if before.fetched or before.failed:
         verb = f"Adding {counted(added, 'seed')} to" if added else "Resuming"
         note(f"{verb} the crawl in {place}, which has {counted(before.pages, 'page')}.")
@@ -82,7 +85,8 @@ def _run(crawl: Crawl, before: Status, follow: bool, strict: bool, seeded: set[s
         raise
     terminal.live("")
     flawed = summary.report(crawl, before, after, progress.elapsed, cursor)
-    return summary.report_failed_hosts(crawl, after, seeded, strict) or int(strict and flawed)
+    status = summary.report_failed_hosts(crawl, after, seeded, strict) or int(strict and flawed)
+    return status | alert_troubles.exit_status(crawl, strict)
 
 
 @click.command()

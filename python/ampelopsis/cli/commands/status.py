@@ -6,7 +6,7 @@ from dataclasses import asdict
 import click
 
 from ampelopsis.cli.options import json_option, with_crawl
-from ampelopsis.cli.output import summary, tables, terminal
+from ampelopsis.cli.output import alert_troubles, summary, tables, terminal
 from ampelopsis.cli.output.progress import Progress
 from ampelopsis.cli.output.terminal import say
 from ampelopsis.crawl import Crawl
@@ -51,6 +51,7 @@ def status(crawl: Crawl, as_json: bool, watch: bool) -> None:
         say(f"  {name:9}{getattr(current, name):>12,}")
     say(f"  {'bodies':9}{size(current.body_bytes):>12}, stored in {size(current.stored_bytes)}")
     summary.report_parse_errors(crawl)
+    alert_troubles.report(crawl)
     for instance, queued in db_status.absent_instances(crawl.connect()):
         say(f"{counted(queued, 'URL waits', 'URLs wait')} for a downloader with instance = {instance}.")
     if workers := db_status.workers(crawl.connect()):
@@ -64,4 +65,6 @@ def status(crawl: Crawl, as_json: bool, watch: bool) -> None:
 
 def _status_json(crawl: Crawl, current: Status) -> str:
     errors = db_status.parse_errors(crawl.connect()).pages
-    return tables.to_json(asdict(current) | {"complete": current.complete, "parse_errors": errors})
+    return tables.to_json(
+        asdict(current) | {"complete": current.complete, "parse_errors": errors} | alert_troubles.counts(crawl)
+    )

@@ -9,10 +9,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any
 
-from ampelopsis.cli.output.terminal import note, safe
+from ampelopsis.cli.output.terminal import note
 from ampelopsis.db.query import Column
 from ampelopsis.export.values import csv_cell, distinct_names
 from ampelopsis.export.values import to_json as to_json
+from ampelopsis.text.controls import safe
 from ampelopsis.text.figures import counted
 
 Stream = Iterable[list[Column] | tuple[Any, ...]]

@@ -14,15 +14,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 
+from ampelopsis.text.controls import safe
+
 PROGRAM = os.environ.get("AMPELOPSIS_PROGRAM", "ampelopsis")
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _CLEAR_LINE = "\r\x1b[K"
 _json = False
-
-
-def safe(text: str) -> str:
-    """Escapes the characters that could control a terminal or reorder its text."""
-    return _CONTROL.sub(lambda char: char[0].encode("unicode_escape").decode(), text)
 
 
 def say(text: str = "") -> None:

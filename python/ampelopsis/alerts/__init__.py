@@ -1,0 +1,1 @@
+"""Alerts: the user's queries, whose new rows are sent as messages."""
