@@ -212,6 +212,8 @@ create table amp_url (
     meta jsonb,
     -- A link to it signs out or destroys, by its text or markup.
     is_action boolean not null default false,
+    -- For a URL that ends in #post-HASH: the media type of what is sent, a line break, and the body.
+    post text,
     primary key (host_id, id),
     constraint url_explains_its_state check (state = any ( case when reason is null then '{queued,fetched}'::text[] else '{fetched,failed,skipped}'::text[] end)),
     constraint url_has_a_role check (role = any ('{page,sitemap,probe,asset}'::text[])),

@@ -13,7 +13,7 @@ from ampelopsis.errors import UsageError
 from ampelopsis.model import FAILED_REASONS, Link, Verdict
 from ampelopsis.policy import options
 from ampelopsis.policy.outcomes import Response
-from ampelopsis.web import http
+from ampelopsis.web import http, posts
 from ampelopsis.workers import worker
 from ampelopsis.workers.download.downloader import Downloader
 from ampelopsis.workers.download.fetchers.external import ExternalFetcher, Request, RequestQueue
@@ -113,6 +113,7 @@ class Frontier:
         for link in given or ():
             try:
                 options.of(link)
+                posts.of(link)
             except ValueError as error:
                 raise UsageError(f"{link.url}: {error}.") from None
         lines = [

@@ -30,7 +30,7 @@ Outlook = Literal["unseeded", "working", "waiting", "complete"]
 
 @dataclass(slots=True)
 class Link:
-    """A link on a page, or one that a parser makes up. From `priority` on, these are the options of a seed."""
+    """A link on a page, or one that a parser makes up. From `priority` to `parser` are a seed's options."""
 
     url: str
     _: KW_ONLY
@@ -46,6 +46,10 @@ class Link:
     max_fetches: int | None = None
     meta: Any = None
     parser: str | Callable[..., Any] | None = None
+    # A POST sends the fields of a form, or data as JSON.
+    method: str = "GET"
+    form: Any = None
+    json: Any = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -125,6 +129,7 @@ class Claim(NamedTuple):
     needed: bool = False
     insist: bool = False
     is_action: bool = False
+    post: str | None = None
     # It was claimed to be given its place in the order, not to be fetched.
     unscored: bool = False
     expired: bool | None = None

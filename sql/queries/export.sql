@@ -36,7 +36,7 @@ close amp_export;
 
 -- name: listed_responses
 select u.url, u.role, u.depth, u.seed, f.fetched_at, f.status::integer, f.head, f.size, b.dictionary_id, b.frame,
-       f.rendered, f.content_type as media_type, d.title
+       f.rendered, f.content_type as media_type, d.title, u.post
 from unnest($host_ids::integer[], $url_ids::bigint[], $attempts::integer[]) with ordinality k (host_id, url_id, attempt, n)
 cross join amp_url_at(k.host_id, k.url_id) u
 cross join lateral (select * from amp_fetch where host_id = k.host_id and url_id = k.url_id and attempt = k.attempt offset 0) f

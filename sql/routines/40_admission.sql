@@ -82,7 +82,7 @@ declare
 begin
     -- To fetch a redirect again is to fetch where it leads.
     with recursive hop (host_id, id, options) as (
-        select u.redirect_host, u.redirect_id, k.options
+        select u.redirect_host, u.redirect_id, (k.options::jsonb - 'post')::text
         from unnest(host_ids, url_ids, options) k (host_id, id, options), amp_url_at(k.host_id, k.id) u
         where k.options::jsonb ?| '{refresh,expires,max_fetches}' and u.redirect_id is not null
         union
@@ -111,12 +111,12 @@ begin
              jsonb_to_record(k.options::jsonb) o (
                  priority integer, urgent boolean, not_before timestamptz, deadline timestamptz,
                  expires double precision, refresh boolean, max_fetches integer, meta jsonb, parser text,
-                 modest boolean, action boolean)
+                 modest boolean, action boolean, post text)
         where k.options::jsonb - 'lastmod' <> '{}'
     ), updated as (
         update amp_url u
         set priority = coalesce(g.priority, u.priority), parser = coalesce(g.parser, u.parser),
-            meta = coalesce(case when g.modest then u.meta end, g.meta, u.meta),
+            meta = coalesce(case when g.modest then u.meta end, g.meta, u.meta), post = coalesce(u.post, g.post),
             is_action = u.is_action or g.action is true and u.attempts = 0,
             urgent = (g.again or u.state = 'queued') and coalesce(g.urgent, u.urgent),
             deadline = case when g.again then g.deadline when u.state = 'queued' then coalesce(g.deadline, u.deadline) end,

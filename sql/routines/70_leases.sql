@@ -85,14 +85,14 @@ create or replace function amp_claim_of(u amp_url, unscored boolean, due_at time
 language sql stable
 return case
     when u.attempts + u.strikes + u.hops + u.streak = 0 and u.priority = 0 and u.role = 'page' and u.mark is null
-         and u.meta is null and u.parser is null and u.deadline is null
+         and u.meta is null and u.parser is null and u.post is null and u.deadline is null
          and not (u.seed or u.guessed or u.urgent or u.needed or u.insist or u.is_action or unscored)
     then json_build_object('id', u.id, 'url', u.url, 'depth', u.depth)
     else json_build_object(
         'id', u.id, 'url', u.url, 'depth', u.depth, 'role', u.role, 'seed', u.seed, 'guessed', u.guessed, 'tries', u.tries,
         'strikes', u.strikes, 'hops', u.hops, 'streak', u.streak, 'mark', u.mark, 'attempts', u.attempts,
         'priority', u.priority, 'meta', u.meta, 'parser', u.parser, 'urgent', u.urgent, 'needed', u.needed,
-        'insist', u.insist, 'is_action', u.is_action,
+        'insist', u.insist, 'is_action', u.is_action, 'post', u.post,
         'unscored', unscored, 'expired', u.deadline <= due_at,
         'stored_copy', amp_stored_copy(u.host_id, u.id, u.version))
 end;

@@ -46,7 +46,8 @@ select u.url, h.name as host, u.state, u.reason, u.status::integer, u.depth, u.p
        case when u.redirect_id is null then u.url else (select url from amp_destination(u.host_id, u.id)) end as final_url,
        case when u.redirect_id is null then u.status
             else (select status from amp_destination(u.host_id, u.id)) end::integer as final_status,
-       u.attempts, u.fetched_at, u.meta, u.detail, u.seed as is_seed, u.parser, u.due_at as not_before, u.deadline
+       u.attempts, u.fetched_at, u.meta, u.detail, u.seed as is_seed, u.parser, u.due_at as not_before, u.deadline,
+       case when u.post is null then 'GET' else 'POST' end as method, substr(u.post, strpos(u.post, E'\n') + 1) as request_body
 from amp_url u join amp_host h on h.id = u.host_id;
 
 comment on view urls is 'Every URL ever seen, refused ones too.';
@@ -70,6 +71,8 @@ comment on column urls.is_seed is 'Whether it is a seed, or where a seed redirec
 comment on column urls.parser is 'The function of your parser that reads it, if not the main one.';
 comment on column urls.not_before is 'For a queued URL, when its wait ends.';
 comment on column urls.deadline is 'For a queued URL, when it is skipped as expired.';
+comment on column urls.method is 'GET, or POST for a URL that ends in #post-HASH.';
+comment on column urls.request_body is 'What a POST sends.';
 
 create or replace view pages as
 select u.url, h.name as host, f.status::integer, f.content_type, f.size, encode(f.content_hash, 'hex') as content_hash,

@@ -33,6 +33,7 @@ class PackedResponse(NamedTuple):
     rendered: bool | None
     media_type: str | None
     title: str | None
+    post: str | None
 
 
 class IndexedContent(NamedTuple):

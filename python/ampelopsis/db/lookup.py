@@ -1,5 +1,6 @@
 """Finds the URL or the hosts that a user means by what they typed."""
 
+import re
 from collections.abc import Callable, Iterable
 
 from ampelopsis.config.arguments import one_or_many
@@ -8,7 +9,7 @@ from ampelopsis.db.session import Session
 from ampelopsis.errors import UsageError
 from ampelopsis.web import seeds
 from ampelopsis.web.seeds import BadSeed
-from ampelopsis.web.urls import has_path, host_name, host_of, without_password
+from ampelopsis.web.urls import POST_MARK, has_path, host_name, host_of, without_password
 
 # Gives a live session. A function takes this if it checks its input before it connects, or outlasts a connection.
 Connect = Callable[[], Session]
@@ -17,11 +18,13 @@ Connect = Callable[[], Session]
 def url(connect: Connect, text: str, renders: Callable[[str], bool] = lambda _: False) -> str:
     """Normalizes a URL. One that was typed without a scheme gets whichever the crawl knows.
 
-    A route is kept if the crawl knows it, or `renders` its host.
+    A route is kept if the crawl knows it, or `renders` its host. The fragment of a POST is always kept.
     """
     found = seeds.seed(text)
     if isinstance(found, BadSeed):
         raise UsageError(f"{found.problem}.")
+    if post := re.fullmatch(rf"[^#]*({POST_MARK}[0-9a-f]{{16}})\s*", text):
+        found = found._replace(url=found.url + post[1])
     if found.route:
         routed = found.url + found.route
         routed = urls.with_known_scheme(connect(), routed) if found.guessed else routed

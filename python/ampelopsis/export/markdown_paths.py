@@ -10,7 +10,7 @@ import unicodedata
 from hashlib import sha256
 from urllib.parse import unquote
 
-from ampelopsis.web.urls import host_of, route_of, scheme_of, target_of
+from ampelopsis.web.urls import host_of, post_fragment, route_of, scheme_of, target_of
 
 MAX_NAME_BYTES = 80
 MAX_FOLDERS = 8
@@ -34,7 +34,7 @@ def path_for(url: str) -> str:
     path, mark, query = target_of(url).partition("?")
     *folders, last = path.split("/")[1:]
     site, names = _folder(host), [_folder(folder) for folder in folders[:MAX_FOLDERS]]
-    route = route_of(url)
+    route = route_of(url) or post_fragment(url)
     name = _name((last or "index") + mark + query + route)
     if mark or route or last == "index" or (site, names, name) != (host, folders, last or "index"):
         name += "~" + sha256(url.encode()).hexdigest()[:16]

@@ -28,6 +28,8 @@ class StoredResponse(NamedTuple):
     rendered: bool | None
     media_type: str | None
     title: str | None
+    # See web/posts.py.
+    post: str | None = None
 
 
 def responses(session: Session, unpacker: Unpacker, wanted: Wanted) -> Iterator[StoredResponse]:

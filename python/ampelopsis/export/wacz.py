@@ -94,7 +94,7 @@ def write(file: IO[bytes], responses: Iterable[StoredResponse], may_seek: bool) 
 
 def _is_page(response: StoredResponse) -> bool:
     is_document = response.media_type in HTML or response.title is not None or response.seed
-    return response.role == "page" and response.body is not None and is_document
+    return response.role == "page" and response.body is not None and is_document and not response.post
 
 
 def _page_line(response: StoredResponse) -> str:

@@ -12,10 +12,15 @@ from uuid import uuid4
 
 from ampelopsis import __version__
 from ampelopsis.export.stored_responses import StoredResponse
+from ampelopsis.model import Post
+from ampelopsis.web import posts
+from ampelopsis.web.urls import host_of, target_of, without_post
 
 # Fields of our own, which let an import put each URL back in its place.
 ROLE, DEPTH, SEED = "Ampelopsis-Role", "Ampelopsis-Depth", "Ampelopsis-Seed"
 RENDERED = "Ampelopsis-Rendered"
+# What the views call a POST. Its target is the bare address, where replay tools look for it.
+POST_URL = "Ampelopsis-URL"
 _FRAMING = ("content-length", "content-encoding", "transfer-encoding", "trailer")
 _CHECKSUMS = ("content-md5", "content-digest", "repr-digest", "digest")
 _FIELD = re.compile(r"([!#-'*+.^-z|~\dA-Z-]+)[ \t]*:(.*)", re.DOTALL)
@@ -38,10 +43,10 @@ class Writer:
         self._info = self._record("warcinfo", datetime.now(UTC), {"Content-Type": "application/warc-fields"}, about)
 
     def add(self, response: StoredResponse) -> Written:
-        """Writes a response's record."""
+        """Writes a response's record. That of a POST is followed by its request's."""
         body, start = response.body or b"", self._offset
         fields = {
-            "WARC-Target-URI": response.url,
+            "WARC-Target-URI": without_post(response.url),
             "WARC-Warcinfo-ID": self._info,
             "WARC-Payload-Digest": _digest(body),
             "Content-Type": "application/http; msgtype=response",
@@ -54,8 +59,26 @@ class Writer:
             fields[RENDERED] = str(response.rendered).lower()
         if response.body is None and (response.size or response.status >= 400):
             fields["WARC-Truncated"] = "unspecified"
-        self._record("response", response.fetched_at, fields, _head(response) + body)
-        return Written(start, self._offset - start, fields["WARC-Payload-Digest"])
+        if response.post:
+            fields[POST_URL] = response.url
+        name = self._record("response", response.fetched_at, fields, _head(response) + body)
+        written = Written(start, self._offset - start, fields["WARC-Payload-Digest"])
+        if response.post:
+            self._add_request(without_post(response.url), posts.from_text(response.post), response.fetched_at, name)
+        return written
+
+    def _add_request(self, url: str, post: Post, date: datetime, response_id: str) -> None:
+        """Of the header fields it has those that the crawl keeps, so no cookie and no login."""
+        head = f"POST {target_of(url)} HTTP/1.1\r\nHost: {host_of(url)}\r\n"
+        head += f"Content-Type: {post.content_type}\r\nContent-Length: {len(post.body)}\r\n\r\n"
+        fields = {
+            "WARC-Target-URI": url,
+            "WARC-Warcinfo-ID": self._info,
+            "WARC-Concurrent-To": response_id,
+            "WARC-Payload-Digest": _digest(post.body),
+            "Content-Type": "application/http; msgtype=request",
+        }
+        self._record("request", date, fields, head.encode() + post.body)
 
     def _record(self, kind: str, date: datetime, fields: dict[str, str], block: bytes) -> str:
         name = f"<urn:uuid:{uuid4()}>"

@@ -48,9 +48,12 @@ _READERS: dict[str, Callable[[Any], Any]] = {
 NAMES = tuple(_READERS)
 
 
-def encode(given: Mapping[str, Any]) -> str | None:
-    """JSON for the database, or None if no option is set. Raises ValueError with a whole sentence."""
-    options = {}
+def encode(given: Mapping[str, Any], post: str | None = None) -> str | None:
+    """JSON for the database, or None if no option is set. Raises ValueError with a whole sentence.
+
+    `post` is apart, since no seed may have one.
+    """
+    options = {"post": post} if post else {}
     for name, value in given.items():
         if name not in _READERS:
             raise ValueError(f"{name} is not an option of a URL. Choose from: {', '.join(NAMES)}")
@@ -62,8 +65,8 @@ def encode(given: Mapping[str, Any]) -> str | None:
     return to_jsonb(options) if options else None
 
 
-def of(link: Link) -> str | None:
-    return encode({name: getattr(link, name) for name in NAMES})
+def of(link: Link, post: str | None = None) -> str | None:
+    return encode({name: getattr(link, name) for name in NAMES}, post)
 
 
 def to_jsonb(value: Any) -> str:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from ampelopsis.model import Verdict
-from ampelopsis.web.urls import normalize, target_of
+from ampelopsis.web.urls import normalize, post_fragment, target_of
 
 State = dict[str, Any]
 MAX_PREFIXES = 5000
@@ -65,7 +65,7 @@ def steer(order: Order, policy: Policy | None, candidate: Candidate, state: Stat
         url = normalize(answer, candidate.url) if isinstance(answer, str) else None
         if url is None:
             raise ValueError(f"url_policy must return an http(s) URL, True or None, not {answer!r}")
-        if url != candidate.url:
+        if (url := url + post_fragment(candidate.url)) != candidate.url:
             return Steered(verdict=Verdict("duplicate", f"url_policy made it {url}"), instead=url)
     worth = float(order(candidate, state.setdefault("order", {})))
     return Steered(round(min(max(-worth * _SCALE, -4e18), 4e18)))

@@ -12,7 +12,7 @@ from ampelopsis.policy.traps import without_noise
 from ampelopsis.readers import sitemaps
 from ampelopsis.readers.documents import media_types
 from ampelopsis.web import http
-from ampelopsis.web.urls import host_of, normalize, route_of, target_of
+from ampelopsis.web.urls import host_of, normalize, post_fragment, route_of, target_of, without_post
 
 _PASSING_STATUSES = (408, 425, 429, 500, 502, 503, 504, 507, 509, *range(520, 531))
 # How much each failure says about the host as a whole.
@@ -192,7 +192,7 @@ def needs_browser(settings: Settings, url: str, outcome: Outcome) -> bool:
 
     if outcome.role != "page" or outcome.body is None or outcome.media_type not in http.HTML:
         return False
-    return settings.render == "always" or "#" in url or is_shell(outcome.body)
+    return settings.render == "always" or bool(route_of(url)) or is_shell(outcome.body)
 
 
 def _redirect(settings: Settings, claim: Claim, response: Response) -> Outcome:
@@ -200,8 +200,11 @@ def _redirect(settings: Settings, claim: Claim, response: Response) -> Outcome:
     if target is None:
         problem = "leads to no http or https URL" if response.headers.get("location") else "has no Location"
         return Outcome(claim.role, Verdict("bad_response", f"the redirect {problem}"))
+    if claim.post and response.status in (307, 308):  # After any other, a browser goes on with a GET.
+        target += post_fragment(claim.url)
+        return Outcome(claim.role, location=target, retry_after=http.retry_after(response.headers))
     # A site that insists on a session parameter gets it.
-    if settings.cut_traps and (clean := without_noise(target)) != without_noise(claim.url):
+    if settings.cut_traps and (clean := without_noise(target)) != without_noise(without_post(claim.url)):
         target = clean
     if settings.render != "never":  # As in a browser, a Location with no fragment inherits ours.
         named = response.headers["location"].partition("\n")[0]

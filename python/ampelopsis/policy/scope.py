@@ -6,6 +6,7 @@ from ampelopsis.config.settings import Settings
 from ampelopsis.model import Role, Verdict
 from ampelopsis.policy import traps
 from ampelopsis.readers import has_reader
+from ampelopsis.web.urls import post_fragment, without_post
 
 MAX_REDIRECTS = 20
 MAX_SITEMAP_NESTING = 10
@@ -15,6 +16,10 @@ MARKED_ACTION = Verdict("action", "by a link's text or markup it signs out or de
 
 def refusal(settings: Settings, url: str, depth: int, role: Role = "page", seed: bool = False) -> Verdict | None:
     """A seed is the user's own word, so only the blacklist and the length limit can refuse it."""
+    if "#" in url:  # A POST is judged by its address, and is never sent just to see whether that is alive.
+        if role == "probe" and post_fragment(url):
+            return Verdict("off_scope", "it is a POST, which check_external does not send")
+        url = without_post(url)
     if len(url) > settings.max_url_len:
         return Verdict("url_too_long", f"{len(url):,} characters, and max_url_len is {settings.max_url_len:,}")
     if settings.url_blacklist_rx and re.search(settings.url_blacklist_rx, url, re.IGNORECASE):

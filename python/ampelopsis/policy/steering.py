@@ -48,7 +48,7 @@ class Steering:
         if not (self.learned or self._settings.ignore_params) or "?" not in claim.url:
             return None
         # Where a redirect adds a parameter, the site insists on it.
-        if claim.role != "page" or claim.seed or claim.insist or claim.attempts or claim.hops:
+        if claim.role != "page" or claim.seed or claim.insist or claim.attempts or claim.hops or claim.post:
             return None
         self._changed = True
         found = parameters.cleaned(self._settings, claim.url, self.learned, self._state.setdefault("parameters", {}))

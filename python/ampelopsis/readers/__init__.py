@@ -14,6 +14,7 @@ from ampelopsis.model import MAX_LINKS
 from ampelopsis.readers.document import Content, ContentOptions, Document
 from ampelopsis.readers.documents.media_types import BY_EXTENSION
 from ampelopsis.web.robots import header_directives
+from ampelopsis.web.urls import without_post
 
 
 class Reader(Protocol):
@@ -74,7 +75,7 @@ def read(
 
     Raises ValueError, with the reason, for a document that cannot be read.
     """
-    is_read = has_reader(media_type, documents)
+    url, is_read = without_post(url), has_reader(media_type, documents)
     document = _reader(media_type).read(url, headers, body, max_links) if is_read else Document()
     document.base, document.reader = document.base or url, version(media_type, documents)
     if "x-robots-tag" in headers:
@@ -86,6 +87,6 @@ def content(media_type: str, url: str, headers: Mapping[str, str], body: bytes, 
     """A body's main content as Markdown. Raises ValueError, with the reason, if it cannot be read."""
     if not has_reader(media_type, documents=True):
         raise ValueError(f"no reader knows {media_type}")
-    found = _reader(media_type).content(url, headers, body, options)
+    found = _reader(media_type).content(without_post(url), headers, body, options)
     found.noindex |= not {"noindex", "none"}.isdisjoint(header_directives(headers))
     return found

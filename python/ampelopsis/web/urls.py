@@ -3,6 +3,7 @@
 A *normal* URL is http or https, ASCII, and has a path but no fragment and no credentials. Only
 those reach the database, so the small functions here may take them apart by position. On a host that is rendered,
 it may also end in a *route*: a fragment such as #/cart or #!cart, by which an app names its views.
+The URL of a POST ends in #post-HASH instead, which only web/posts.py makes.
 """
 
 import codecs
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from publicsuffixlist import PublicSuffixList
 
 MAX_HOST_LENGTH = 260
+POST_MARK = "#post-"
 _ASCII = bytes(range(128))
 # Site-local, protocol assignments and local NAT64, which some versions of Python call global.
 _ALSO_PRIVATE = tuple(map(ipaddress.ip_network, ("fec0::/10", "192.0.0.0/24", "64:ff9b:1::/48")))
@@ -62,6 +64,16 @@ def route_of(reference: str) -> str:
 def without_route(url: str) -> str:
     """What is asked of the server."""
     return url.partition("#")[0]
+
+
+def post_fragment(url: str) -> str:
+    """The #post-HASH of a URL, or "" if it is not that of a POST."""
+    return url[url.index("#") :] if POST_MARK in url and not route_of(url) else ""
+
+
+def without_post(url: str) -> str:
+    """The address to which a POST is sent, and any other URL as it is."""
+    return url.removesuffix(post_fragment(url)) if POST_MARK in url else url
 
 
 def _encode_query(reference: str, encoding: str) -> str:

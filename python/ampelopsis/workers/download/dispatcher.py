@@ -8,6 +8,7 @@ from ampelopsis.db.records.fetching import HostAccess
 from ampelopsis.model import Claim
 from ampelopsis.policy import outcomes
 from ampelopsis.policy.outcomes import Outcome, Response
+from ampelopsis.web import posts
 from ampelopsis.web.urls import address_of, host_of, without_port
 from ampelopsis.workers.download import origin_robots
 from ampelopsis.workers.download.address_limits import AddressLimits
@@ -178,6 +179,7 @@ class Dispatcher:
             slot.on_sent,
             _unheard,
             lease.conditions(claim),
+            post=posts.from_text(claim.post) if claim.post else None,
         )
         client = clients.for_url(claim.url)
         request = PageRequest(claim, client, transfer, https_only=clients.https_only and client is clients.main)

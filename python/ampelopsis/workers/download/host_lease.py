@@ -170,8 +170,8 @@ class HostLease:
         self.changed = True
 
     def conditions(self, claim: Claim) -> list[str]:
-        """Headers that ask for the page only if it has changed. They cannot tell that for a rendered page."""
-        copy, render = claim.stored_copy, self.settings.render
+        """Headers that ask for the page only if it has changed. They do not for a rendered page or a POST."""
+        copy, render = None if claim.post else claim.stored_copy, self.settings.render
         if copy and (not copy["rendered"] if render == "never" else render == "auto" and copy["rendered"] is False):
             return conditions(copy["head"])
         return []

@@ -10,7 +10,7 @@ from ampelopsis.policy import options
 from ampelopsis.policy.outcomes import Outcome, Response
 from ampelopsis.store.bodies import Dictionary, Packer
 from ampelopsis.web.http import is_text
-from ampelopsis.web.urls import domain_of, host_of
+from ampelopsis.web.urls import domain_of, host_of, post_fragment
 
 JOB_PAGES = 100
 JOB_BYTES = 2_000_000
@@ -105,18 +105,20 @@ class ResultBatch:
     ) -> int:
         """Offers a redirect's target, with the options of `link` or else the claim's, and returns its place."""
         host, offers = host_of(target), self.batch.offers
+        post = claim.post if post_fragment(target) else None
         if link:
             given: str | None = options.to_jsonb(json.loads(options.of(link) or "{}") | {"modest": not link.refresh})
         else:
             given = options.encode(
                 {"priority": claim.priority or None, "now": claim.urgent, "meta": claim.meta, "parser": claim.parser}
-                | {"not_before": wait or None}
+                | {"not_before": wait or None},
+                post,
             )
         offer = Offer(
             target,
             offers.site(host),
             claim.depth,
-            role=role,
+            role="page" if post else role,
             found_on_host=host_id,
             found_on_id=None if claim.is_guessed_sitemap else claim.id,
             guessed=claim.is_guessed_sitemap,

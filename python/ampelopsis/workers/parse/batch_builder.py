@@ -11,6 +11,7 @@ from ampelopsis.model import Link, Verdict
 from ampelopsis.policy import facets, parameters
 from ampelopsis.readers import sitemaps
 from ampelopsis.readers.document import Document
+from ampelopsis.web.urls import post_fragment
 from ampelopsis.workers.parse.link_offers import LinkOfferer
 from ampelopsis.workers.parse.page_parser import PageParser, ParsedPage
 
@@ -82,10 +83,12 @@ class BatchBuilder:
         assert digest is not None
         if page.is_current:
             self._links.add_page(page, parsed)
-            if "?" in page.url and settings.learn_params and page.role == "page" and document.text and not parsed.flaw:
-                self._add_variants(page, parsed, digest)
-            if "?" in page.url and settings.cut_traps and page.role == "page":
-                self._add_listing(page, parsed, digest)
+            # What a POST gives is no evidence on its query, since its body counts too.
+            if "?" in page.url and page.role == "page" and not post_fragment(page.url):
+                if settings.learn_params and document.text and not parsed.flaw:
+                    self._add_variants(page, parsed, digest)
+                if settings.cut_traps:
+                    self._add_listing(page, parsed, digest)
         if not settings.store_text or (document.noindex and settings.obey_nofollow):
             document.text = None
         self._add_document(page, document, digest, stale=parsed.flaw is not None)
@@ -99,9 +102,8 @@ class BatchBuilder:
 
     def _add_listing(self, page: StoredFetch, parsed: ParsedPage, digest: int) -> None:
         document = parsed.document
-        if listing := facets.listing(
-            page.url, digest, document.text or "", document.links, parsed.settings.keep_params
-        ):
+        links = [link for link in document.links if not post_fragment(link.url)] if parsed.options else document.links
+        if listing := facets.listing(page.url, digest, document.text or "", links, parsed.settings.keep_params):
             self.batch.listings.append(NewListing(page.host_id, page.url_id, listing.evidence))
             self._links.forget(listing.combinations)
 

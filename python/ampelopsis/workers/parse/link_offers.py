@@ -11,7 +11,7 @@ from ampelopsis.policy import scope
 from ampelopsis.policy.options import to_jsonb
 from ampelopsis.policy.traps import PLAIN, Chain, Step, without_noise
 from ampelopsis.readers.sitemaps import Sitemap
-from ampelopsis.web.urls import host_of
+from ampelopsis.web.urls import host_of, post_fragment
 from ampelopsis.workers.parse.page_parser import ParsedPage
 
 LINKS_PER_PART = 64
@@ -117,9 +117,11 @@ class LinkOfferer:
         return target
 
     def _without_noise(self, page: StoredFetch, links: Sequence[Link], options: dict[str, str]) -> Sequence[Link]:
-        """A link leads to the clean URL. The one as written is recorded as its duplicate."""
+        """A link leads to the clean URL. The one as written is recorded as its duplicate. A POST goes as written."""
         noisy = [
-            (link, clean) for link in links if (clean := without_noise(link.url)) != link.url and link.kind != "asset"
+            (link, clean)
+            for link in links
+            if (clean := without_noise(link.url)) != link.url and link.kind != "asset" and not post_fragment(link.url)
         ]
         if not noisy:
             return links
@@ -138,7 +140,8 @@ class LinkOfferer:
         settings = self._rules.for_host(host)
         route_reason = route_reason or ("trap" if step.cut else None)
         # Whether an off-site URL is a probe is the database's call, and the downloader judges it again.
-        probing = self._role == "probe" and host != host_of(page.url)
+        role = "page" if options and post_fragment(url) else self._role
+        probing = role == "probe" and host != host_of(page.url)
         refusal = scope.refusal(settings, url, depth, "probe" if probing else "page")
         if not refusal and self._rules.has_logins and self._rules.guards_actions(host) and "#post-" not in url:
             refusal = scope.action(url)
@@ -149,7 +152,7 @@ class LinkOfferer:
             site,
             depth,
             reason,
-            self._role,
+            role,
             page.host_id,
             page.url_id,
             streak=step.streak,

@@ -17,7 +17,7 @@ from ampelopsis.policy import options
 from ampelopsis.readers.document import MAX_ANCHOR, Document, PartlyReadError
 from ampelopsis.readers.html import routes
 from ampelopsis.readers.page import Page
-from ampelopsis.web import http
+from ampelopsis.web import http, posts
 from ampelopsis.web.urls import host_of, normalize, route_of
 
 if TYPE_CHECKING:
@@ -174,10 +174,12 @@ def _split_results(parsed: ParsedPage, name: str, results: Any) -> Iterator[Link
         if isinstance(result, Link):
             if not (url := normalize(result.url, document.base, document.encoding)):
                 continue
-            if parsed.settings.render != "never":
+            if post := posts.of(result):
+                url += posts.fragment(post)
+            elif parsed.settings.render != "never":
                 url += route_of(result.url)
             kind = result.kind if (url, result.kind) in on_page else "parser"
-            if encoded := options.of(result):
+            if encoded := options.of(result, post and posts.to_text(post)):
                 parsed.options[url] = encoded
             if (url, kind) not in seen:
                 seen.add((url, kind))

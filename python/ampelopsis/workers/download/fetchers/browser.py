@@ -11,7 +11,7 @@ from ampelopsis.model import Claim, Verdict
 from ampelopsis.policy import outcomes
 from ampelopsis.policy.outcomes import Outcome, Response
 from ampelopsis.web import http
-from ampelopsis.web.urls import host_of, without_port
+from ampelopsis.web.urls import host_of, without_port, without_post
 from ampelopsis.workers.download.chromium.browser import Browser, program
 from ampelopsis.workers.download.chromium.tab import RenderJob
 from ampelopsis.workers.download.curl import cookies
@@ -61,7 +61,7 @@ class BrowserFetcher(CurlFetcher):
     ) -> None:
         client = request.client
         job = RenderJob(
-            url=request.claim.url,
+            url=without_post(request.claim.url),
             status=response.status or 200,
             headers=response.headers,
             body=outcome.body or b"",

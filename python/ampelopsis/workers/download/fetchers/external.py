@@ -60,7 +60,7 @@ class RequestQueue:
 
 
 class ExternalFetcher(CurlFetcher):
-    """Sitemaps are not the caller's to fetch, so curl still gets those."""
+    """Sitemaps and POSTs are not the caller's to fetch, so curl still gets those."""
 
     brings_links = True
 
@@ -97,7 +97,7 @@ class ExternalFetcher(CurlFetcher):
 
     def fetch(self, request: PageRequest) -> None:
         claim, queue, post = request.claim, self._queue, self.loop.calls.post
-        if claim.role == "sitemap":
+        if claim.role == "sitemap" or claim.post:
             super().fetch(request)
             return
         taken_at, is_answered = monotonic(), False

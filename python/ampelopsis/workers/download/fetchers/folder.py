@@ -63,6 +63,8 @@ class FolderFetcher(CurlFetcher):
         url = transfer.url
         if not self._files.covers(url):
             return _refusal(Verdict("off_scope", f"it is not under {self._files.base}"))
+        if transfer.post:
+            return _refusal(Verdict("off_scope", "it is a POST, which a folder cannot answer"))
         if not (found := self._files.find(url)):
             return _response(404)
         if found.redirects or scheme_of(url) != scheme_of(found.url):
