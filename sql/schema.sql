@@ -107,6 +107,7 @@ create table amp_host (
     revoked_from integer,
     -- The address whose address_rate last held the host back.
     waits_for_address text,
+    revisited boolean not null default false,
     primary key (id),
     constraint amp_host_name_key unique (name),
     constraint host_has_a_scope check (scope = any (array['none'::text, 'folders'::text, 'whole'::text]))
@@ -343,6 +344,9 @@ create table amp_document (
     text text,
     -- The version of the reader that made it; null for one from format 1, or of a type that has no reader.
     reader text,
+    recipe bigint,
+    watched_digest bigint,
+    is_cut boolean not null default false,
     primary key (host_id, url_id, attempt),
     constraint document_change_is_named check (change = any (array['new'::text, 'changed'::text]))
 );
@@ -836,3 +840,40 @@ create table amp_alert_row (
     constraint amp_alert_row_sent_has_no_error check (sent_at is null or error is null)
 );
 create index amp_alert_row_unsent on amp_alert_row (name, id) where sent_at is null;
+
+create table amp_sighting (
+    url_id bigint not null,
+    seen_at timestamptz not null,
+    due_at timestamptz not null,
+    recipe bigint,
+    host_id integer not null,
+    attempt integer not null,
+    position integer not null,
+    is_present boolean not null,
+    extractor text not null,
+    key text collate "C",
+    data jsonb,
+    stored_data jsonb
+) with (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000, vacuum_truncate = false);
+create index amp_sighting_due on amp_sighting (due_at);
+create index amp_sighting_url on amp_sighting (host_id, url_id);
+
+create sequence amp_item_cursor as bigint start 1;
+
+create table amp_item_change (
+    cursor bigint not null,
+    url_id bigint not null,
+    changed_at timestamptz not null,
+    host_id integer not null,
+    position integer not null,
+    extractor text not null,
+    key text collate "C",
+    change text not null,
+    field text,
+    old jsonb,
+    new jsonb,
+    primary key (cursor),
+    constraint item_change_is_named check (change = any (array['new'::text, 'changed'::text, 'gone'::text]))
+);
+create index amp_item_change_key on amp_item_change (host_id, md5(key), cursor) where key is not null;
+create index amp_item_change_url on amp_item_change (host_id, url_id);

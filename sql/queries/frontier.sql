@@ -33,17 +33,18 @@ select amp_exchange(
 select * from amp_claim_jobs(worker => $worker, after => $after, max_pages => $max_pages, max_bytes => $max_bytes);
 
 -- name: outdated_versions
--- For each of these fetches, the version before it, if another reader than the one given read that.
+-- For each of these fetches, the last whole version before it, if another reader or recipe than the one given read that.
 select k.attempt as before_attempt, u.host_id, u.id as url_id, f.attempt, u.url, u.depth, u.role, u.parser, u.meta,
        f.status, f.content_type, f.head, f.fetched_at, f.content_hash, b.dictionary_id, b.frame, false as is_current
-from unnest($host_ids::integer[], $url_ids::bigint[], $attempts::integer[], $readers::text[]) k (host_id, url_id, attempt, reader),
+from unnest($host_ids::integer[], $url_ids::bigint[], $attempts::integer[], $readers::text[], $recipes::bigint[])
+         k (host_id, url_id, attempt, reader, recipe),
      amp_url_at(k.host_id, k.url_id) u,
-     lateral (select version from amp_fetch where host_id = k.host_id and url_id = k.url_id and attempt = k.attempt - 1 offset 0) was,
-     lateral (select from amp_document where host_id = k.host_id and url_id = k.url_id and attempt = was.version
-              and reader is distinct from k.reader offset 0) d,
-     lateral (select * from amp_fetch where host_id = k.host_id and url_id = k.url_id and attempt = was.version offset 0) f,
+     lateral (select attempt from amp_whole_version_before(k.host_id, k.url_id, k.attempt)
+              where (reader, recipe) is distinct from (k.reader, k.recipe) offset 0) d,
+     lateral (select * from amp_fetch where host_id = k.host_id and url_id = k.url_id and attempt = d.attempt offset 0) f,
      lateral (select * from amp_body where hash = f.content_hash offset 0) b
-where not exists (select from amp_document where host_id = k.host_id and url_id = k.url_id and attempt = k.attempt offset 0);
+where not exists (select from amp_document
+                  where host_id = k.host_id and url_id = k.url_id and attempt = k.attempt and not is_cut offset 0);
 
 -- name: finish_jobs
 select amp_finish_jobs(

@@ -36,5 +36,8 @@ select coalesce(max(id), 0) * 1000000 + 999999 from amp_feed;
 -- name: change_counts
 select change, count(*) from changes_since($cursor) group by 1;
 
+-- name: settle_items
+select amp_settle_items(follow => false, due => 'infinity');
+
 -- name: limits_history
 select jsonb_path_exists(rules, '$.*.keep_history ? (@ != "all")') from amp_crawl;

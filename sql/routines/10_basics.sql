@@ -5,10 +5,11 @@
 --    0             shared by every hand-over; exclusive for the moment in which the rules change
 --   -1             shared while seeds are being added
 --   -2             exclusive while a claim spends the page limit
---   -3             exclusive from a write to amp_feed until its commit
+--   -3             exclusive from a write to amp_feed or amp_item_change until its commit
 --   -4             exclusive while the search index catches up
 --   -23            exclusive while pgvector's index is built
 --   -22            exclusive from a change of the terms' statistics to its commit
+--  -30             exclusive while sightings of records are settled
 --   -9             exclusive while rows of the inbox are admitted
 --  -20             exclusive while addresses' rates are divided
 --  -21             exclusive from a write to amp_content_change until its commit

@@ -102,6 +102,9 @@ begin
     if url_ids is null then
         return;
     end if;
+    update amp_host set revisited = true where not revisited and id = any (array(
+        select distinct u.host_id from unnest(host_ids, url_ids) k (host_id, id), amp_url_at(k.host_id, k.id) u
+        where u.version is not null));
     update amp_url u
     set state = 'queued', reason = null, detail = null, insist = u.insist or insist, urgent = u.urgent or urgent,
         tries = case when afresh then 0 else u.tries end, strikes = case when afresh then 0 else u.strikes end,

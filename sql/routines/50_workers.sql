@@ -162,6 +162,7 @@ declare
     upkeep boolean := not reaped and amp_adopt_task();
 begin
     perform amp_skip_flush();
+    perform amp_settle_items(follow, now());
     if follow and (select revisiting from amp_crawl where one) then
         perform amp_revisit_due();
     end if;

@@ -4,7 +4,7 @@
 create or replace function amp_change_of(host integer, id bigint, version integer, digest bigint) returns text
 language sql stable
 return (
-    select case when before.version is null then 'new' when d.digest is distinct from $4 then 'changed' end
+    select case when before.version is null then 'new' when coalesce(d.watched_digest, d.digest) is distinct from $4 then 'changed' end
     from amp_fetch before
     left join amp_document d on d.host_id = $1 and d.url_id = $2 and d.attempt = before.version
     where before.host_id = $1 and before.url_id = $2 and before.attempt = $3 - 1

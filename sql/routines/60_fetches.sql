@@ -115,6 +115,9 @@ begin
     end if;
     if stored.url_ids is not null then
         perform amp_publish_changes(stored.host_ids, stored.url_ids, stored.attempts);
+        perform amp_compare_items(array(select (k.*, null, null, null, null)::amp_parse
+                                        from unnest(stored.host_ids, stored.url_ids, stored.attempts) k))
+        where exists (select from amp_item where host_id > 0);
     end if;
 end $$;
 

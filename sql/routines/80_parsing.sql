@@ -5,7 +5,8 @@ drop type if exists amp_parse, amp_link_part, amp_new_item cascade;
 create type amp_parse as (
     host_id integer, url_id bigint, attempt integer,
     depth integer,               -- as the parser saw it
-    reason text, detail text
+    reason text, detail text,
+    earlier_items text           -- if the version before was read again, its records: [[extractor, data], …]
 );
 create type amp_new_item as (host_id integer, url_id bigint, attempt integer, position integer, extractor text, data text);
 create type amp_link_part as (
@@ -90,16 +91,28 @@ declare
     stored record;
     replaced boolean;
     telling json;
+    compared amp_parse[];
 begin
     -- What needs no lock comes first, so that parsers on one host overlap.
     for later in
         -- A parser that has read the version before again has already compared the two.
-        select d.ordinality as n, case when d.change is null then amp_change_of(d.host_id, d.url_id, d.attempt, d.digest)
-                                       else nullif(d.change, 'same') end as change
+        select d.ordinality as n,
+               case when d.change is null then amp_change_of(d.host_id, d.url_id, d.attempt, coalesce(d.watched_digest, d.digest))
+                    else nullif(d.change, 'same') end as change
         from unnest(documents) with ordinality d where d.attempt > 1
     loop
         documents[later.n].change := later.change;
     end loop;
+    if cardinality(items) > 0 or exists (select from amp_item where host_id > 0) then
+        -- A version's records are compared once, when it is first read to its end.
+        compared := array(
+            select p from unnest(parses) p
+            where (p.url_id, p.attempt) in (select url_id, attempt from unnest(documents) where not is_cut) is true
+              and (p.attempt > 1 or (select revisited from amp_host_at(p.host_id)))
+              and coalesce((select d.is_cut and p.attempt = (select version from amp_url_at(p.host_id, p.url_id))
+                                   and exists (select from amp_whole_version_before(p.host_id, p.url_id, p.attempt))
+                            from amp_document d where (d.host_id, d.url_id, d.attempt) = (p.host_id, p.url_id, p.attempt)), true));
+    end if;
     with document as (
         insert into amp_document select * from unnest(documents) on conflict do nothing
         returning host_id, url_id, attempt, change
@@ -175,6 +188,9 @@ begin
     end if;
     if stored.url_ids is not null then
         perform amp_publish_changes(stored.host_ids, stored.url_ids, stored.attempts);
+    end if;
+    if cardinality(compared) > 0 then
+        perform amp_compare_items(compared);
     end if;
     return json_build_object('host_ids', host_ids, 'url_ids', url_ids, 'telling', telling);
 end $$;

@@ -154,7 +154,7 @@ begin
     delete from amp_parameter where host_id = any (host_ids);
     perform amp_forget_facets(host_ids);
     delete from amp_cookie where domain in (select (amp_sections(name, null))[2] from amp_host where id = any (host_ids));
-    update amp_host set seed_name = null, trusted = false, seeded_over_http = false where id = any (host_ids);
+    update amp_host set seed_name = null, trusted = false, seeded_over_http = false, revisited = false where id = any (host_ids);
     perform amp_scope_hosts(host_ids), amp_clear_host_failures(host_ids);
 end $$;
 
@@ -180,7 +180,8 @@ begin
     select distinct f.content_hash from unnest(host_ids, url_ids) k (host_id, id),
          lateral (select content_hash from amp_fetch where host_id = k.host_id and url_id = k.id offset 0) f
     where f.content_hash is not null;
-    foreach name in array '{amp_fetch,amp_document,amp_link,amp_item,amp_rank,amp_search,amp_revisit,amp_finding}'::text[] loop
+    foreach name in array '{amp_fetch,amp_document,amp_link,amp_item,amp_rank,amp_search,amp_revisit,amp_finding,'
+                          'amp_sighting,amp_item_change}'::text[] loop
         execute format('delete from %1$I where ctid = any (array(select x.ctid from unnest($1, $2) k (host_id, id),
                             lateral (select ctid from %1$I where host_id = k.host_id and url_id = k.id offset 0) x))', name)
         using host_ids, url_ids;

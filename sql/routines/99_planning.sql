@@ -11,7 +11,7 @@ begin
                              'amp_claim_index_job,amp_finish_index_job,amp_apply_removal,amp_store_contents,'
                              'amp_store_terms,amp_forget_terms,amp_store_vectors,amp_forget_vectors,'
                              'amp_store_facts,amp_forget_facts,amp_add_probes,'
-                             'amp_step_task,amp_drop_orphans,amp_requeue}'::text[] loop
+                             'amp_step_task,amp_drop_orphans,amp_requeue,amp_settle_items}'::text[] loop
         execute format($sql$
             alter function %I set plan_cache_mode = force_generic_plan set jit = off set work_mem = '64MB'
             set search_path = %I

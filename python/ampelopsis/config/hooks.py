@@ -3,10 +3,13 @@
 import importlib
 import importlib.util
 import inspect
+import marshal
 import sys
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
+from hashlib import sha256
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -32,6 +35,16 @@ def label_of(function: Function) -> str:
     code = getattr(function, "__code__", None)
     place = Path(code.co_filename).name if code and code.co_filename.endswith(".py") else "python"
     return f"{place}:{getattr(function, '__name__', type(function).__name__).strip('<>')}"
+
+
+def fingerprint(function: Function) -> str:
+    """Returns a text that changes when a function's file is edited; or, as in a notebook, the function itself."""
+    if (code := getattr(inspect.unwrap(function), "__code__", None)) is None:
+        return label_of(function)
+    source = marshal.dumps(code)
+    with suppress(OSError):
+        source = Path(code.co_filename).read_bytes()
+    return f"{code.co_firstlineno} {sha256(source).hexdigest()}"
 
 
 def trace(error: BaseException) -> str:

@@ -216,6 +216,11 @@ class Settings:
     keep_history: str = _setting(
         values.history, "all", "Earlier versions to keep: all, a number of them, or a time such as 90d."
     )
+    ignore_changes: str | None = _setting(
+        values.element_selectors,
+        None,
+        "Selectors, one to a line, of elements whose text is no change, such as a clock.",
+    )
 
     # Parsing
     parser: str | None = _setting(

@@ -260,6 +260,21 @@ def content_selector(text: str) -> str:
     return line(text)
 
 
+def element_selectors(text: str) -> str:
+    """Reads CSS or XPath selectors of elements, one to a line."""
+    from ampelopsis.readers.selectors import Selector
+
+    found = [each.strip() for each in text.splitlines() if each.strip()]
+    for each in found:
+        try:
+            Selector(each)
+        except ValueError as error:
+            raise ValueError(f"CSS or XPath selectors, one to a line; {each} is {error}") from None
+        if re.search(r"::attr\(|/(@[\w:*-]+|text\(\))\s*($|[|\[])", each):
+            raise ValueError(f"selectors of elements; {each} selects an attribute or a text")
+    return "\n".join(found)
+
+
 def extractors(text: str) -> dict[str, dict[str, str]]:
     """Reads the names of built-in extractors, or JSON in the shape of the [extract:NAME] sections."""
     try:

@@ -115,17 +115,23 @@ class Registration:
         limits = {"max_pages": max_pages, "max_bytes": max_bytes}
         return self._session.call("claim_jobs", worker=self.id, after=after, **limits).records(StoredFetch)
 
-    def outdated_versions(self, pages: Iterable[StoredFetch], rules: Rulebook) -> dict[tuple[int, int], StoredFetch]:
-        """By URL id and attempt: the version before each of these pages, where another reader than today's read it."""
+    def outdated_versions(
+        self, pages: Iterable[StoredFetch], rules: Rulebook, recipe: Callable[[Settings], int | None]
+    ) -> dict[tuple[int, int], StoredFetch]:
+        """By URL id and attempt: the version before each of these pages, where other code than today's read it."""
         later = [page for page in pages if page.attempt > 1 and page.url is not None and page.role != "sitemap"]
         if not later:
             return {}
+        settings = [rules.for_host(host_of(page.url)) for page in later]
         rows = self._session.dicts(
             "outdated_versions",
             host_ids=[page.host_id for page in later],
             url_ids=[page.url_id for page in later],
             attempts=[page.attempt for page in later],
-            readers=[readers.version(page.content_type, rules.for_host(host_of(page.url)).documents) for page in later],
+            readers=[
+                readers.version(page.content_type, its.documents) for page, its in zip(later, settings, strict=True)
+            ],
+            recipes=list(map(recipe, settings)),
         )
         return {(row["url_id"], row.pop("before_attempt")): StoredFetch(**row) for row in rows}
 

@@ -66,6 +66,11 @@ def change_counts(session: Session, cursor: int) -> dict[str, int]:
     return dict(session.rows("change_counts", cursor=cursor))
 
 
+def settle_items(session: Session) -> None:
+    """Decides which of the records that joined or left a page have come, gone or moved, if the crawl is idle."""
+    session.run("settle_items")
+
+
 def prune(session: Session) -> None:
     """Drops the versions that keep_history no longer keeps."""
     if session.value("limits_history"):

@@ -127,6 +127,8 @@ def run(
     beside = index_stages(config) if stages is None and rules.rulebook(connect(), config).root.index else []
     supervisor.run(list(stages or ["download", *parse_stages(config), *beside]), tick, 0.25)
     with suppress(DatabaseLostError):  # This connection may have sat idle through a restart.
+        if not mode.follow:
+            history.settle_items(connect())
         history.prune(connect())
     return status.counters(connect())
 

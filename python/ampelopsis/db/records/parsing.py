@@ -43,6 +43,8 @@ class Parse(NamedTuple):
     depth: int
     reason: str | None = None
     detail: str | None = None
+    # If the version before was read again, its records as JSON.
+    earlier_items: str | None = None
 
 
 class LinkPart(NamedTuple):

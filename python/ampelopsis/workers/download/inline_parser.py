@@ -18,7 +18,7 @@ from ampelopsis.db.records.parsing import ParseBatch, ParseReceipt, StoredFetch
 from ampelopsis.model import Claim, Link, Verdict
 from ampelopsis.store.bodies import Unpacker
 from ampelopsis.web.http import HTML
-from ampelopsis.workers.parse.batch_builder import BatchBuilder, digest_of
+from ampelopsis.workers.parse.batch_builder import BatchBuilder, EarlierVersion, as_earlier
 from ampelopsis.workers.parse.page_parser import ParsedPage
 from ampelopsis.workers.parse.watchdog import Overdue, Watchdog
 
@@ -82,11 +82,13 @@ class InlineParser:
             for place, result in enumerate(batch.results if fetched else ())
             if result.job is not None and result.url_id in fetched
         }
-        outdated = self._registration.outdated_versions(pages.values(), self._rules)
+        outdated = (
+            self._registration.outdated_versions(pages.values(), self._rules, self._builder.recipe) if pages else {}
+        )
         for place, page in pages.items():
             with suppress(Overdue):
                 parsed = self._parse(page, *fetched[page.url_id][1:])
-                self._builder.add(page, parsed, self._digest(outdated.get((page.url_id, page.attempt))))
+                self._builder.add(page, parsed, self._earlier(outdated.get((page.url_id, page.attempt))))
                 batch.results[place] = batch.results[place]._replace(job=None)
         return self._builder.batch if pages else ParseBatch()
 
@@ -96,9 +98,9 @@ class InlineParser:
         except ValueError as error:
             return Verdict("parse_error", str(error))
 
-    def _digest(self, page: StoredFetch | None) -> int | None:
+    def _earlier(self, page: StoredFetch | None) -> EarlierVersion | None:
         with suppress(ValueError):  # Its body is damaged.
-            return page and digest_of(
+            return page and as_earlier(
                 page, self._parse(page, self._unpacker.unpack(page.dictionary_id, page.frame), None)
             )
         return None

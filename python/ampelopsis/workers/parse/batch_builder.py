@@ -1,8 +1,10 @@
 """From stored bodies to the one batch that stores what they say."""
 
+import json
 from collections import Counter
 from itertools import chain
 from types import SimpleNamespace
+from typing import NamedTuple
 
 from ampelopsis.config import Config
 from ampelopsis.config.rulebook import Rulebook
@@ -16,10 +18,29 @@ from ampelopsis.workers.parse.link_offers import LinkOfferer
 from ampelopsis.workers.parse.page_parser import PageParser, ParsedPage
 
 
-def digest_of(page: StoredFetch, parsed: ParsedPage | Verdict | None) -> int | None:
-    """What must differ between two versions for the page to have changed: its title, its text or its records."""
+class EarlierVersion(NamedTuple):
+    """The version before a page, as today's code reads it."""
+
+    digest: int
+    # Its records as JSON, unless an error cut them short.
+    items: str | None
+
+
+def as_earlier(page: StoredFetch, parsed: ParsedPage | Verdict | None) -> EarlierVersion | None:
+    """What a later version is compared with, if this one could be read."""
     if not isinstance(parsed, ParsedPage):
         return None
+    items = ",".join(f"[{json.dumps(extractor)},{data}]" for extractor, data in parsed.items)
+    return EarlierVersion(_watched_digest(parsed) or _digest(page, parsed), None if parsed.is_cut else f"[{items}]")
+
+
+def _watched_digest(parsed: ParsedPage) -> int | None:
+    watched = parsed.watched
+    return watched and parameters.digest(watched.title or "", watched.text or "", *chain(*parsed.items))
+
+
+def _digest(page: StoredFetch, parsed: ParsedPage) -> int:
+    """What must differ between two versions for the page to have changed: its title, its text or its records."""
     document = parsed.document
     # A body of which nothing can be read has changed whenever its bytes have.
     content = document.text or "" if document.text or document.title or parsed.items else page.content_hash.hex()
@@ -31,6 +52,7 @@ class BatchBuilder:
 
     def __init__(self, rules: Rulebook, config: Config) -> None:
         self._parser = PageParser(rules, config)
+        self.recipe = self._parser.recipe
         self._links = LinkOfferer(rules)
         # For each host, the query parameters that are known to tell pages apart.
         self._telling: dict[int, set[str]] = {}
@@ -59,19 +81,23 @@ class BatchBuilder:
             return Verdict("parse_error", "its gzip stream is cut or damaged, and was read as far as it goes")
         return None
 
-    def add(self, page: StoredFetch, parsed: ParsedPage | Verdict | None, digest_before: int | None = None) -> None:
+    def add(self, page: StoredFetch, parsed: ParsedPage | Verdict | None, before: EarlierVersion | None = None) -> None:
         """Adds a parsed page to the batch, or the reason why a body could not be parsed.
 
-        `digest_before` is that of the version before, if it was read again because its reader is out of date.
+        `before` is the version before, if it was read again because other code than today's had read it.
         """
         flaw = parsed.flaw if isinstance(parsed, ParsedPage) else parsed
-        self.batch.parses.append(Parse(page.host_id, page.url_id, page.attempt, page.depth, *(flaw or ())))
+        reason, detail = flaw or (None, None)
+        earlier_items = before.items if before else None
+        self.batch.parses.append(
+            Parse(page.host_id, page.url_id, page.attempt, page.depth, reason, detail, earlier_items)
+        )
         if isinstance(parsed, ParsedPage):
-            self._add_page(page, parsed, digest_before)
+            self._add_page(page, parsed, before)
         elif page.role != "sitemap":
-            self._add_document(page, Document(), digest=None, stale=True)
+            self._add_document(page, Document())
 
-    def _add_page(self, page: StoredFetch, parsed: ParsedPage, digest_before: int | None) -> None:
+    def _add_page(self, page: StoredFetch, parsed: ParsedPage, before: EarlierVersion | None) -> None:
         settings, document = parsed.settings, parsed.document
         positions: Counter[str] = Counter()
         for extractor, data in parsed.items:
@@ -79,8 +105,7 @@ class BatchBuilder:
             self.batch.items.append(
                 NewItem(page.host_id, page.url_id, page.attempt, positions[extractor], extractor, data)
             )
-        digest = digest_of(page, parsed)
-        assert digest is not None
+        digest = _digest(page, parsed)
         if page.is_current:
             self._links.add_page(page, parsed)
             # What a POST gives is no evidence on its query, since its body counts too.
@@ -91,9 +116,11 @@ class BatchBuilder:
                     self._add_listing(page, parsed, digest)
         if not settings.store_text or (document.noindex and settings.obey_nofollow):
             document.text = None
-        self._add_document(page, document, digest, stale=parsed.flaw is not None)
-        if digest_before is not None:
-            self.batch.documents[-1].change = "same" if digest == digest_before else "changed"
+        row = self._add_document(page, document)
+        row.digest, row.watched_digest, row.recipe = digest, _watched_digest(parsed), self.recipe(settings)
+        row.stale, row.is_cut = parsed.flaw is not None, parsed.is_cut
+        if before:
+            row.change = "same" if (row.watched_digest or digest) == before.digest else "changed"
 
     def _add_variants(self, page: StoredFetch, parsed: ParsedPage, digest: int) -> None:
         telling = self._telling.get(page.host_id, ())
@@ -107,8 +134,12 @@ class BatchBuilder:
             self.batch.listings.append(NewListing(page.host_id, page.url_id, listing.evidence))
             self._links.forget(listing.combinations)
 
-    def _add_document(self, page: StoredFetch, document: Document, digest: int | None, stale: bool) -> None:
+    def _add_document(self, page: StoredFetch, document: Document) -> SimpleNamespace:
+        """Adds and returns a row for amp_document, as for a page that could not be read."""
         # Whether a later attempt is a change is for the database to say.
         row = SimpleNamespace(**vars(document), host_id=page.host_id, url_id=page.url_id, attempt=page.attempt)
-        row.digest, row.stale, row.change, row.links = digest, stale, "new" if page.attempt == 1 else None, None
+        row.change = "new" if page.attempt == 1 else None
+        row.digest = row.watched_digest = row.recipe = row.links = None
+        row.stale = row.is_cut = True
         self.batch.documents.append(row)
+        return row

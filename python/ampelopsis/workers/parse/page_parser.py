@@ -1,19 +1,20 @@
 """What one stored body gives: its document, its links and its records."""
 
 import dataclasses
+import json
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from ampelopsis import readers
+from ampelopsis import __version__, readers
 from ampelopsis.config import Config, extras, hooks
 from ampelopsis.config.rulebook import Rulebook
 from ampelopsis.config.settings import Settings
 from ampelopsis.db.records.parsing import StoredFetch
 from ampelopsis.errors import AmpelopsisError
 from ampelopsis.model import Link, Verdict
-from ampelopsis.policy import options
+from ampelopsis.policy import options, parameters
 from ampelopsis.readers.document import MAX_ANCHOR, Document, PartlyReadError
 from ampelopsis.readers.html import routes
 from ampelopsis.readers.page import Page
@@ -41,6 +42,10 @@ class ParsedPage:
     # The links that sign out or destroy by their text or markup, and for each whether a GET may be what does it.
     actions: dict[str, bool] = field(default_factory=dict)
     flaw: Verdict | None = None
+    # An error ended the reading, so records may be missing.
+    is_cut: bool = False
+    # The page without what ignore_changes matches, if that is set.
+    watched: Document | None = None
 
     def add_item(self, extractor: str, record: Any) -> None:
         self.items.append((extractor, options.to_jsonb(record)))
@@ -56,6 +61,18 @@ class PageParser:
         extras.require_readers(rules.sections)
         self._rules = rules
         self._parsers = config.functions(rules, "parser")
+        self._code = {label: hooks.fingerprint(function) for label, function in self._parsers.items()}
+        self._recipes: dict[tuple[str | None, str | None], int] = {}
+
+    def recipe(self, settings: Settings) -> int | None:
+        """A digest of all besides the reader that decides what a page's records are, and what in it is a change."""
+        if not (settings.extract or settings.parser or settings.ignore_changes):
+            return None
+        key = settings.parser, settings.ignore_changes
+        if key not in self._recipes:
+            made_of = [__version__, settings.extract, self._code.get(settings.parser or ""), settings.ignore_changes]
+            self._recipes[key] = parameters.digest(json.dumps(made_of, sort_keys=True))
+        return self._recipes[key]
 
     @cached_property
     def _extractors(self) -> "list[Extractor]":
@@ -70,7 +87,7 @@ class PageParser:
         document, flaw = _read(stored, headers, body, settings)
         if self._rules.may_render and stored.content_type in http.HTML:
             routes.add_links(document, body, self._rules.renders, settings.max_links)
-        parsed = ParsedPage(settings, document, body, flaw=flaw)
+        parsed = ParsedPage(settings, document, body, flaw=flaw, is_cut=flaw is not None)
         if self._rules.has_logins and stored.content_type in http.HTML:
             from ampelopsis.readers.login.actions import actions_on_page
 
@@ -87,7 +104,7 @@ class PageParser:
                 for link in links
             )
             document.links = list(_split_results(parsed, "page_crawled", given))
-        if settings.parser or stored.parser or settings.extract or settings.assets:
+        if settings.parser or stored.parser or settings.extract or settings.assets or settings.ignore_changes:
             fields = {name: value.replace("\n", ", ") for name, value in headers.items()}
             page = Page(
                 url=stored.url,
@@ -122,6 +139,10 @@ class PageParser:
 
                 urls = (normalize(each, document.base, document.encoding) for each in assets.of(page) if each.strip())
                 needed = [Link(url, kind="asset") for url in dict.fromkeys(urls) if url and url != page.url]
+            if settings.ignore_changes and is_html:
+                from ampelopsis.readers.ignored_text import read_without
+
+                parsed.watched = read_without(page, settings.ignore_changes)
             for extractor in self._extractors if is_page else ():
                 try:
                     for record in extractor.records(page, document):
@@ -140,7 +161,7 @@ class PageParser:
         except AmpelopsisError:
             raise
         except (Exception, SystemExit) as error:
-            parsed.flaw = Verdict("parse_error", hooks.trace(error))
+            parsed.flaw, parsed.is_cut = Verdict("parse_error", hooks.trace(error)), True
         if followed:
             taken = {link.url for link in links if not link.nofollow}
             links += (link for link in _split_results(parsed, "@follow", followed) if link.url not in taken)

@@ -9,7 +9,7 @@ from ampelopsis.db.session import Session
 from ampelopsis.model import Verdict
 from ampelopsis.store.bodies import unpacker_for
 from ampelopsis.store.uploads import with_retries
-from ampelopsis.workers.parse.batch_builder import BatchBuilder, digest_of
+from ampelopsis.workers.parse.batch_builder import BatchBuilder, as_earlier
 from ampelopsis.workers.parse.page_parser import ParsedPage
 from ampelopsis.workers.parse.watchdog import KeepAlive, Watchdog
 from ampelopsis.workers.worker import BEAT, LULL, Mode, StopFlag, Worker
@@ -52,14 +52,14 @@ class Parser(Worker):
                     lull = not self.session.hinted
 
     def _parse_batch(self, pages: list[StoredFetch]) -> None:
-        outdated = self.registration.outdated_versions(pages, self.rules)
+        outdated = self.registration.outdated_versions(pages, self.rules, self._builder.recipe)
         frames = [page.frame for page in (*pages, *outdated.values())]
         with_retries(lambda: self._unpacker.packs.read_ahead(frames), self.pause)
         with self._keep_alive.running(), self._watchdog.armed(self.rules.root.parse_timeout):
             for page in pages:
                 if page.url is not None:
                     before = outdated.get((page.url_id, page.attempt))
-                    self._builder.add(page, self._parse(page), before and digest_of(before, self._parse(before)))
+                    self._builder.add(page, self._parse(page), before and as_earlier(before, self._parse(before)))
                 if self.stop.raised:
                     return
         epoch, receipt = self.registration.finish_jobs(self.rules.epoch, self._builder.batch)

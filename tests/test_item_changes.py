@@ -1,0 +1,133 @@
+"""How records change, move, come and go; and what is no change."""
+
+from harness import column, until
+from mockweb import ok, reply
+
+PRODUCTS = {"each": "li", "@key": "sku", "sku": "i", "price": "b"}
+
+
+class Shop:
+    """Pages that list products as "sku=price", and that a test may change."""
+
+    def __init__(self, serve, **pages):
+        self.pages, self._cursor = pages, 0
+        self.site = serve({"/robots.txt": reply("404 Not Found"), "/*": self._page})
+
+    def _page(self, request):
+        if request.target == "/":
+            return ok("".join(f"<a href=/{name}></a>" for name in self.pages))
+        page = self.pages.get(request.target[1:], 404)
+        if isinstance(page, int):
+            return reply(f"{page} No")
+        rows = (each.split("=") for each in page.split())
+        return ok(page if "<" in page else "<ul>" + "".join(f"<li><i>{k}</i> <b>{v}</b>" for k, v in rows))
+
+    def news(self, crawl):
+        rows = crawl.sql("select * from item_changes where cursor > %s order by cursor", [self._cursor])
+        self._cursor = rows[-1]["cursor"] if rows else self._cursor
+        return sorted(
+            (row["key"] or str(row["position"]), row["url"].rpartition("/")[2], row["change"])
+            + ((row["old"], row["new"]) if row["field"] else ())
+            for row in rows
+        )
+
+    def after(self, crawl, **pages):
+        """The changes that a recrawl finds, once these pages are changed."""
+        self.pages |= pages
+        crawl.recrawl()
+        return self.news(crawl)
+
+
+def test_keyed_records_change_move_come_and_go(serve, crawled):
+    shop = Shop(serve, p1="a=1 b=2 c=3", p2="d=4 e=5", p3="f=6 f=7")
+    twin = Shop(serve, p1="a=100 z=100")
+    crawl = crawled(shop.site.url, twin.site.url, extract={"product": PRODUCTS}, max_retries=0, keep_history=0)
+    assert shop.news(crawl) == []
+
+    assert shop.after(crawl, p1="z=9 a=0 e=4", p2="b=2 d=4", p3="f=7 f=6") == [
+        ("a", "p1", "changed", "1", "0"),
+        ("c", "p1", "gone"),
+        ("e", "p1", "changed", "5", "4"),
+        ("z", "p1", "new"),
+    ]
+    assert crawl.sql("select field, old, new from item_changes where key in ('c', 'z') order by key") == [
+        {"field": None, "old": {"sku": "c", "price": "3"}, "new": None},
+        {"field": None, "old": None, "new": {"sku": "z", "price": "9"}},
+    ]
+    # While a page fails, nobody knows whether a and e have moved there; b has moved from there.
+    assert shop.after(crawl, p1="z=9 b=1", p2=500) == [("b", "p1", "changed", "2", "1")]
+    assert shop.after(crawl, p2="d=4 a=0") == [("e", "p1", "gone")]
+    # A record on two pages is one record.
+    assert shop.after(crawl, p3="f=7 f=6 d=4", p4="y=1", p5="y=1 z=9")[0][::2] == ("y", "new")
+    assert [each[2:] for each in shop.after(crawl, p2="d=3 a=0", p3="f=7 f=6 d=3")] == [("changed", "4", "3")]
+    assert shop.after(crawl, p2=404, p4=404, p3="f=7 f=5 d=3") == [
+        ("a", "p2", "gone"),
+        ("f", "p3", "changed", "6", "5"),
+    ]
+    assert shop.after(crawl, p2="a=0 d=3") == [("a", "p2", "new")]
+
+    crawl.purge(hosts=[shop.site.host])
+    assert column(crawl, "select count(*) from amp_item_change") == [0]
+
+
+def test_editing_an_extractor_is_no_change(serve, crawled, open_crawl):
+    shop = Shop(serve, p1="a=1 b=2", p2="c=3 d=4", p3="e=5")
+    crawl = crawled(shop.site.url, extract={"product": {"each": "li", "price": "b"}})
+    assert shop.after(crawl, p3="e=6 f=7") == [("1", "p3", "changed", "5", "6"), ("2", "p3", "new")]
+
+    crawl = open_crawl(extract={"product": PRODUCTS | {"all": "."}, "other": {"first": "ul::attr(id)", "n": "ul"}})
+    shop.pages["p3"] = "<ul><li><i>e</i> <b>6</b><li><i>f</i> <b>7</b></ul><!-- later -->"
+    cursor = max(each.cursor for each in crawl.changes_since())
+    assert shop.after(crawl) == list(crawl.changes_since(cursor)) == []
+    crawl = open_crawl(extract={"product": PRODUCTS})
+    assert shop.after(crawl, p1="a=1", p2="b=1 c=3 d=4") == [("b", "p2", "changed", "2", "1")]
+    crawl.reparse(history=True)
+    assert shop.news(crawl) == []
+
+    # The shop is redesigned, and the selectors are mended before the next recrawl.
+    crawl = open_crawl(extract={"product": PRODUCTS | {"each": "p", "price": "u"}})
+    assert shop.after(crawl, p3="<p><i>e</i><u>6</u><p><i>f</i><u>5</u>") == [("f", "p3", "changed", "7", "5")]
+
+
+def prices(page):
+    for text in page.html.xpath("//b/text()"):
+        yield {"price": None if text == "ask" else int(text)}
+    yield from page.links()
+
+
+def test_a_page_that_cannot_be_parsed_loses_nothing_and_a_missing_value_is_not_less(serve, crawled):
+    shop = Shop(serve, p1="a=10 b=20")
+    crawl = crawled(shop.site.url, parser=prices)
+    assert shop.after(crawl, p1="a=oops b=20") == []
+    assert shop.after(crawl, p1="a=9 b=ask") == [("1", "p1", "changed", 10, 9), ("2", "p1", "changed", 20, None)]
+    assert column(crawl, "select new from item_changes where field = 'price' and new < old") == [9]
+
+
+def test_a_record_that_moves_between_revisits_is_not_gone(serve, cli, watcher):
+    shop = Shop(serve, p1="a=1 b=2 c=3", p2="d=4 e=5")
+    cli.ini("[root]\nrevisit_after = 1d\n[extract:product]\n" + "\n".join(map(" = ".join, PRODUCTS.items())))
+    cli("crawl", shop.site.url)
+    shop.pages |= {"p1": "a=1 z=0", "p2": "b=1 d=4 e=5"}
+    cli.start("crawl", "--follow")
+    revisit = "update amp_revisit set due_at = now() where url_id = (select id from amp_url where url = %s)"
+    watcher.sql(revisit, [shop.site.url + "/p1"])
+    assert until(lambda: shop.news(watcher)) == [("z", "p1", "new")]
+    watcher.sql(revisit, [shop.site.url + "/p2"])
+    assert until(lambda: shop.news(watcher)) == [("b", "p2", "changed", "2", "1"), ("c", "p1", "gone")]
+
+
+def test_ignore_changes(serve, crawled, open_crawl):
+    def page(tick, text):
+        return f"<title>{tick}</title><p>Größe <time>{tick}</time> {text}" + f"<p class=views>{tick} views" * (tick % 2)
+
+    shop = Shop(serve, p=page(1, "old"))
+    crawl = crawled(shop.site.url)
+
+    def changes(crawl, *version):
+        shop.after(crawl, p=page(*version))
+        return column(crawl, "select count(*) from changes where change = 'changed'")[0]
+
+    crawl = open_crawl(ignore_changes="time, title\n//p[@class='views']")
+    assert [changes(crawl, 2, "old"), changes(crawl, 3, "old"), changes(crawl, 4, "new")] == [0, 0, 1]
+    assert column(crawl, "select text from pages where url like '%%/p'") == ["Größe 4 new"]
+    assert changes(open_crawl(ignore_changes="title"), 4, "new<!-- -->") == 1
