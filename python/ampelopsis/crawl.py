@@ -6,7 +6,6 @@ from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self
 
-from ampelopsis.alerts.alert import AlertTrial
 from ampelopsis.analysis import extraction, history, pages
 from ampelopsis.analysis.why import Explanation, explain
 from ampelopsis.audit.accept.file import open_accept_file
@@ -32,6 +31,7 @@ from ampelopsis.workers import launch
 from ampelopsis.workers.worker import Mode
 
 if TYPE_CHECKING:
+    from ampelopsis.alerts.alert import AlertTrial
     from ampelopsis.analysis.simulation.graph import Graph
     from ampelopsis.analysis.simulation.simulator import Simulation
     from ampelopsis.export.warc_import.importer import Imported
@@ -213,7 +213,7 @@ class Crawl:
         """Checks these alerts, or all, and sends what is new. Returns those that failed to do either."""
         return alerting.run_now(self.connect, self.config, names)
 
-    def try_alert(self, name: str) -> AlertTrial:
+    def try_alert(self, name: str) -> "AlertTrial":
         """Sends all that an alert's query gives now, as a test. It records nothing."""
         return alerting.try_out(self.connect, self.config, name)
 

@@ -1,5 +1,6 @@
 """An alert's section, and its message."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ from ampelopsis.alerts.message import compose
 from ampelopsis.config import Config
 from ampelopsis.db.alerts import UnsentRows
 from ampelopsis.errors import UsageError
+from mockweb import ok
 
 
 def test_a_value_stays_one_line_of_text():
@@ -50,3 +52,14 @@ def test_a_wrong_section_is_named_and_not_quoted(lines, cause):
     with pytest.raises(UsageError, match=rf"\[alert:a\]: {cause}") as raised:
         Config.load()
     assert "sesame" not in str(raised.value)
+
+
+def test_a_page_cannot_write_the_html_of_a_message_and_a_failure_names_no_part_of_the_url(serve):
+    hook = serve({"/hook": ok()})
+    (taking,) = read_destinations("a", f"json://{hook.host}/hook?format=html")
+    message = compose("a", UnsentRows(1, [[("name", "<img/src=x>")]]))
+    assert taking.send(message) is None
+    assert json.loads(hook.log[0].body)["message"].endswith("&lt;img/src=x&gt;")
+    hook.close()
+    (closed,) = read_destinations("a", f"json://{hook.host}/hook?to=me")
+    assert closed.send(message).endswith(" to (hidden)")

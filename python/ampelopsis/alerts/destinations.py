@@ -21,7 +21,7 @@ class Destination:
 
     def __init__(self, service: "NotifyBase", line: str, label: str, key: str) -> None:
         self._service = service
-        self._parts = {part for text in (line, unquote(line)) for part in re.split(r"[\s/:@?&=,#]+", text)[1:] if part}
+        self._secrets = _secrets_in(line)
         # What messages call it, such as "notify line 1 (mailto)".
         self.label = label
         # What the outbox calls it. It stays the same when its password is mended, or its line is moved.
@@ -46,9 +46,15 @@ class Destination:
         return f"{self.label}: {self._without_secrets(' '.join(cause.split())).rstrip('.')}"
 
     def _without_secrets(self, text: str) -> str:
-        for part in sorted(self._parts, key=len, reverse=True):
-            text = re.sub(rf"(?<![^\W_]){re.escape(part)}(?![^\W_])", "…", text, flags=re.IGNORECASE)
+        for part in self._secrets:
+            text = re.sub(rf"(?<![^\W_]){re.escape(part)}(?![^\W_])", "(hidden)", text, flags=re.IGNORECASE)
         return text
+
+
+def _secrets_in(line: str) -> list[str]:
+    """Each part of a URL but its scheme and the names of its parameters, as typed and decoded; the longest first."""
+    parts = re.split(r"[?&][\w+:-]+=|[\s/:@?&=,#]", line.partition("://")[2])
+    return sorted({each for part in parts if part for each in (part, unquote(part))}, key=len, reverse=True)
 
 
 def read_destinations(name: str, notify: str) -> list[Destination]:

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from time import monotonic
+from typing import TYPE_CHECKING
 
-from ampelopsis.alerts.alert import Alert, AlertTrial, configured
 from ampelopsis.config import Config
 from ampelopsis.control import auditing
 from ampelopsis.db import alerts
@@ -12,6 +12,9 @@ from ampelopsis.db.alerts import AlertTrouble
 from ampelopsis.db.lookup import Connect
 from ampelopsis.errors import AmpelopsisError
 from ampelopsis.model import Status
+
+if TYPE_CHECKING:
+    from ampelopsis.alerts.alert import Alert, AlertTrial
 
 OnStatus = Callable[[Status], None]
 # The seconds between two checks under --follow. While the crawl works, rows gather for one message.
@@ -24,7 +27,7 @@ FIRST_RETRY, LAST_RETRY = 2.0, 600.0
 class ScheduledAlert:
     """An alert of this command, and when it may next be checked and sent."""
 
-    def __init__(self, alert: Alert, connect: Connect, config: Config) -> None:
+    def __init__(self, alert: "Alert", connect: Connect, config: Config) -> None:
         self._alert, self._connect, self._config = alert, connect, config
         self._products = alert.products(connect())
         self._checked_at, self._pause = monotonic(), 0.0
@@ -49,7 +52,7 @@ class ScheduledAlert:
             if monotonic() >= self._retry_at:
                 self._send()
 
-    def try_out(self) -> AlertTrial:
+    def try_out(self) -> "AlertTrial":
         """Sends a test message."""
         self._catch_up()
         return self._alert.try_out(self._connect())
@@ -72,6 +75,10 @@ class ScheduledAlert:
 
 
 def _scheduled(connect: Connect, config: Config, names: Sequence[str] = ()) -> list[ScheduledAlert]:
+    if not (names or config.local.alert):
+        return []
+    from ampelopsis.alerts.alert import configured
+
     return [ScheduledAlert(alert, connect, config) for alert in configured(config, names)]
 
 
@@ -119,6 +126,6 @@ def troubles(connect: Connect, config: Config, names: Sequence[str] = ()) -> lis
     return [each for each in alerts.troubles(connect()) if each.name in wanted] if wanted else []
 
 
-def try_out(connect: Connect, config: Config, name: str) -> AlertTrial:
+def try_out(connect: Connect, config: Config, name: str) -> "AlertTrial":
     """Sends all that an alert's query gives now, as a test, and records nothing."""
     return _scheduled(connect, config, [name])[0].try_out()

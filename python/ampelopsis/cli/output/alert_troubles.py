@@ -1,6 +1,5 @@
 """What the commands say of alerts that fail."""
 
-from ampelopsis.alerts.alert import query_failed, send_failed
 from ampelopsis.cli.options import again
 from ampelopsis.cli.output.terminal import note, say
 from ampelopsis.control import alerting
@@ -18,6 +17,8 @@ def exit_status(crawl: Crawl, strict: bool) -> int:
 
 def report(crawl: Crawl) -> None:
     """Prints each alert whose query fails, or whose rows wait."""
+    from ampelopsis.alerts.alert import query_failed, send_failed
+
     for each in alerts.troubles(crawl.connect()):
         if each.query_error:
             say(query_failed(each.name, each.query_error))
