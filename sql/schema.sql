@@ -375,6 +375,8 @@ create table amp_item (
     position integer not null,
     extractor text not null,
     data jsonb not null,
+    -- The values of a record that are null because they could not be read: [[field, text, problem], …].
+    unread jsonb,
     primary key (host_id, url_id, attempt, extractor, "position")
 );
 
@@ -877,3 +879,13 @@ create table amp_item_change (
 );
 create index amp_item_change_key on amp_item_change (host_id, md5(key), cursor) where key is not null;
 create index amp_item_change_url on amp_item_change (host_id, url_id);
+
+-- The view items_NAME of each extractor, as db/item_views.py last made it.
+create table amp_item_view (
+    extractor text not null,
+    name text not null,
+    -- In the order in which the user wrote them, which the rules do not keep.
+    fields text[] not null,
+    query text not null,
+    primary key (extractor)
+);

@@ -28,3 +28,8 @@ select extractor, count(*) as records, array(
     select distinct key from item, jsonb_each(data)
     where item.extractor = each.extractor and item.extractor = any ($extractors) and value not in ('null', '[]')) as filled_fields
 from item each group by extractor order by extractor;
+
+-- name: unread_fields
+-- Each field that has values which could not be read, with one of them.
+select distinct on (extractor, field) extractor, field, count(*) over (partition by extractor, field) as number, url, text, problem
+from amp_unread_values order by extractor, field, url, position;

@@ -3,7 +3,8 @@
 select c.relname::text from pg_class c join pg_namespace n on n.oid = c.relnamespace
 where n.nspname = current_schema() and c.relname <> all ($secret::text[])
   and (c.relkind in ('r', 'v') and c.relname like 'amp\_%'
-       or c.relkind = 'v' and quote_ident(c.relname) in (select identity from amp_routine where kind = 'view'));
+       or c.relkind = 'v' and quote_ident(c.relname) in (select identity from amp_routine where kind = 'view')
+       or c.relkind = 'v' and c.relname in (select name from amp_item_view));
 
 -- name: reader_lacks
 select name from unnest($relations::text[]) name where not has_table_privilege($role::name, quote_ident(name), 'select');

@@ -8,7 +8,9 @@ create type amp_parse as (
     reason text, detail text,
     earlier_items text           -- if the version before was read again, its records: [[extractor, data], …]
 );
-create type amp_new_item as (host_id integer, url_id bigint, attempt integer, position integer, extractor text, data text);
+create type amp_new_item as (
+    host_id integer, url_id bigint, attempt integer, position integer, extractor text, data text, unread text
+);
 create type amp_link_part as (
     host_id integer, url_id bigint, part integer,
     first integer, last integer, -- its stretch of the list of targets
@@ -131,8 +133,8 @@ begin
             where (d.url_id, d.attempt) not in (select * from unnest(stored.new_ids, stored.new_attempts))));
     end if;
     if cardinality(items) > 0 then
-        insert into amp_item (host_id, url_id, attempt, position, extractor, data)
-        select host_id, url_id, attempt, position, extractor, data::jsonb from unnest(items);
+        insert into amp_item (host_id, url_id, attempt, position, extractor, data, unread)
+        select host_id, url_id, attempt, position, extractor, data::jsonb, unread::jsonb from unnest(items);
     end if;
 
     host_ids := amp_lock_hosts(sites, array(select distinct host_id from unnest(parses)));

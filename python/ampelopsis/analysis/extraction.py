@@ -13,6 +13,7 @@ from ampelopsis.db.records.parsing import StoredFetch
 from ampelopsis.db.session import Session
 from ampelopsis.model import Link
 from ampelopsis.store.bodies import Unpacker
+from ampelopsis.text.figures import counted
 
 
 @dataclass
@@ -21,6 +22,8 @@ class Extraction:
     records: dict[str, int] = field(default_factory=dict)
     # A sentence for each extractor, or field, that matches nowhere.
     misses: list[str] = field(default_factory=list)
+    # A sentence for each field with values that could not be read as its type.
+    unread: list[str] = field(default_factory=list)
 
 
 @dataclass
@@ -33,6 +36,8 @@ class Trial:
     # Each record's extractor, and its data.
     items: list[tuple[str, Any]]
     error: str | None
+    # A sentence for each value that could not be read as its field's type.
+    unread: list[str] = field(default_factory=list)
 
 
 def survey(session: Session, settings: Settings) -> Extraction:
@@ -43,11 +48,21 @@ def survey(session: Session, settings: Settings) -> Extraction:
     rows = pages.extractor_counts(session, list(sections))
     found = Extraction({row.extractor: row.records for row in rows})
     filled = {row.extractor: row.filled_fields for row in rows}
+    unread = pages.unread_fields(session) if sections else []
     for name, section in sorted(sections.items()):
+        if not (extractor := Extractor(name, section)).gives_records:
+            continue
         if name not in filled:
             found.misses.append(f"[extract:{name}] matches on no page.")
-        elif empty := [each for each in Extractor(name, section).fields if each not in filled[name]]:
-            found.misses.append(f"[extract:{name}]: no page has a match for {', '.join(empty)}.")
+        elif empty := [each for each in extractor.fields if each not in filled[name]]:
+            is_matched = any(row.extractor == name and row.field in empty for row in unread)
+            what = "a readable value" if is_matched else "a match"
+            found.misses.append(f"[extract:{name}]: no page has {what} for {', '.join(empty)}.")
+    for row in unread:
+        values = counted(row.number, f"value of {row.field} is", f"values of {row.field} are")
+        found.unread.append(
+            f"[extract:{row.extractor}]: {values} null, such as {row.text[:80]!r} on {row.url}: {row.problem}."
+        )
     return found
 
 
@@ -63,4 +78,9 @@ def try_parse(connect: Connect, config: Config, unpacker: Unpacker, typed: str) 
     reading = parser.parse(stored, unpacker.body_of(response.url, response.dictionary_id, response.frame))
     items = [(extractor, json.loads(data)) for extractor, data in reading.items]
     error = reading.flaw.detail if reading.flaw else None
-    return Trial(response.url, reading.document.title, reading.document.links, items, error)
+    unread = [
+        f"[extract:{items[n][0]}]: {name} is null for {text[:80]!r}: {problem}."
+        for n, values in reading.unread.items()
+        for name, text, problem in json.loads(values)
+    ]
+    return Trial(response.url, reading.document.title, reading.document.links, items, error, unread)

@@ -10,7 +10,7 @@ from starlette.responses import Response, StreamingResponse
 
 from ampelopsis.console.context import RequestContext
 from ampelopsis.crawl import Crawl
-from ampelopsis.db import console_overview, query, reader, sandbox
+from ampelopsis.db import console_overview, item_views, query, reader, sandbox
 from ampelopsis.db.files import examples
 from ampelopsis.db.schema import VIEWS
 from ampelopsis.db.session import Row
@@ -26,7 +26,7 @@ FIRST_QUERY = "select url, title, size from pages limit 20"
 
 def _render(context: RequestContext, text: str, status_code: int = 200, **values: Any) -> Response:
     with context.console.reading() as crawl:
-        views = console_overview.view_columns(crawl.connect(), VIEWS)
+        views = console_overview.view_columns(crawl.connect(), VIEWS + item_views.names(crawl.connect()))
     choices = {"limits": SECONDS, "limit": _seconds(context), "examples": examples(), "views": views}
     return context.render("sql.html", status_code, text=text, most=ROWS, **choices, **values)
 

@@ -5,8 +5,8 @@ import logging
 from ampelopsis.config import Config
 from ampelopsis.config.ini import canonical_name
 from ampelopsis.config.precedence import known_name
-from ampelopsis.config.settings import Sections
-from ampelopsis.db import rules, status
+from ampelopsis.config.settings import ROOT, Sections
+from ampelopsis.db import item_views, rules, status
 from ampelopsis.db.lookup import Connect
 from ampelopsis.db.session import Session
 from ampelopsis.store import relocate
@@ -23,6 +23,7 @@ def apply(session: Session, config: Config) -> None:
             log.info("%s", change)
         if change.name == "body_store" and change.after:
             relocate.adopt(session, change.after)
+    item_views.update(session, config.values.get(ROOT, {}).get("extract"))
 
 
 def forget(connect: Connect, name: str, host: str | None) -> bool:
@@ -40,4 +41,5 @@ def forget(connect: Connect, name: str, host: str | None) -> bool:
     _, origins = rules.remembered(connect())
     for change in rules.update(connect(), lambda values, sources: (without(values), without(sources))):
         log.info("%s", change)
+    item_views.update(connect())
     return without(origins) != origins

@@ -37,6 +37,17 @@ class ExtractorCount(NamedTuple):
     filled_fields: list[str]
 
 
+class UnreadField(NamedTuple):
+    """How many of a field's values could not be read, and one of them."""
+
+    extractor: str
+    field: str
+    number: int
+    url: str
+    text: str
+    problem: str
+
+
 def after(session: Session, key: tuple[int, int], max_rows: int) -> list[PageRow]:
     """Returns the next pages with their compressed bodies. Start from the key (0, 0)."""
     rows = session.dicts("pages", host_id=key[0], url_id=key[1], max_rows=max_rows)
@@ -51,6 +62,10 @@ def current_response(session: Session, url: str) -> CurrentResponse | None:
 def extractor_counts(session: Session, extractors: list[str]) -> list[ExtractorCount]:
     """Counts every extractor's current records. For `extractors` it also lists the fields that have a value."""
     return session.records(ExtractorCount, "extraction", extractors=extractors)
+
+
+def unread_fields(session: Session) -> list[UnreadField]:
+    return session.records(UnreadField, "unread_fields")
 
 
 def queue_reparse(session: Session, history: bool) -> None:

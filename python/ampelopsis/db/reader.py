@@ -33,6 +33,12 @@ def keeping_access(session: Session) -> Iterator[None]:
         _grant_select(session, role, [name for name in _readable(session) if name not in known])
 
 
+def share(session: Session, view: str) -> None:
+    """Lets the roles that can read the whole crawl also read a new view."""
+    for (role,) in session.rows("reader_roles", secret=SECRET_TABLES):
+        _grant_select(session, role, [view])
+
+
 def _readable(session: Session) -> list[str]:
     return [name for (name,) in session.rows("readable_relations", secret=SECRET_TABLES)]
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from psycopg import errors, sql
 
-from ampelopsis.db import build, upgrade
+from ampelopsis.db import build, item_views, upgrade
 from ampelopsis.db.binaries import OLDEST
 from ampelopsis.db.build import CORE_VIEWS, Version
 from ampelopsis.db.session import Session
@@ -46,6 +46,7 @@ def prepare(session: Session, schema: str, create: bool) -> bool:
             upgrade.install(session, schema, BUILD, 0, report)
         elif not _is_current(session, schema):
             upgrade.run(session, schema, BUILD, version(session).migration, report)
+            item_views.update(session)
     return True
 
 
@@ -61,6 +62,7 @@ def create_filled(session: Session, schema: str, migration: int, fill: Callable[
         if migration < len(BUILD.migrations):
             report.begin(migration, len(BUILD.migrations))
         upgrade.install(session, schema, BUILD, migration, report)
+        item_views.update(session)
 
 
 @contextmanager

@@ -1,18 +1,17 @@
 """Extraction with no code: the [extract:NAME] sections."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, cast
 
 from ampelopsis.readers import field_types, selectors
-from ampelopsis.readers.document import Document
+from ampelopsis.readers.document import Document, PartlyReadError
 from ampelopsis.readers.field_types import NEED_LXML, PageContext
 from ampelopsis.readers.fields import Field, TypedRecord, field_of
 from ampelopsis.readers.page import Page
 from ampelopsis.readers.selectors import Selector
-from ampelopsis.readers.structured import BUILT_IN
-from ampelopsis.readers.structured.limits import PartlyReadError
+from ampelopsis.readers.structured import BUILT_IN, BUILT_IN_FIELDS
 from ampelopsis.text.quotes import unquoted
 from ampelopsis.web.http import HTML
 
@@ -39,8 +38,9 @@ class Extractor:
         self._each = self._compiled("each", each) if each else None
         self._follow = None if follow is None else self._compiled("@follow", follow)
         self._selectors = [(field_of(key), self._compiled(key, text)) for key, text in given.items()]
-        self.typed_fields: list[Field] = [field for field, _ in self._selectors]
-        self.fields = [field.name for field in self.typed_fields]
+        self.fields = [field.name for field, _ in self._selectors]
+        # The fields of every record, with their types. Most built-in extractors have no fixed ones.
+        self.columns: Sequence[Field] = [field for field, _ in self._selectors] or BUILT_IN_FIELDS.get(name, ())
         if len(set(self.fields)) < len(self.fields):
             raise ValueError("two fields have one name")
         self.gives_records = bool(self.fields) or name in BUILT_IN
@@ -124,7 +124,7 @@ class Extractor:
                 if not record.is_empty:
                     yield record
 
-        if any(field.type in NEED_LXML for field in self.typed_fields):
+        if any(field.type in NEED_LXML for field in self.columns):
             return read(page.html)
         return selectors.apply(page, each, [(selector, field.many) for field, selector in fields], read)
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import jsonpath
 
+from ampelopsis.readers.document import PartlyReadError
 from ampelopsis.readers.page import Page
-from ampelopsis.readers.structured.limits import PartlyReadError
 
 _RFC_9535 = jsonpath.JSONPathEnvironment(strict=True)
 _STARTS_AS_JSON = re.compile(rb"(?:\xef\xbb\xbf)?\s*[\[{]")

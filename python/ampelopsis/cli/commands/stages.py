@@ -100,6 +100,8 @@ def _show_trial(trial: Trial) -> int:
         print(tables.to_json({"link": link.url, "anchor": link.anchor, "kind": link.kind}))
     records, links = counted(len(trial.items), "record"), counted(len(trial.links), "link")
     note(f"{trial.url} gives {records} and {links}. Nothing was stored.")
+    for sentence in trial.unread:
+        note(f"Warning: {sentence}")
     if trial.error:
         note(f"Error: {trial.error}")
     return int(bool(trial.error))

@@ -84,8 +84,10 @@ def report_extraction(crawl: Crawl) -> bool:
     found = extraction.survey(crawl.connect(), crawl.rules().root)
     if found.records:
         say(f"  records  {', '.join(f'{number:,} {name}' for name, number in found.records.items())}")
-    for miss in found.misses:
-        note(f"Warning: {miss}")
+    for sentence in found.misses + found.unread:
+        note(f"Warning: {sentence}")
+    if found.unread and not is_temporary():
+        note(f"To list the values that could not be read: {again('sql', 'select * from unread_values')}")
     if found.misses and not is_temporary():
         note(f"To try a selector on one page: {again('parse', '--try', 'URL')}")
         note(f"To run a new or changed one on the pages that are already stored: {again('reparse')}")

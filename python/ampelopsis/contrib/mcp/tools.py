@@ -13,7 +13,7 @@ from ampelopsis.console.indexer import BackgroundIndexer
 from ampelopsis.contrib.mcp import bounds
 from ampelopsis.contrib.mcp.bounds import fitting, shortened
 from ampelopsis.crawl import Crawl
-from ampelopsis.db import console_overview, contents, indexing, lookup, query, read_only, reader, sandbox
+from ampelopsis.db import console_overview, contents, indexing, item_views, lookup, query, read_only, reader, sandbox
 from ampelopsis.db.schema import VIEWS
 from ampelopsis.errors import UsageError
 from ampelopsis.text import times
@@ -154,7 +154,8 @@ class CorpusTools:
     def list_views(self) -> Answer:
         """Lists the views that sql can read, with their columns."""
         with ReadOnlyCrawl(self._config) as crawl:
-            return {"views": [view._asdict() for view in console_overview.view_columns(crawl.connect(), VIEWS)]}
+            views = console_overview.view_columns(crawl.connect(), VIEWS + item_views.names(crawl.connect()))
+            return {"views": [view._asdict() for view in views]}
 
     def sql(self, query: Annotated[str, Field(min_length=1, max_length=20_000)]) -> Answer:
         """Runs one PostgreSQL SELECT over the crawl, for counts, links, records and history. It cannot write.

@@ -68,6 +68,8 @@ class NewItem(NamedTuple):
     position: int
     extractor: str
     data: str
+    # As the column amp_item.unread has it.
+    unread: str | None = None
 
 
 class NewVariant(NamedTuple):

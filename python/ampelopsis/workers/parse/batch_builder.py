@@ -100,11 +100,10 @@ class BatchBuilder:
     def _add_page(self, page: StoredFetch, parsed: ParsedPage, before: EarlierVersion | None) -> None:
         settings, document = parsed.settings, parsed.document
         positions: Counter[str] = Counter()
-        for extractor, data in parsed.items:
+        for n, (extractor, data) in enumerate(parsed.items):
             positions[extractor] += 1
-            self.batch.items.append(
-                NewItem(page.host_id, page.url_id, page.attempt, positions[extractor], extractor, data)
-            )
+            version = page.host_id, page.url_id, page.attempt
+            self.batch.items.append(NewItem(*version, positions[extractor], extractor, data, parsed.unread.get(n)))
         digest = _digest(page, parsed)
         if page.is_current:
             self._links.add_page(page, parsed)

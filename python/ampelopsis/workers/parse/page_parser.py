@@ -2,7 +2,7 @@
 
 import dataclasses
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -38,6 +38,8 @@ class ParsedPage:
     options: dict[str, str] = field(default_factory=dict)
     # Each record's extractor, and its JSON.
     items: list[tuple[str, str]] = field(default_factory=list)
+    # For a record with values that could not be read, by its place in `items`: those, as JSON.
+    unread: dict[int, str] = field(default_factory=dict)
     item_bytes: int = 0
     # The links that sign out or destroy by their text or markup, and for each whether a GET may be what does it.
     actions: dict[str, bool] = field(default_factory=dict)
@@ -47,7 +49,10 @@ class ParsedPage:
     # The page without what ignore_changes matches, if that is set.
     watched: Document | None = None
 
-    def add_item(self, extractor: str, record: Any) -> None:
+    def add_item(self, extractor: str, record: Any, unread: Sequence[Any] = ()) -> None:
+        if unread:
+            self.unread[len(self.items)] = text = options.to_jsonb(unread)
+            self.item_bytes += len(text)
         self.items.append((extractor, options.to_jsonb(record)))
         self.item_bytes += len(self.items[-1][1]) + 200
         if self.item_bytes > MAX_ITEM_BYTES:
@@ -146,7 +151,7 @@ class PageParser:
             for extractor in self._extractors if is_page else ():
                 try:
                     for record in extractor.records(page, document):
-                        parsed.add_item(extractor.name, record)
+                        parsed.add_item(extractor.name, record, getattr(record, "unread", ()))
                     followed += extractor.links(page, document)
                 except PartlyReadError as error:
                     parsed.flaw = parsed.flaw or Verdict("parse_error", f"[extract:{extractor.name}]: {error}")
