@@ -1,5 +1,7 @@
 """How records change, move, come and go; and what is no change."""
 
+import json
+
 from harness import column, until
 from mockweb import ok, reply
 
@@ -131,3 +133,21 @@ def test_ignore_changes(serve, crawled, open_crawl):
     assert [changes(crawl, 2, "old"), changes(crawl, 3, "old"), changes(crawl, 4, "new")] == [0, 0, 1]
     assert column(crawl, "select text from pages where url like '%%/p'") == ["Größe 4 new"]
     assert changes(open_crawl(ignore_changes="title"), 4, "new<!-- -->") == 1
+
+
+def test_offers_are_known_by_sku_or_name_or_as_their_pages_only_one(serve, crawled):
+    def sells(*products):
+        found = [{"name": name, "sku": sku, "offers": {"price": price}} for name, sku, price in products]
+        return f"<script type=application/ld+json>{json.dumps(found)}</script>"
+
+    shop = Shop(serve, p1=sells(("A", "a", 1), ("B", None, 2), ("C", None, 3)), p2=sells(("D", None, 4)))
+    crawl = crawled(shop.site.url, extract="offers")
+    shop.pages |= {"p1": sells(("C", None, 3), ("A", "a", 0.5), ("B", None, 1)), "p2": sells(("D, on sale", None, 2))}
+    crawl.recrawl()
+    rows = crawl.sql("select key, field, old, new from item_changes order by field desc, old")
+    assert [tuple(row.values()) for row in rows] == [
+        ("a", "price", 1, 0.5),
+        ("B", "price", 2, 1),
+        (None, "price", 4, 2),
+        (None, "name", "D", "D, on sale"),
+    ]

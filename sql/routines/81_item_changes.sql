@@ -4,15 +4,23 @@
 -- both. A keyed record that joined or left the page may only have moved, and the other page may be parsed before or
 -- after this one. So it is noted in amp_sighting, and *settled* once the crawl has nothing left to fetch or parse.
 
--- For each extractor that has a @key, the names of its fields.
+-- For each extractor that has a @key, the names of its fields. The built-in `offers` has the SKU, or else the name.
 create or replace function amp_key_fields() returns jsonb language sql stable
-return (select jsonb_object_agg(e.key, regexp_split_to_array(btrim(line.value), '\s*,\s*'))
-        from jsonb_each(nullif(amp_rules() -> '' -> 'extract', 'null')) e, jsonb_each_text(e.value) line
-        where lower(line.key) = '@key');
+return (select jsonb_object_agg(e.key, k.fields)
+        from jsonb_each(nullif(amp_rules() -> '' -> 'extract', 'null')) e, lateral (
+            select coalesce(to_jsonb(regexp_split_to_array(btrim(max(value) filter (where lower(key) = '@key')), '\s*,\s*')),
+                            case when e.key = 'offers' and bool_and(lower(key) in ('match', 'each', '@follow')) is not false
+                                 then '[["sku", "name"]]'::jsonb end)
+            from jsonb_each_text(e.value)) k (fields)
+        where k.fields is not null);
 
-create or replace function amp_key_of(fields jsonb, data jsonb) returns text language sql immutable strict
-return (select string_agg(coalesce(data ->> name, ''), ', ' order by n)
-        from jsonb_array_elements_text(fields) with ordinality f (name, n) having bool_or(data ->> name <> ''));
+-- A part of a key is a field, or a field and its stand-in. A page's only record needs no stand-in, since the page tells
+-- which it is. So a product that is renamed for a sale is still the same one.
+create or replace function amp_key_of(fields jsonb, data jsonb, is_alone boolean) returns text language sql immutable strict
+return (select string_agg(coalesce(value, ''), ', ' order by n)
+        from jsonb_array_elements(fields) with ordinality f (part, n),
+             coalesce(nullif(data ->> (part ->> 0), ''), case when not is_alone then data ->> (part ->> 1) end) value
+        having bool_or(value <> ''));
 
 -- The last version before an attempt that was read to its end, unless the page has been gone since.
 create or replace function amp_whole_version_before(host integer, id bigint, attempt integer) returns setof amp_document
@@ -108,7 +116,9 @@ begin
                         and (select content_hash is not null from amp_fetch  -- Else keep_history has dropped its records.
                              where (host_id, url_id, attempt) = (p.host_id, p.url_id, before.attempt)) end
     ), item as (
-        select p.host_id, p.url_id, p.attempt, p.fetched_at, p.recipe, i.*, amp_key_of(keys -> i.extractor, i.data) collate "C" as key
+        select p.host_id, p.url_id, p.attempt, p.fetched_at, p.recipe, i.*,
+               amp_key_of(keys -> i.extractor, i.data,
+                          count(*) over (partition by p.url_id, p.attempt, i.side, i.extractor) = 1) collate "C" as key
         from page p, lateral (
             select 'after' as side, extractor, position, data from amp_item where (host_id, url_id, attempt) = (p.host_id, p.url_id, p.attempt)
             union all
@@ -155,7 +165,7 @@ language sql stable as $$
     select p.host_id, i.extractor, i.key, i.position,
            (p.id, p.fetched_at, null, p.recipe, p.host_id, p.attempt, i.position, false, i.extractor, i.key, i.data, null)::amp_sighting,
            p.is_unsure, p.revisit_after
-    from page p, lateral (select *, amp_key_of(keys -> extractor, data) as key from amp_item
+    from page p, lateral (select *, amp_key_of(keys -> extractor, data, count(*) over (partition by extractor) = 1) as key from amp_item
                           where (host_id, url_id, attempt) = (p.host_id, p.id, p.attempt) and keys ? extractor offset 0) i
 $$;
 

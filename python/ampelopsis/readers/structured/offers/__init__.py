@@ -21,15 +21,15 @@ _IN_RDFA = re.compile(r"""property\s*=\s*["']?(?!og:|product:)[^<>=\s]{0,40}?pri
 def records(page: Page) -> Iterator[dict[str, Any]]:
     """A record for each offer."""
     problems: list[PartlyReadError] = []
-    syntaxes = []
+    syntaxes, lang = [], page.lang or page.headers.get("content-language")
     for things in _jsonld(page, problems), _microdata(page), _rdfa(page):
         try:
-            syntaxes.append(OfferReader(things, page.lang).statements())
+            syntaxes.append(OfferReader(things, lang).statements())
         except PartlyReadError as error:
             problems.append(error)
     offers = duplicates.merged(syntaxes)
     if len(offers) <= 1 or not any(each.price for each in offers):
-        offers = _with_opengraph(page, offers)
+        offers = _with_opengraph(page, offers, lang)
     for offer in offers:
         yield {name: getattr(offer, name) for name in FIELDS}
     if unread := next((each.unread for each in offers if each.unread), None):
@@ -56,7 +56,7 @@ def _rdfa(page: Page) -> Iterator[Node]:
         yield from markup.Rdfa(page).items()
 
 
-def _with_opengraph(page: Page, offers: list[SaleOffer]) -> list[SaleOffer]:
+def _with_opengraph(page: Page, offers: list[SaleOffer], lang: str | None) -> list[SaleOffer]:
     """Open Graph tells of the page's one product. It completes a lone offer, or stands in for a missing price."""
     tags = next(opengraph.records(page), {})
 
@@ -65,12 +65,12 @@ def _with_opengraph(page: Page, offers: list[SaleOffer]) -> list[SaleOffer]:
             filter(None, (tags.get(f"{prefix}:{name}") for name in names for prefix in ("product", "og"))), None
         )
 
-    written = tag("sale_price:amount") if values.price(tag("sale_price:amount"), page.lang) else None
+    written = tag("sale_price:amount") if values.price(tag("sale_price:amount"), lang) else None
     written = written or tag("price:amount", "price")
     told = SaleOffer(
         name=values.text(tags.get("og:title")),
         sku=values.text(tag("retailer_item_id")),
-        price=values.price(written, page.lang),
+        price=values.price(written, lang),
         currency=values.currency(tag("price:currency", "sale_price:currency"), written),
         availability=values.availability(tag("availability")),
     )
