@@ -18,6 +18,7 @@ GROUPS = {
     "match_domain": "Scope",
     "delay": "Politeness",
     "timeout": "Fetching",
+    "login_url": "Signing in",
     "render": "Rendering",
     "download_preference": "Order",
     "parser": "Parsing",

@@ -12,7 +12,7 @@ from ampelopsis.audit.accept.file import open_accept_file
 from ampelopsis.audit.report import Report
 from ampelopsis.config import Config
 from ampelopsis.config.rulebook import Rulebook
-from ampelopsis.control import alerting, auditing, folders, indexing, maintenance, queue, searching
+from ampelopsis.control import alerting, auditing, folders, indexing, logins, maintenance, queue, searching
 from ampelopsis.control import rules as rule_changes
 from ampelopsis.control.seeding import SeedArguments
 from ampelopsis.db import disk, lookup, query, rules, status
@@ -51,7 +51,7 @@ class Crawl:
         self.config = config if isinstance(config, Config) else Config.load(config, settings, origin="Crawl()")
         self.database = Database(self.config.local)
         self._session: Session | None = None
-        self._rules_applied = False
+        self._rules_applied = self._logins_renewed = False
 
     @classmethod
     def temporary(cls, config: str | Path | Config | None = None, **settings: Any) -> Self:
@@ -140,6 +140,12 @@ class Crawl:
         """Loads, afresh, your functions and the browser that these stages need. Raises UsageError if it cannot."""
         launch.check_code(self.connect(create=True), self.config, stages, foresee=not self._rules_applied)
 
+    def renew_logins(self) -> None:
+        """Has hosts sign in anew, and queues again what failed as logged_out. The first `run` does this."""
+        if not self._logins_renewed:
+            logins.begin_run(self.connect(), self.config)
+            self._logins_renewed = True
+
     def _prepare(self, stages: Sequence[str] | None = None, create: bool = False) -> None:
         """Checks the user's code before it applies the rules, so that a crawl never remembers code that is broken."""
         self.connect(create)
@@ -157,6 +163,8 @@ class Crawl:
         """Runs a downloader and parsers, or just `stages`, until the crawl is complete or must wait."""
         stages = launch.read_stages(stages)
         self._prepare(stages, create=True)
+        if stages is None or {"download", "drive"} & set(stages):
+            self.renew_logins()
         with alerting.around_run(self.connect, self.config, stages, follow, progress) as progress:
             launch.check_crawl(self.connect(), self.config, self.database.place, stages, follow)
             return launch.run(self.connect, self.config, stages, Mode(follow, single_action), progress)

@@ -138,7 +138,7 @@ class Claim(NamedTuple):
     @property
     def is_users_own(self) -> bool:
         """The user asked for this very request, as a seed or as a POST."""
-        return (self.seed and not self.hops) or "#post-" in self.url
+        return (self.seed and not self.hops) or self.post is not None
 
     @property
     def is_guessed_sitemap(self) -> bool:

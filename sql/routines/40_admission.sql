@@ -241,6 +241,9 @@ begin
     update amp_host set trouble = 0, backoff = 0, gave_up_at = null, gave_up_reason = null, gave_up_detail = null
     where id = any (host_ids);
     delete from amp_robots where host_id = any (host_ids) and body is null;
+    delete from amp_sign_in
+    where host_id = any (host_ids) and worker_id is null
+       or result = 'refused' and account in (select account from amp_sign_in where host_id = any (host_ids));
     perform amp_revoke_leases(host_ids);
 end $$;
 

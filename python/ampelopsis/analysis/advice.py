@@ -17,7 +17,7 @@ class Advice(NamedTuple):
     then: Literal["retry", "crawl"] | None = "retry"
 
 
-_LOGIN = "set basic_auth, extra_header or cookie_file"
+_LOGIN = "set login_url, basic_auth, extra_header or cookie_file"
 _DOCUMENT = "|".join(f"is {re.escape(name)}," for name in DOCUMENT_READERS)
 _OWNER = "Only the site's owner can mend that."
 
@@ -73,6 +73,10 @@ _TABLE: list[tuple[str, str, Advice]] = [
             "The site asks crawlers to keep out. If it is yours, set robots_file in its [host:NAME] section.", "crawl"
         ),
     ),
+    ("logged_out", "signing in failed", Advice("Check login_url, and that the site is up.", "crawl")),
+    ("logged_out", "refused|after signing in", Advice("Check login_user, login_password and login_fields.", "crawl")),
+    ("logged_out", "", Advice("Renew the login, or set login_url so that the crawl can sign in by itself.", "crawl")),
+    ("http_error", "the login serves", Advice("This user may not see it. Sign in as another, or leave it.", None)),
     ("blocked", "", Advice("The site turns crawlers away. Ask its owner to let this one in.")),
     ("truncated", "close_notify", Advice("If max_retries is 0, raise it. If not, the page differs each time.")),
     ("truncated", "", Advice("The connection broke off, which may pass. Wait a while.")),

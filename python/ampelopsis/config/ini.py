@@ -15,7 +15,7 @@ from ampelopsis.web.urls import has_path, host_name
 INI = "ampelopsis.ini"
 _QUOTED_OR_REMARK = re.compile(r"""("[^"\n]*"|'[^'\n]*')|(?:^|[ \t]+)[#;](?:[ \t].*)?$""", re.MULTILINE)
 # Any text may be part of these.
-_AS_TYPED = ("dsn", "dbpass", "basic_auth", "extra_header", "user_agent")
+_AS_TYPED = ("dsn", "dbpass", "basic_auth", "extra_header", "user_agent", "login_password", "login_fields")
 
 
 def canonical_name(name: str) -> str:

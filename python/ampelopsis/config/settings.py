@@ -185,6 +185,20 @@ class Settings:
     )
     lease_seconds: float = _machine(values.lease_duration, 30.0, "Seconds until a frozen worker loses its claims.")
 
+    # Signing in
+    login_url: str | None = _setting(values.url, None, "The page with the form to sign in with.", kind="login")
+    login_user: str | None = _setting(values.line, None, "The name or e-mail address to type there.", kind="login")
+    login_password: str | None = _setting(values.verbatim, None, "The password to type there.", kind="login")
+    login_fields: Sequence[str] = _setting(
+        values.fields, (), "More fields for that form, as name = value, one to a line.", kind="login"
+    )
+    logged_out_rx: str | None = _setting(
+        values.pattern,
+        None,
+        "We are signed out if this is found in a body or a redirect's target, ignoring case.",
+        kind="login",
+    )
+
     # Rendering
     render: str = _setting(
         values.rendering, "never", "Which pages go through a browser: never, always, or auto for empty shells."
@@ -296,6 +310,7 @@ class Settings:
 
 SPECS: dict[str, Spec] = {each.name: each.metadata["spec"] for each in fields(Settings)}
 LOGINS = [name for name, spec in SPECS.items() if spec.kind == "login"]
+FORM_LOGIN = ("login_url", "login_user", "login_password", "login_fields", "logged_out_rx")
 
 
 def is_credential(name: str, value: Any) -> bool:

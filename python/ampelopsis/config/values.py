@@ -128,6 +128,34 @@ def regex(text: str) -> str:
     return pattern.pattern
 
 
+def pattern(text: str) -> str:
+    """Reads a pattern for text, which may hold spaces."""
+    try:
+        found = re.compile(line(text), re.IGNORECASE)
+    except re.error as error:
+        raise ValueError(f"a regular expression ({error})") from None
+    if found.search(""):
+        raise ValueError("a regular expression that is not found in every text")
+    return found.pattern
+
+
+def url(text: str) -> str:
+    """Reads an http or https URL, with any route of an app."""
+    from ampelopsis.web.urls import normalize, route_of
+
+    if not (normal := normalize(line(text))):
+        raise ValueError("a whole URL, such as https://example.org/login")
+    return normal + route_of(line(text))
+
+
+def fields(text: str) -> list[str]:
+    """Reads a form's fields, one name = value on each line."""
+    lines = [stripped for each in text.split("\n") if (stripped := each.strip())]
+    if not all(re.match(r"[^=]+=", each) for each in lines):
+        raise ValueError("name = value, one to a line")
+    return lines
+
+
 def path(text: str) -> str:
     """Reads a path, and expands ~."""
     return str(Path(line(text)).expanduser())

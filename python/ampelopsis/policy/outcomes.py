@@ -46,6 +46,8 @@ class Response:
     links: list[Link] | None = None
     # From a fetcher that knows the URL to be only another spelling of this one.
     same_as: str | None = None
+    # From a browser: how the site asked the page's scripts to sign in, if the page was left with little to show.
+    unauthorized: str | None = None
 
 
 class Outcome(NamedTuple):

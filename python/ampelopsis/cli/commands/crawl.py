@@ -53,6 +53,7 @@ def crawl_command(
     else:
         crawl.connect(create=follow)
         crawl.apply_rules()
+    crawl.renew_logins()
     before = crawl.status()
     place = crawl.database.place
     if before.complete and not follow:

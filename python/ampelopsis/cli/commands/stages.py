@@ -16,7 +16,7 @@ from ampelopsis.workers import launch
 _single_action = click.option("--single-action", is_flag=True, help="Do what is ready, and exit.")
 
 
-def _run_stage(crawl: Crawl, stage: str, follow: bool, single_action: bool) -> None:
+def _run_stage(crawl: Crawl, stage: str, follow: bool, single_action: bool) -> int:
     if follow and single_action:
         raise UsageError("--follow and --single-action ask for opposite things. Give one.")
     crawl.check_code([stage])
@@ -28,15 +28,16 @@ def _run_stage(crawl: Crawl, stage: str, follow: bool, single_action: bool) -> N
         note(summary.waiting(crawl))
     elif status.complete:
         note(f"The crawl is complete, with {counted(status.pages, 'page')}.")
+    return int(stage in ("download", "drive") and bool(summary.report_signed_out(crawl)))
 
 
 @click.command()
 @follow_option
 @_single_action
 @with_crawl
-def download(crawl: Crawl, follow: bool, single_action: bool) -> None:
+def download(crawl: Crawl, follow: bool, single_action: bool) -> int:
     """Run one downloader until the crawl is complete."""
-    _run_stage(crawl, "download", follow, single_action)
+    return _run_stage(crawl, "download", follow, single_action)
 
 
 @click.command()
@@ -56,9 +57,9 @@ def parse(crawl: Crawl, follow: bool, single_action: bool, url: str | None) -> i
 @follow_option
 @_single_action
 @with_crawl
-def drive(crawl: Crawl, follow: bool, single_action: bool) -> None:
+def drive(crawl: Crawl, follow: bool, single_action: bool) -> int:
     """Run one downloader with a browser until the crawl is complete."""
-    _run_stage(crawl, "drive", follow, single_action)
+    return _run_stage(crawl, "drive", follow, single_action)
 
 
 @click.command()

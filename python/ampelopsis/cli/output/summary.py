@@ -5,7 +5,7 @@ from ampelopsis.analysis.advice import advice_for
 from ampelopsis.cli.options import again, is_temporary
 from ampelopsis.cli.output.terminal import note, say
 from ampelopsis.crawl import Crawl
-from ampelopsis.db import disk, history, hosts
+from ampelopsis.db import disk, history, hosts, sign_ins
 from ampelopsis.db import status as db_status
 from ampelopsis.model import Status
 from ampelopsis.text.figures import counted, rate, size, span
@@ -130,17 +130,28 @@ def nothing_to_do(crawl: Crawl, status: Status) -> None:
 def report_failed_hosts(crawl: Crawl, status: Status, seeded: set[str], strict: bool) -> int:
     """Tells of the hosts that gave nothing or were given up, and returns the exit status."""
     session = crawl.connect()
-    empty = [seed for seed in hosts.seeds_without_pages(session) if seed.reason != "page_limit"]
+    empty = [seed for seed in hosts.seeds_without_pages(session) if seed.reason not in ("page_limit", "logged_out")]
     for seed in empty[:MAX_LISTED]:
         note(_explain_seed(seed._replace(detail=seed.detail or crawl.why(seed.final_url).detail)))
     if len(empty) > MAX_LISTED:
         query = "select url, reason, detail from urls where is_seed and reason is not null"
         note(f"{len(empty) - MAX_LISTED:,} more hosts gave no page.{_hint('To see why', 'sql', query)}")
-    given_up = hosts.given_up(session)
+    signed_out = report_signed_out(crawl)
+    given_up = [each for each in hosts.given_up(session) if each.host not in signed_out]
     for host, detail in given_up[:MAX_LISTED]:
         note(f"{host}: {detail}.{_hint('To try again', 'retry', '--host', host)}")
     all_failed = seeded <= {seed.host for seed in empty} if seeded else status.complete and not status.pages and empty
-    return int(bool(all_failed or (strict and (empty or given_up))))
+    return int(bool(signed_out or all_failed or (strict and (empty or given_up))))
+
+
+def report_signed_out(crawl: Crawl) -> set[str]:
+    """Tells of the hosts on which the login did not serve, and returns their names."""
+    found = sign_ins.signed_out_hosts(crawl.connect())
+    for each in found[:MAX_LISTED]:
+        note(f"{each.host}: {counted(each.urls, 'URL was', 'URLs were')} not fetched (logged_out): {each.detail}.")
+    if found and (advice := advice_for("logged_out", found[0].detail)):
+        note(advice.text if is_temporary() else f"No stored page was lost. {advice.text} Then: {again('crawl')}")
+    return {each.host for each in found}
 
 
 def _hint(purpose: str, *words: str) -> str:

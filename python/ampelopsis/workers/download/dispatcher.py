@@ -104,6 +104,9 @@ class Dispatcher:
         upcoming = lease.next_claim(now)
         if lease.changed or not upcoming:
             self._timer.plan_for(lease, now)
+        if lease.session and lease.session.errand:
+            self._advance_errand(lease, now, has_turn)
+            return
         if not upcoming or lease.unsent or lease.requests >= lease.settings.max_conn_per_host:
             return
         claim, origin = upcoming
@@ -116,16 +119,52 @@ class Dispatcher:
         elif (start := lease.pace.next_start) > now:
             self.schedule.add_at(lease, start)
         elif now >= origin.expires:
-            if self._may_start(lease, claim, has_turn):
+            if self._may_start(lease, claim.url, has_turn):
                 self._request_robots(lease, origin, claim, now)
         elif lease.settings.render == "always" and claim.role == "page" and not self._renders:
             lease.needs_browser = True
             lease.retire()
             self._timer.soon()
-        elif self._is_cleared(lease, claim) and self._may_start(lease, claim, has_turn):
+        elif lease.session and not lease.session.admits(claim, lease.active):
+            if lease.has_errand:
+                self.schedule.add(lease)
+        elif self._is_cleared(lease, claim) and self._may_start(lease, claim.url, has_turn):
             lease.active[claim.id] = lease.waiting.popleft()
             self._request_page(lease, claim, now)
             self.schedule.add(lease)
+
+    def _advance_errand(self, lease: HostLease, now: float, has_turn: bool) -> None:
+        """Takes the next step of the session's errand, once no other request is under way and the host allows."""
+        from ampelopsis.workers.download.login.errands import Pause
+        from ampelopsis.workers.download.login.runner import start_step
+
+        session = lease.session
+        assert session
+        if lease.requests:
+            return
+        step = session.next_step()
+        if step is None:
+            lease.changed, lease.last_busy = True, now
+            if session.needs_browser:
+                lease.needs_browser = True
+                lease.retire()
+            self._timer.soon()
+            self.schedule.add(lease)
+        elif isinstance(step, Pause):
+            session.step_ended(None)
+            lease.pace.hold(now + step.seconds)
+            self.schedule.add_at(lease, lease.pace.next_start)
+        elif (start := lease.pace.next_start) > now:
+            self.schedule.add_at(lease, start)
+        elif self._may_start(lease, f"http://{lease.name}/", has_turn):
+            slot = self._begin(lease, now)
+
+            def done(response: Response, reply: object) -> None:
+                self._end(slot, response)
+                lease.errand_answered(response)
+                session.step_ended(reply)
+
+            start_step(self._fetcher, lease, step, slot.on_sent, done)
 
     def _is_cleared(self, lease: HostLease, claim: Claim) -> bool:
         """A suspect must wait until the database knows that it is the one being worked on."""
@@ -135,7 +174,7 @@ class Dispatcher:
             self._timer.at_once()
         return False
 
-    def _may_start(self, lease: HostLease, claim: Claim, has_turn: bool) -> bool:
+    def _may_start(self, lease: HostLease, url: str, has_turn: bool) -> bool:
         """Whether the limits that a host shares with others allow a request: on connections, and on its address."""
         if not lease.is_responsive:
             rules = self._loop.rules
@@ -149,7 +188,7 @@ class Dispatcher:
             return True
         if lease not in self._lookups:
             self._lookups[lease] = True
-            look_up(self._loop.multi, lease.settings, claim.url, partial(self._looked_up, lease))
+            look_up(self._loop.multi, lease.settings, url, partial(self._looked_up, lease))
         elif not self._lookups[lease]:  # The request will fail in the same way, and say how.
             del self._lookups[lease]
             return True
@@ -203,6 +242,12 @@ class Dispatcher:
 
     def _record(self, lease: HostLease, slot: _Slot, claim: Claim, response: Response, outcome: Outcome) -> None:
         self._end(slot, response)
+        if lease.session:
+            is_first = not lease.has_errand
+            if (reviewed := lease.session.review(claim, response, outcome)) is None:
+                lease.put_back(claim, response, is_first)
+                return
+            outcome = reviewed
         result = lease.answered(claim, response, outcome)
         if self._inline and outcome.body is not None and not result.unchanged:
             self._inline.add(claim, outcome.body, response.links)

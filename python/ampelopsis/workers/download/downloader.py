@@ -10,6 +10,7 @@ from ampelopsis.db.records.fetching import Body, ExchangeReply, Holdings, HostAc
 from ampelopsis.db.records.offers import Heartbeat
 from ampelopsis.db.records.parsing import ParseBatch
 from ampelopsis.db.session import Session
+from ampelopsis.db.sign_ins import SignIns
 from ampelopsis.policy import steering
 from ampelopsis.store.bodies import unpacker_for
 from ampelopsis.store.packs import PackWriter
@@ -50,6 +51,7 @@ class Downloader(Worker):
             raise
         self._lease_seconds = config.local.lease_seconds
         self._leases: dict[int, HostLease] = {}
+        self._sign_ins = SignIns(session, self.registration)
         self._results = ResultBatch()
         self._timer = ExchangeTimer(self._leases, self._results, monotonic())
         self._dispatcher = Dispatcher(self, fetcher, self._timer, self._inline)
@@ -200,6 +202,8 @@ class Downloader(Worker):
         for host in reply.hosts:
             settings = self._fetcher.adjust(settings_for(host, self.rules), host.name)
             self._leases[host.id] = HostLease(host, settings, self.rules, self._results, self._hooks, now)
+            if self._fetcher.uses_login(host.name):
+                self._leases[host.id].watch_session(self._sign_ins, has_browser=self._fetcher.stage == "drive")
             self._dispatcher.add(self._leases[host.id])
             self._leases[host.id].guesses_sitemap = not self._fetcher.brings_links
             self._timer.recheck(now + max(host.work_in, 0))

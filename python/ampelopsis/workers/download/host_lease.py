@@ -3,24 +3,30 @@
 import logging
 from base64 import b64decode
 from collections import deque
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from ampelopsis.config.rulebook import Rulebook
-from ampelopsis.config.settings import Settings
+from ampelopsis.config.settings import FORM_LOGIN, Settings
 from ampelopsis.db.records.fetching import FetchResult, HostAccess, HostClaims, HostReport, LeasedHost, Want
 from ampelopsis.db.records.offers import Offer
+from ampelopsis.db.sign_ins import SignIns
 from ampelopsis.model import Claim, Role, Verdict
 from ampelopsis.policy import scope
 from ampelopsis.policy.order import Steered
 from ampelopsis.policy.outcomes import Outcome, Response
-from ampelopsis.policy.politeness import Pace, retry_wait
+from ampelopsis.policy.politeness import MAX_PAUSE, Pace, retry_wait
 from ampelopsis.policy.steering import Functions, Steering
 from ampelopsis.store.bodies import Dictionary
 from ampelopsis.web import robots
 from ampelopsis.web.http import REDIRECTS, conditions, retry_after, without_cookie_values
-from ampelopsis.web.urls import host_of, scheme_of, target_of
+from ampelopsis.web.urls import domain_of, host_of, scheme_of, target_of
 from ampelopsis.workers.download.host_clients import HostClients
 from ampelopsis.workers.download.origin_robots import OriginRobots
 from ampelopsis.workers.download.result_batch import ResultBatch
+
+if TYPE_CHECKING:
+    from ampelopsis.workers.download.login.host_session import HostSession
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +43,15 @@ def settings_for(host: LeasedHost, rules: Rulebook) -> Settings:
     """An archive's host is in scope, but the user did not name it, so the logins in [root] are not for it."""
     imported = host.seed_name == host.name and not host.trusted
     return rules.for_requests(host.name, None if imported else host.seed_name)
+
+
+def _login_for(host: LeasedHost, settings: Settings, rules: Rulebook) -> Settings:
+    """A host that match_domain brought in shares the cookies of a form login on its domain, and so its session."""
+    shared = rules.for_host(host.name, host.seed_name)
+    if host.seed_name or settings.login_url or not shared.login_url:
+        return settings
+    is_shared = shared.match_domain and domain_of(host_of(shared.login_url)) == domain_of(host.name)
+    return replace(settings, **{name: getattr(shared, name) for name in FORM_LOGIN}) if is_shared else settings
 
 
 class HostLease:
@@ -59,6 +74,8 @@ class HostLease:
         self.clients = HostClients(settings, host.name, self.access)
         self.pace = Pace(settings, now + host.wait, host.backoff, host.trouble)
         self.pace.gave_up = Verdict(*host.gave_up) if host.gave_up else None
+        self.login = _login_for(host, settings, rules)
+        self.session: HostSession | None = None
         self._stored_robots = host.robots or {}
         self._robots: dict[str, OriginRobots] = {}
         self.robots_size = sum(map(len, self.robots_texts))
@@ -93,6 +110,47 @@ class HostLease:
         self.clients.close()
         self._results.packer.forget(self.id)
 
+    # Its session
+
+    def watch_session(self, sign_ins: SignIns, has_browser: bool) -> None:
+        """Makes it notice when it is signed out, if it has a login."""
+        if self.login.authenticates:
+            from ampelopsis.workers.download.login.host_session import HostSession
+
+            self.session = HostSession(
+                *(self.id, self.name, self.login, self.clients, self.pace, sign_ins),
+                may_request=self._may_request,
+                has_browser=has_browser,
+                is_own_login=bool(self._rules.own(self.name, self._host.seed_name, "login_url")),
+            )
+
+    def _may_request(self, url: str) -> bool:
+        """Whether a URL that is no claim may be looked at."""
+        origin = self._robots.get(scheme_of(url))
+        if host_of(url) != self.name or not (origin and origin.rules) or self.clients.withholds_login(url):
+            return False
+        refusal = scope.refusal(self.settings, url, 0, seed=True) or scope.action(url)
+        return not (refusal or origin.rules.refusal(target_of(url)))
+
+    @property
+    def has_errand(self) -> bool:
+        return self.session is not None and self.session.errand is not None
+
+    def put_back(self, claim: Claim, response: Response, is_first: bool) -> None:
+        """Lines up again a claim whose response said, or may say, that we are signed out. Nothing is recorded."""
+        self._end_claim(claim, response, Outcome(claim.role, retry_after=retry_after(response.headers)))
+        self.waiting.insert(0 if is_first else 1, claim)
+        if self.retiring:
+            self.retire()
+
+    def errand_answered(self, response: Response) -> None:
+        self._keep_cookies(response, rendered=True)
+        self.changed = True
+        if response.status:
+            self.pace.answered(response.sent, response.finished)
+        if wait := retry_after(response.headers):
+            self.pace.hold(response.finished + min(wait, MAX_PAUSE))
+
     # Claims
 
     def want(self, now: float) -> Want:
@@ -111,7 +169,7 @@ class HostLease:
     def take(self, claimed: HostClaims, now: float) -> None:
         """Lines up new claims. One that the order, the URL policy or a parameter rule decides goes straight back."""
         if claimed.cookies:
-            self.clients.main.adopt_cookies(claimed.cookies)
+            self.clients.main.adopt_cookies(claimed.cookies, self._results.batch.cookies)
         if not claimed.urls:
             return
         self._steering.learned, self.last_busy = claimed.ignored, now

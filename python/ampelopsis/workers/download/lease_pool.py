@@ -44,7 +44,7 @@ class LeasePool:
         for lease in list(self._leases.values()):
             if leaving or self._has_had_its_turn(lease, now, crowded):
                 lease.retire()
-            release = lease.retiring and (leaving or not lease.requests)
+            release = lease.retiring and (leaving or not (lease.requests or lease.has_errand))
             if release or lease.changed:
                 holds.reports.append(lease.report(now, release))
             if lease.waiting or lease.active:
@@ -92,9 +92,12 @@ class LeasePool:
                 size += sum(map(len, texts))
 
     def _has_had_its_turn(self, lease: HostLease, now: float, crowded: bool) -> bool:
-        if lease.pace.next_start > now + LONG_WAIT:
+        # The next holder would know nothing of a doubt about the session, and would start over.
+        if (session := lease.session) and (session.errand or (session.trial and (lease.waiting or lease.requests))):
+            return False
+        if lease.pace.next_start > now + LONG_WAIT and not (session and lease.requests):
             return True
-        if self._fetcher.takes_turns and self.has_idle_rival and now > lease.since + TURN_SECONDS:
+        if self._fetcher.takes_turns and self.has_idle_rival and now > lease.since + TURN_SECONDS and not session:
             return True
         if not (lease.waiting or lease.requests) and lease.drained:
             return not lease.changed and now > lease.last_busy + (CROWDED_LINGER if crowded else LINGER)

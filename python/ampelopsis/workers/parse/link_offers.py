@@ -143,7 +143,7 @@ class LinkOfferer:
         role = "page" if options and post_fragment(url) else self._role
         probing = role == "probe" and host != host_of(page.url)
         refusal = scope.refusal(settings, url, depth, "probe" if probing else "page")
-        if not refusal and self._rules.has_logins and self._rules.guards_actions(host) and "#post-" not in url:
+        if not refusal and self._rules.has_logins and self._rules.guards_actions(host) and not post_fragment(url):
             refusal = scope.action(url)
         reason = route_reason or (refusal.reason if refusal else None)
         site = offers.site(host)

@@ -16,6 +16,7 @@ from ampelopsis.config.settings import Settings
 from ampelopsis.errors import UsageError
 from ampelopsis.model import Verdict
 from ampelopsis.workers.download.chromium import guard, proxies, trust
+from ampelopsis.workers.download.chromium.login_tab import LoginTab
 from ampelopsis.workers.download.chromium.tab import RenderJob, Tab
 from ampelopsis.workers.download.curl import cookies
 
@@ -169,12 +170,14 @@ class Browser:
         try:
             async with asyncio.timeout(job.settings.render_timeout + GRACE):
                 context = await self._context(browser, key, job)
+                if job.signs_in:
+                    await context.clear_cookies()
                 for cookie in map(cookies.for_browser, job.cookies):
                     with suppress(playwright.Error):  # Chromium is stricter than curl.
                         await context.add_cookies([cookie])
                 page = await context.new_page()
-                source = await Tab(page, job, self._may_be_private).render()
-                job.cookies = list(map(cookies.from_browser, await context.cookies(job.url)))
+                source = await (LoginTab if job.signs_in else Tab)(page, job, self._may_be_private).render()
+                job.cookies = list(map(cookies.from_browser, await context.cookies(None if job.signs_in else job.url)))
                 return source
         except TimeoutError:
             if page is None:
@@ -184,7 +187,9 @@ class Browser:
             if page is None and is_first_try:  # The browser had died before this page came to it.
                 self._kill(browser)
                 return await self._render(key, job, False)
-            return Verdict("crashed", f"the browser failed: {error.message.splitlines()[0]}")
+            said = error.message.splitlines()[0]
+            password = job.settings.login_password
+            return Verdict("crashed", f"the browser failed: {said.replace(password, '***') if password else said}")
         finally:
             try:
                 if page:

@@ -63,6 +63,12 @@ class RenderJob:
     lack: Verdict | None = None
     retry_after: float | None = None
     reloaded: bool = False
+    unauthorized: str | None = None
+    # It is no page, but the host's sign-in: where that ended, whether the form was sent, and where it must not be.
+    signs_in: bool = False
+    landed_at: str = ""
+    submitted: bool = False
+    barred: str | None = None
 
 
 class Tab:
@@ -84,8 +90,9 @@ class Tab:
         await page.goto(self._job.url, wait_until="commit", timeout=0)
         with suppress(TimeoutError):
             await asyncio.wait_for(self._get_ready(), settings.render_timeout)
-        if self._job.lack and await page.evaluate("document.body?.innerText.length ?? 0") > MAX_TEXT:
-            self._job.lack = self._job.retry_after = None  # It did without.
+        is_lacking = self._job.lack or self._job.unauthorized
+        if is_lacking and await page.evaluate("document.body?.innerText.length ?? 0") > MAX_TEXT:
+            self._job.lack = self._job.retry_after = self._job.unauthorized = None  # It did without.
         source: str = await page.evaluate(_SERIALISE, [self._job.url, self._onward])
         # A byte order mark beats the encoding that the headers or the markup still name.
         return source.encode("ascii" if source.isascii() else "utf-8-sig", "replace")
@@ -123,6 +130,8 @@ class Tab:
 
     def _answered(self, response: Response) -> None:
         is_needed = response.request.method == "GET" and response.request.resource_type in ("script", *_DATA)
+        if response.status == 401 and response.request.resource_type in _DATA and self._is_own(response.url):
+            self._job.unauthorized = f"its scripts got HTTP 401 for {target_of(response.url).partition('?')[0][:200]}"
         if response.status in _BUSY_STATUSES and is_needed and self._is_own(response.url):
             path = target_of(response.url).partition("?")[0][:200]
             self._job.lack = Verdict("http_error", f"HTTP {response.status} for {path}, which its scripts need")

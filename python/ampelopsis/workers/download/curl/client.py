@@ -1,7 +1,7 @@
 """What the requests to one host share: connections, cookies and options."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import pycurl
@@ -76,10 +76,14 @@ class Client:
     def _cookies(self) -> dict[cookies.Key, str]:
         return cookies.by_key(self.cookie_lines())
 
-    def adopt_cookies(self, lines: list[str]) -> None:
-        """Takes in what the database has, where that is news."""
-        stored = cookies.by_key(lines).items()
-        news = {key: line for key, line in stored if self._saved.get(key) != line and key not in self._secret}
+    def reset_cookies(self) -> None:
+        """Drops all cookies but those of the cookie_file."""
+        self.load_cookies(["ALL", *(cookies.read_file(self.settings.cookie_file) if self.settings.cookie_file else ())])
+
+    def adopt_cookies(self, lines: list[str], unsent: Mapping[cookies.Key, str | None] = {}) -> None:
+        """Takes in what the database has, where that is news. The changes that it has yet to be sent are newer."""
+        stored = ((key, unsent.get(key, line)) for key, line in cookies.by_key(lines).items())
+        news = {key: line for key, line in stored if line and self._saved.get(key) != line and key not in self._secret}
         self.load_cookies(news.values())
         self._saved |= news
 

@@ -6,18 +6,21 @@ request. To add one, write its class in a file here and name it in workers/stage
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar, Protocol
+from typing import TYPE_CHECKING, ClassVar, Protocol
 
 from ampelopsis.config import Config
 from ampelopsis.config.rulebook import Rulebook
 from ampelopsis.config.settings import Settings
 from ampelopsis.db.records.fetching import HostAccess
-from ampelopsis.model import Claim
+from ampelopsis.model import Claim, Verdict
 from ampelopsis.policy.outcomes import Outcome, Response
 from ampelopsis.workers.download.call_queue import CallQueue
 from ampelopsis.workers.download.curl.client import Client
 from ampelopsis.workers.download.curl.multi import Multi
 from ampelopsis.workers.download.curl.transfer import TransferRequest
+
+if TYPE_CHECKING:
+    from ampelopsis.workers.download.login.errands import BrowserLanding
 
 
 class Loop(Protocol):
@@ -70,6 +73,21 @@ class Fetcher:
         self, request: PageRequest, response: Response, outcome: Outcome, done: Callable[[Outcome], None]
     ) -> None:
         """Runs a fetched page in a browser, and gives `done` the outcome with its DOM as the body."""
+        raise NotImplementedError
+
+    def uses_login(self, host: str) -> bool:
+        """Whether it fetches the host's pages with the crawl's login."""
+        return True
+
+    def sign_in(
+        self,
+        client: Client,
+        login: Settings,
+        host: str,
+        https_only: bool,
+        done: "Callable[[BrowserLanding | Verdict], None]",
+    ) -> None:
+        """Sends the form at login_url from the browser that renders the client's pages, and gives it the cookies."""
         raise NotImplementedError
 
     def has_room(self) -> bool:

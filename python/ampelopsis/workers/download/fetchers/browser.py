@@ -11,13 +11,14 @@ from ampelopsis.model import Claim, Verdict
 from ampelopsis.policy import outcomes
 from ampelopsis.policy.outcomes import Outcome, Response
 from ampelopsis.web import http
-from ampelopsis.web.urls import host_of, without_port, without_post
+from ampelopsis.web.urls import host_of, scheme_of, without_port, without_post
 from ampelopsis.workers.download.chromium.browser import Browser, program
 from ampelopsis.workers.download.chromium.tab import RenderJob
 from ampelopsis.workers.download.curl import cookies
 from ampelopsis.workers.download.curl.client import Client, ca_file_of
 from ampelopsis.workers.download.fetchers import Loop, PageRequest
 from ampelopsis.workers.download.fetchers.curl import CurlFetcher
+from ampelopsis.workers.download.login.errands import BrowserLanding
 
 
 class BrowserFetcher(CurlFetcher):
@@ -31,6 +32,8 @@ class BrowserFetcher(CurlFetcher):
         self._browsers: dict[str | None, Browser] = {}
         self._max_tabs = loop.config.local.tabs
         self._tabs = 0
+        # The user has named these too, in login_url.
+        self._login_hosts: set[str] = set()
 
     def has_room(self) -> bool:
         return len(self.loop.multi.running) + self._tabs < self._max_tabs
@@ -81,8 +84,35 @@ class BrowserFetcher(CurlFetcher):
         self._tabs += 1
         self._browser_for(client.settings).render(client, job, lambda got: self.loop.calls.post(lambda: rendered(got)))
 
+    def sign_in(
+        self,
+        client: Client,
+        login: Settings,
+        host: str,
+        https_only: bool,
+        done: Callable[[BrowserLanding | Verdict], None],
+    ) -> None:
+        assert login.login_url
+        self._login_hosts.add(host_of(login.login_url))
+        home = f"{'https' if https_only else scheme_of(login.login_url)}://{host}/"
+        jar = cookies.for_page(client.cookie_lines(), without_port(host), https_only)
+        job = RenderJob(home, 200, {}, b"", login, jar, https_only, signs_in=True)
+
+        def landed(got: bytes | Verdict | Exception) -> None:
+            if isinstance(got, Exception):
+                raise got
+            self._tabs -= 1
+            if isinstance(got, bytes):
+                client.load_cookies(job.cookies)
+            done(got if isinstance(got, Verdict) else BrowserLanding(job.landed_at, got, job.submitted, job.barred))
+
+        self._tabs += 1
+        self._browser_for(client.settings).render(client, job, lambda got: self.loop.calls.post(lambda: landed(got)))
+
     async def _may_be_private(self, host: str) -> bool:
         """Runs on the browser's thread, and asks on the loop's."""
+        if host in self._login_hosts:
+            return True
         loop, answer = self.loop, Future[bool]()
         answer.set_running_or_notify_cancel()
         loop.calls.post(
@@ -100,6 +130,7 @@ def _outcome(
     if len(got) > job.settings.max_body_size:
         return outcomes.failure(fetched.role, http.too_large(job.settings.max_body_size), may_pass=False)
     request.client.load_cookies(job.cookies)
+    response.unauthorized = job.unauthorized
     # A wait counts from the response, and the site asked for this one later.
     wait = job.retry_after and job.retry_after + monotonic() - response.finished
     if unfinished := _unfinished(job, request.claim):

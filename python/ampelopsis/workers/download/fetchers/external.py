@@ -91,6 +91,9 @@ class ExternalFetcher(CurlFetcher):
         """What the caller reports is stored as it is, whatever its type, and even if it looks like an empty shell."""
         return replace(settings, mime_whitelist=["*"], render="never" if settings.render == "auto" else settings.render)
 
+    def uses_login(self, host: str) -> bool:
+        return False
+
     def crawl_is_idle(self, as_of: float) -> None:
         self._queue.idle_at = as_of
         self._queue.announce()

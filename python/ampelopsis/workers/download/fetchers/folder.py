@@ -36,6 +36,9 @@ class FolderFetcher(CurlFetcher):
         """With no delay there is no address_rate either, and so no look-up of the name."""
         return replace(settings, delay=0.0, max_conn_per_host=FILES_AT_ONCE) if host == self._host else settings
 
+    def uses_login(self, host: str) -> bool:
+        return host != self._host
+
     def fetch(self, request: PageRequest) -> None:
         if host_of(request.claim.url) == self._host:
             self.loop.calls.post(partial(request.transfer.on_response, self._answer(request.transfer)))

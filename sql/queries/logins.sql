@@ -1,0 +1,15 @@
+-- name: begin_sign_in
+select state, detail from amp_begin_sign_in($worker, $host_id, $account, $again);
+
+-- name: end_sign_in
+insert into amp_sign_in (host_id, account, result, detail) values ($host_id, $account, $result, $detail)
+on conflict (host_id) do update
+set (account, worker_id, result, detail) = (excluded.account, null, excluded.result, excluded.detail);
+
+-- name: forget_sign_ins
+select amp_forget_sign_ins();
+
+-- name: signed_out_hosts
+select h.id, h.name as host, u.urls, case h.gave_up_reason when 'logged_out' then h.gave_up_detail else u.detail end as detail
+from (select host_id, count(*) as urls, min(url || ': ' || detail) as detail from amp_url where reason = 'logged_out' group by 1) u
+join amp_host h on h.id = u.host_id order by h.name;
