@@ -24,6 +24,7 @@ def admin(tmp_path):
 def test_it_extracts_the_rows_outlives_its_session_and_harms_nothing(admin, cli, watcher):
     cli.ini(
         f"[root]\nlogin_url = {admin}login/\nlogin_user = ann\nlogin_password = {PASSWORD}\n"
+        "url_blacklist_rx = [?]\n"
         "[extract:group]\nmatch = /group/\\d+/change/$\nname = #content h2\n"
     )
     done = cli("crawl", admin, "--strict")
