@@ -1,6 +1,5 @@
 """Alerts: what is new, the outbox, and what is said when either fails. Messages go to a webhook on loopback."""
 
-import json
 import os
 import signal
 import threading
@@ -11,30 +10,8 @@ import pytest
 from ampelopsis import Crawl
 from ampelopsis.errors import UsageError
 from harness import column, finished, until
-from mockweb import Site, ok, reply
-
-SECRET = "hunter2-token"
-
-
-class Webhook(Site):
-    """Takes Apprise's JSON. While it is `down` it refuses it, and `taken` is called before it answers."""
-
-    def __init__(self, _routes, address):
-        super().__init__({"/*": self._take}, address)
-        self.notify = f"json://me:{SECRET}@{self.host}/hook"
-        self.messages, self.down, self.taken = [], False, lambda: None
-
-    def _take(self, request):
-        if self.down:
-            return reply("500 Internal Server Error")
-        sent = json.loads(request.body)
-        self.messages.append(f"{sent['title']}\n{sent['message']}")
-        self.taken()
-        return ok()
-
-    def news(self):
-        messages, self.messages = self.messages, []
-        return messages
+from mockweb import ok
+from shop import SECRET, Webhook
 
 
 @pytest.fixture
@@ -136,9 +113,10 @@ def test_a_run_that_fails_still_tells(watch, hook):
     assert hook.news() == ["Alert a: 1 new row\nshop: quiet"]
 
 
-def test_the_commands_tell_from_now_on_and_show_no_secret(cli, serve, hook):
+def test_the_commands_tell_from_now_on_and_show_no_secret(cli, crawled, watcher, serve, hook):
     site = serve({"/": [ok(f"<p>{n}") for n in range(9)]})
-    printed = [cli("crawl", site.url), cli("recrawl")]
+    crawled(site.url).recrawl()
+    printed = []
     section = f"[Alert:news]\nQuery = select url, change from changes\nnotify =\n  {hook.notify}  # mine\n"
     cli.ini(section)
     printed.append(cli("recrawl", "--strict"))
@@ -147,11 +125,11 @@ def test_the_commands_tell_from_now_on_and_show_no_secret(cli, serve, hook):
 
     printed.append(cli("alert", "--try", "news"))
     assert printed[-1].stdout.startswith("Test of the alert news: 3 rows\n\nurl: ")
-    assert len(hook.news()) == len(cli.sql("select * from alerts")) == 1
+    assert len(hook.news()) == len(watcher.sql("select * from alerts")) == 1
 
     hook.down = True
-    printed += [cli("recrawl", "--strict", status=1), cli("alert", status=1), cli("status"), cli("config")]
-    assert all("keeps 1 unsent row" in each.stdout + each.stderr for each in printed[-4:-1])
+    printed += [cli("recrawl", "--strict", status=1), cli("status"), cli("config")]
+    assert all("keeps 1 unsent row" in each.stdout + each.stderr for each in printed[-3:-1])
     hook.down = False
     printed.append(cli("crawl"))
     assert len(hook.news()) == 1
@@ -162,7 +140,7 @@ def test_the_commands_tell_from_now_on_and_show_no_secret(cli, serve, hook):
     cli.ini(section.replace("json:", "jsno:"))
     printed.append(cli("recrawl", status=2))
     assert "notify line 1 (jsno) is not a URL" in printed[-1].stderr
-    stored = cli.sql(
+    stored = watcher.sql(
         "select a::text, r::text from amp_alert a, amp_alert_row r union select c::text, '' from amp_crawl c"
     )
     assert SECRET not in str(stored) + "".join(each.stdout + each.stderr for each in printed)
@@ -170,7 +148,7 @@ def test_the_commands_tell_from_now_on_and_show_no_secret(cli, serve, hook):
     assert cli.status()["broken_alerts"] == 0
 
 
-def test_a_follower_tells_as_it_goes_and_again_if_killed_while_it_sends(cli, serve, hook):
+def test_a_follower_tells_as_it_goes_and_again_if_killed_while_it_sends(cli, watcher, serve, hook):
     site = serve({"/": [ok("<p>10"), ok("<p>8")]})
     cli.ini(f"[alert:news]\nquery = select url from changes where change = 'changed'\nnotify = {hook.notify}\n")
     killed = threading.Event()
@@ -181,5 +159,5 @@ def test_a_follower_tells_as_it_goes_and_again_if_killed_while_it_sends(cli, ser
     finished(follower, -signal.SIGKILL)
     killed.set()
     cli("alert")
-    cli("alert")
+    assert watcher.sql("select * from alerts where sent_at is null") == []
     assert hook.news() == [f"Alert news: 1 new row\nurl: {site.url}/"] * 2

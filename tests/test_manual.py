@@ -11,11 +11,13 @@ import pytest
 from ampelopsis.config import Config
 from harness import ROOT
 from mockweb import ok
+from shop import Shop, Webhook
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "doc").glob("*.md"))]
 EXAMPLES = [
     pytest.param(page.stem, language, code, id=f"{page.stem}-{language}-{n}")
     for page in PAGES
+    if page.stem != "watch"  # Its examples build on each other, so one test follows them all.
     for n, (language, code) in enumerate(re.findall(r"```(sh|python|sql|ini)\n(.*?)```", page.read_text(), re.DOTALL))
 ]
 
@@ -83,10 +85,6 @@ RESULTS = {
     ),
     ("history", "changes_since"): Shows(f"{HOME} new TIME", f"{SHOP} new TIME", f"{ABOUT} new TIME"),
     ("howto", "--example"): Shows("Checked 3 pages", f"{MISSING},404,http_error,1,{HOME}"),
-    ("howto", "products.csv"): Shows(
-        '"data": {"name": "Shop", "price": "$25"}', f"{HOME},Shop,$25", f"{SHOP},Kettle,$30"
-    ),
-    ("howto", "item_history"): Shows(f"{HOME} TIME TIME $25\n{SHOP} TIME TIME $30"),
     ("howto", "assets=true"): Shows("Exported 5 responses", f"WARC-Target-URI: {HOME}logo.png"),
     ("howto", "kettle cost"): Shows(f"1. Products\n{SHOP}\n«Kettle» $30", f"{HOME}\n«Kettles» From $25"),
     ("howto", "store.db"): Shows(f"new {HOME} 2", f"new {ABOUT} 1"),
@@ -176,3 +174,27 @@ def test_every_result_belongs_to_one_example():
     examples = [example.values for example in EXAMPLES]
     uses = {key: sum(page == key[0] and key[1] in code for page, _, code in examples) for key in RESULTS}
     assert {key: count for key, count in uses.items() if count != 1} == {}
+
+
+def test_the_watch_leads_from_an_address_to_a_message(cli, serve, watcher):
+    shop, hook = serve({}, kind=Shop), serve({}, kind=Webhook)
+    text = (
+        (ROOT / "doc/watch.md").read_text().replace("https://example.org", shop.url).replace("example.org", shop.host)
+    )
+    blocks = re.findall(r"```(\w+)\n(.*?)```", re.sub(r"mailtos://\S+", hook.notify, text), re.DOTALL)
+    assert [language for language, _ in blocks] == ["ini", "sh", "cron", "message", "ini", "cron"]
+    ini, steps, recrawl, message, quiet, alert = (code for _, code in blocks)
+
+    def cron(line):
+        run(cli, "sh", line.split(maxsplit=5)[5].replace("~/shop", "."))
+
+    cli.ini(ini + quiet)
+    assert f"{shop.url}/p/kettle Kettle 25\n" in tidied(run(cli, "sh", steps).stdout)
+    assert hook.news() == ["Test of the alert cheaper: 0 rows\nIts query gives no rows now."]
+    shop.prices["kettle"] = 19
+    cron(recrawl)
+    assert hook.news() == [message.strip().replace("\n\n", "\n", 1)]
+    assert len(watcher.sql("select * from item_changes")) == 1
+    watcher.sql("update amp_fetch set fetched_at = fetched_at - interval '25 hours'")
+    cron(alert)
+    assert [each.partition(": 2")[0] for each in hook.news()] == ["Alert quiet: 1 new row\nlast_price_seen"]
