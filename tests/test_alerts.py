@@ -113,42 +113,40 @@ def test_a_run_that_fails_still_tells(watch, hook):
     assert hook.news() == ["Alert a: 1 new row\nshop: quiet"]
 
 
-def test_the_commands_tell_from_now_on_and_show_no_secret(cli, crawled, watcher, serve, hook):
-    site = serve({"/": [ok(f"<p>{n}") for n in range(9)]})
+def test_an_alert_on_a_feed_starts_from_now_and_a_trial_records_nothing(watch, crawled, serve, hook):
+    site = serve({"/": [ok(f"<p>{n}") for n in range(3)]})
     crawled(site.url).recrawl()
-    printed = []
-    section = f"[Alert:news]\nQuery = select url, change from changes\nnotify =\n  {hook.notify}  # mine\n"
-    cli.ini(section)
-    printed.append(cli("recrawl", "--strict"))
-    assert "its 2 earlier rows are not sent" in printed[-1].stderr
-    assert hook.news() == [f"Alert news: 1 new row\nurl: {site.url}/\nchange: changed"]
+    crawl = watch("select url, change from changes")
+    crawl.recrawl()
+    assert hook.news() == [f"Alert a: 1 new row\nurl: {site.url}/\nchange: changed"]
+    assert watch("select change from changes").alert() == hook.news() == []
 
-    printed.append(cli("alert", "--try", "news"))
-    assert printed[-1].stdout.startswith("Test of the alert news: 3 rows\n\nurl: ")
-    assert len(hook.news()) == len(watcher.sql("select * from alerts")) == 1
+    trial = crawl.try_alert("a")
+    assert (trial.message.title, trial.errors) == ("Test of the alert a: 3 rows", {"notify line 1 (json)": None})
+    assert hook.news() == ["\n".join(trial.message)]
+    assert column(crawl, "select count(*) from alerts") == [1]
 
+
+def test_the_commands_fail_with_their_alerts_and_show_no_secret(cli, crawled, serve, hook):
+    crawl = crawled(serve({"/": ok()}).url)
     hook.down = True
-    printed += [cli("recrawl", "--strict", status=1), cli("status"), cli("config")]
-    assert all("keeps 1 unsent row" in each.stdout + each.stderr for each in printed[-3:-1])
+    section = f"[Alert:up]\nQuery = select url from pages\nnotify =\n  {hook.notify}  # mine\n"
+    cli.ini(section)
+    printed = [cli("recrawl", "--strict", status=1)]
+    assert "The alert up keeps 1 unsent row" in printed[0].stderr
+
     hook.down = False
-    printed.append(cli("crawl"))
-    assert len(hook.news()) == 1
-
-    cli.ini(section.replace("url,", "uri,"))
-    printed += [cli("recrawl", status=1), cli("status")]
+    cli.ini(section.replace("url", "uri"))
+    printed += [cli("config"), cli("crawl", status=1), cli("status")]
     assert all('query failed: column "uri" does not exist.' in each.stdout + each.stderr for each in printed[-2:])
-    cli.ini(section.replace("json:", "jsno:"))
-    printed.append(cli("recrawl", status=2))
-    assert "notify line 1 (jsno) is not a URL" in printed[-1].stderr
-    stored = watcher.sql(
-        "select a::text, r::text from amp_alert a, amp_alert_row r union select c::text, '' from amp_crawl c"
-    )
-    assert SECRET not in str(stored) + "".join(each.stdout + each.stderr for each in printed)
-    cli("alert", "--forget", "news")
-    assert cli.status()["broken_alerts"] == 0
+    assert len(hook.news()) == 1
+    stored = crawl.sql("select a::text, r::text, c::text from amp_alert a, amp_alert_row r, amp_crawl c")
+    assert stored and SECRET not in str(stored) + "".join(each.stdout + each.stderr for each in printed)
+    cli("alert", "--forget", "up")
+    assert crawl.sql("select name from amp_alert union select name from alerts") == []
 
 
-def test_a_follower_tells_as_it_goes_and_again_if_killed_while_it_sends(cli, watcher, serve, hook):
+def test_a_follower_tells_as_it_goes_and_again_if_killed_while_it_sends(cli, open_crawl, serve, hook):
     site = serve({"/": [ok("<p>10"), ok("<p>8")]})
     cli.ini(f"[alert:news]\nquery = select url from changes where change = 'changed'\nnotify = {hook.notify}\n")
     killed = threading.Event()
@@ -158,6 +156,6 @@ def test_a_follower_tells_as_it_goes_and_again_if_killed_while_it_sends(cli, wat
     os.killpg(follower.pid, signal.SIGKILL)
     finished(follower, -signal.SIGKILL)
     killed.set()
-    cli("alert")
-    assert watcher.sql("select * from alerts where sent_at is null") == []
+    crawl = open_crawl()
+    assert crawl.alert() == crawl.alert() == []
     assert hook.news() == [f"Alert news: 1 new row\nurl: {site.url}/"] * 2

@@ -63,3 +63,10 @@ def test_a_page_cannot_write_the_html_of_a_message_and_a_failure_names_no_part_o
     hook.close()
     (closed,) = read_destinations("a", f"json://{hook.host}/hook?to=me")
     assert closed.send(message).endswith(" to (hidden)")
+
+
+@pytest.mark.parametrize("line", ["jsno://me:sesame@127.0.0.1", "me:sesame@127.0.0.1", "json://"])
+def test_a_url_that_apprise_cannot_use_is_named_by_its_line(line):
+    with pytest.raises(UsageError, match=r"\[alert:a\]: notify line 2 .*is not a URL") as raised:
+        read_destinations("a", f"json://127.0.0.1\n{line}")
+    assert "sesame" not in str(raised.value)
