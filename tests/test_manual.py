@@ -40,7 +40,7 @@ RESULTS = {
     ("README", "./run why"): Shows(
         f"{HOME} Example shop\n", f"{HOME} {MISSING} Old offer 404 http_error", f"{ABOUT}\nfetched, with HTTP 200"
     ),
-    ("README", "crawl.pages()"): Shows(f"{HOME} Example shop 283", f"{SHOP} Products 172", f"{ABOUT} None 36"),
+    ("README", "crawl.stream()"): Shows(f"{HOME} Kettles\n", f"{SHOP} None", f"{ABOUT} None"),
     ("audit", "from findings"): Shows("Checked 3 pages", f"{HOME} {MISSING} link “Old offer”: HTTP 404 Not Found"),
     ("audit", "--update-accept"): Shows(
         "Updated accepted.txt: ", "0 errors, 0 warnings, 0 notices, and ", "Wrote junit.xml."
@@ -95,6 +95,8 @@ RESULTS = {
         "Restored 3 pages", f"{SHOP} Products", after=("sql", "--set", "schema=copy", "select url, title from pages")
     ),
     ("python", "status.failed"): Shows(f"3 pages, 1 failed\n{MISSING} http_error"),
+    ("python", "to_arrow"): Shows("{'name': 'Kettle', 'price': 30}", f"[{{'url': '{SHOP}', 'name': 'Kettle'}}]"),
+    ("python", "asyncio"): Shows("3 pages"),
     ("python", "scrape"): Shows("# Kettles\nFrom $25"),
     ("settings", "X-Team"): Shows('"delay": 1.0', '"delay": 0.1', '["X-Team: audit", "Accept-Language: en"]'),
     ("settings", "--unset"): Shows("Crawled 3 pages", "delay is now 2", "max_depth is now unset (was 1)."),

@@ -1,6 +1,8 @@
 """`Crawl`, the library's front door. What each method does is written in the module that it calls."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from copy import copy
 from functools import cached_property, partial
 from pathlib import Path
 from types import TracebackType
@@ -14,13 +16,15 @@ from ampelopsis.config import Config
 from ampelopsis.config.rulebook import Rulebook
 from ampelopsis.control import alerting, auditing, folders, indexing, logins, maintenance, queue, searching
 from ampelopsis.control import rules as rule_changes
+from ampelopsis.control.runs import Runs
 from ampelopsis.control.seeding import SeedArguments
 from ampelopsis.db import disk, lookup, query, rules, status
 from ampelopsis.db.alerts import AlertTrouble
 from ampelopsis.db.database import Database
 from ampelopsis.db.session import Session
 from ampelopsis.db.temporary import TemporaryServer
-from ampelopsis.export.exporter import Export, Exported
+from ampelopsis.export import arrow
+from ampelopsis.export.exporter import Export, Exported, products_read
 from ampelopsis.model import Change, Moment, Period, Ranking, Status
 from ampelopsis.readers.page import Page
 from ampelopsis.store.bodies import Unpacker, unpacker_for
@@ -52,6 +56,7 @@ class Crawl:
         self.database = Database(self.config.local)
         self._session: Session | None = None
         self._rules_applied = self._logins_renewed = False
+        self._runs = Runs()
 
     @classmethod
     def temporary(cls, config: str | Path | Config | None = None, **settings: Any) -> Self:
@@ -71,6 +76,7 @@ class Crawl:
 
     def close(self, patience: float = 60.0) -> None:
         """Disconnects. If nobody else uses an embedded server, stops it, waiting at most `patience` seconds."""
+        self._runs.close()
         if self._session:
             self._session.close()
         self.database.close(patience)
@@ -161,19 +167,49 @@ class Crawl:
         progress: OnStatus | None = None,
     ) -> Status:
         """Runs a downloader and parsers, or just `stages`, until the crawl is complete or must wait."""
-        stages = launch.read_stages(stages)
+        stages, stopping = launch.read_stages(stages), self._runs.begin()
         self._prepare(stages, create=True)
         if stages is None or {"download", "drive"} & set(stages):
             self.renew_logins()
-        with alerting.around_run(self.connect, self.config, stages, follow, progress) as progress:
+        with (
+            suppress(launch.Stopped),
+            alerting.around_run(self.connect, self.config, stages, follow, progress) as progress,
+        ):
             launch.check_crawl(self.connect(), self.config, self.database.place, stages, follow)
-            return launch.run(self.connect, self.config, stages, Mode(follow, single_action), progress)
+            return launch.run(self.connect, self.config, stages, Mode(follow, single_action), progress, stopping)
+        return self.status()
+
+    def stream(self, *, progress: OnStatus | None = None, **options: Any) -> Iterator[Page]:
+        """Runs the crawl, with the options of `run`, and yields each new or changed page. Leaving the loop stops it."""
+        work = partial(self._run_apart, options)
+        return self._runs.stream(work, progress, partial(self.connect, create=True), self.config, self._unpacker)
+
+    async def arun(self, *, progress: OnStatus | None = None, **options: Any) -> Status:
+        """As `run`, but the event loop goes on meanwhile. Cancelling it stops the crawl."""
+        return await self._runs.awaited(partial(self._run_apart, options), progress)
+
+    def _run_apart(self, options: dict[str, Any], runs: Runs, progress: OnStatus | None) -> Status:
+        """Runs on a connection of its own, so that the caller's thread can go on using this one."""
+        twin = copy(self)
+        twin._session, twin._runs = None, runs
+        vars(twin).pop("_unpacker", None)
+        try:
+            return twin.run(progress=progress, **options)
+        finally:
+            self._rules_applied, self._logins_renewed = twin._rules_applied, twin._logins_renewed
+            if twin._session:
+                twin._session.close()
+
+    def stop(self) -> None:
+        """Has `run`, `recrawl`, `stream` and `arun` end soon, with nothing lost. Any thread may call it."""
+        self._runs.stop()
 
     def recrawl(self, *hosts: str, older_than: Period | None = None, progress: OnStatus | None = None) -> Status:
         """Fetches the known URLs of these hosts, or of all, again, and records what has changed."""
+        stopping = self._runs.begin()
         self._prepare()
         self.queue_again(*hosts, older_than=older_than)
-        return self.run(progress=progress)
+        return self.status() if stopping.is_set() else self.run(progress=progress)
 
     def index(self, progress: OnCount | None = None) -> int:
         """Brings contents, passages and search up to date. `progress` is told how many pages are left.
@@ -234,6 +270,17 @@ class Crawl:
     def pages(self) -> Iterator[Page]:
         """Streams the `pages` view with the bodies, and holds no transaction open meanwhile."""
         return pages.stream(self.connect, self.config, self._unpacker)
+
+    def items(self, extractor: str | None = None) -> Iterator[Any]:
+        """Streams the records of current pages: those of one extractor or parser function, or all."""
+        return extraction.records(self.connect, extractor)
+
+    def to_arrow(self, statement: str, params: Sequence[Any] | None = None) -> Any:
+        """Returns a query's result as a pyarrow.Table, once the index has caught up with what it reads."""
+        statement = query.with_parameters(self.connect(), statement, params)
+        if products := products_read(self.connect(), statement):
+            auditing.catch_up(self.connect, self.config, products)
+        return arrow.table(self.connect(), statement)
 
     def sql(self, statement: str, params: Sequence[Any] | None = None) -> list[dict[str, Any]]:
         """Runs a query, with %s for each of `params`."""

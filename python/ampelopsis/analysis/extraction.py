@@ -1,6 +1,8 @@
 """What the extractors and the user's parser have found, or would find on one page."""
 
 import json
+import logging
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,6 +16,10 @@ from ampelopsis.db.session import Session
 from ampelopsis.model import Link
 from ampelopsis.store.bodies import Unpacker
 from ampelopsis.text.figures import counted
+
+log = logging.getLogger(__name__)
+
+RECORDS_AT_ONCE = 200
 
 
 @dataclass
@@ -64,6 +70,16 @@ def survey(session: Session, settings: Settings) -> Extraction:
             f"[extract:{row.extractor}]: {values} null, such as {row.text[:80]!r} on {row.url}: {row.problem}."
         )
     return found
+
+
+def records(connect: Connect, extractor: str | None) -> Iterator[Any]:
+    """Yields the records of current pages, in each page's order. It warns if a name has none and others have."""
+    key = pages.RecordKey()
+    while rows := pages.records_after(connect(), extractor, key, RECORDS_AT_ONCE):
+        key = rows[-1][0]
+        yield from (data for _, data in rows)
+    if key == pages.RecordKey() and (others := [row.extractor for row in pages.extractor_counts(connect(), [])]):
+        log.warning("There are no records of %r. The crawl has some of: %s.", extractor, ", ".join(others))
 
 
 def try_parse(connect: Connect, config: Config, unpacker: Unpacker, typed: str) -> Trial:

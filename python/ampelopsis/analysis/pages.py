@@ -3,10 +3,12 @@
 import logging
 from collections.abc import Iterator
 from dataclasses import fields
+from typing import Any
 
 from ampelopsis.analysis.why import explain
 from ampelopsis.config import Config
 from ampelopsis.config.arguments import read_argument
+from ampelopsis.config.rulebook import Rulebook
 from ampelopsis.db import history, lookup, pages, rules
 from ampelopsis.db.lookup import Connect
 from ampelopsis.db.pages import CurrentResponse
@@ -20,19 +22,35 @@ from ampelopsis.text import times
 log = logging.getLogger(__name__)
 
 BATCH = 50
+_FIELDS = {field.name for field in fields(Page)}
 
 
 def stream(connect: Connect, config: Config, unpacker: Unpacker) -> Iterator[Page]:
-    """Yields every current page. Each field of Page is filled from the column of the same name."""
-    names = {field.name for field in fields(Page)}
+    """Yields every current page."""
     key, book = (0, 0), rules.rulebook(connect(), config)
     while rows := pages.after(connect(), key, BATCH):
         key = rows[-1].key
         unpacker.packs.read_ahead(row.frame for row in rows)
         for row in rows:
-            known = {name: value for name, value in row.columns.items() if name in names}
-            body = unpacker.body_of(known["url"], row.dictionary_id, row.frame)
-            yield Page(**known, body=body, _documents=book.for_host(known["host"]).documents)
+            yield _page(row.columns, book, unpacker)
+
+
+def stored_since(connect: Connect, config: Config, unpacker: Unpacker, cursor: int) -> Iterator[tuple[int, Page]]:
+    """Yields the pages that are new or changed after a cursor of the feed, each with its own cursor."""
+    while entries := pages.since(connect(), cursor, BATCH):
+        cursor, book = entries[-1]["cursor"], rules.rulebook(connect(), config)
+        rows = [row for row in entries if row["frame"] is not None]
+        unpacker.packs.read_ahead(row["frame"] for row in rows)
+        for row in rows:
+            yield row["cursor"], _page(row, book, unpacker)
+
+
+def _page(columns: dict[str, Any], book: Rulebook, unpacker: Unpacker) -> Page:
+    """Each field of Page is filled from the column of the same name."""
+    known = {name: value for name, value in columns.items() if name in _FIELDS}
+    body = unpacker.body_of(columns["url"], columns["dictionary_id"], columns["frame"])
+    settings = book.for_host(columns["host"])
+    return Page(**known, body=body, _documents=settings.documents, _content=settings.content_options)
 
 
 def current_response(session: Session, config: Config, url: str) -> CurrentResponse:

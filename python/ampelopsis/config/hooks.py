@@ -4,6 +4,7 @@ import importlib
 import importlib.util
 import inspect
 import marshal
+import pickle
 import sys
 import traceback
 from collections.abc import Callable
@@ -16,6 +17,8 @@ from typing import Any, NamedTuple
 from ampelopsis.errors import UsageError
 
 Function = Callable[..., Any]
+# Among the globals of a function that was pickled: see parser_pickling.py.
+NEIGHBOURS = "__ampelopsis_neighbours__"
 
 
 class Source(NamedTuple):
@@ -96,7 +99,12 @@ def forget() -> None:
 
 def beside(function: Function, name: str) -> Function:
     """Finds a function by name in the file of another. The name comes from the database, so imports do not count."""
-    found = getattr(function, "__globals__", {}).get(name) or getattr(sys.modules.get(function.__module__), name, None)
+    known = getattr(function, "__globals__", {})
+    if name not in known and (carried := known.get(NEIGHBOURS, {}).get(name)):
+        if isinstance(carried, str):
+            raise ValueError(f"its parser is {name}, which cannot be sent to the worker processes: {carried}")
+        known[name] = pickle.loads(carried)
+    found = known.get(name) or getattr(sys.modules.get(function.__module__), name, None)
     if not inspect.isfunction(found) or found.__module__ != function.__module__:
         raise ValueError(f"its parser is {name}, and the file of {function.__name__} defines no such function")
     return found

@@ -8,6 +8,7 @@ from typing import Any, Literal, TypeVar
 from ampelopsis import __version__
 from ampelopsis.config import values
 from ampelopsis.model import MAX_LINKS
+from ampelopsis.readers.document import ContentOptions
 
 T = TypeVar("T")
 Sections = dict[str, dict[str, Any]]
@@ -281,6 +282,10 @@ class Settings:
     alert: Mapping[str, Mapping[str, str]] | None = _machine(
         values.alerts, None, "Your alerts, as JSON in the shape of the [alert:NAME] sections.", secret=True
     )
+
+    @property
+    def content_options(self) -> ContentOptions:
+        return ContentOptions(self.content == "all", self.content_selector, self.content_exclude, self.obey_nofollow)
 
     @property
     def is_embedded(self) -> bool:

@@ -31,6 +31,14 @@ class CurrentResponse(NamedTuple):
     meta: Any
 
 
+class RecordKey(NamedTuple):
+    host_id: int = 0
+    url_id: int = 0
+    attempt: int = 0
+    after_extractor: str = ""
+    position: int = 0
+
+
 class ExtractorCount(NamedTuple):
     extractor: str
     records: int
@@ -52,6 +60,19 @@ def after(session: Session, key: tuple[int, int], max_rows: int) -> list[PageRow
     """Returns the next pages with their compressed bodies. Start from the key (0, 0)."""
     rows = session.dicts("pages", host_id=key[0], url_id=key[1], max_rows=max_rows)
     return [PageRow((row["after_host"], row["after_id"]), row, row["dictionary_id"], row["frame"]) for row in rows]
+
+
+def since(session: Session, cursor: int, max_rows: int) -> list[dict[str, Any]]:
+    """Returns the next entries of the feed of changes: each one's `cursor`, and the columns that `after` gives."""
+    return session.dicts("pages_since", cursor=cursor, max_rows=max_rows)
+
+
+def records_after(
+    session: Session, extractor: str | None, key: RecordKey, max_rows: int
+) -> list[tuple[RecordKey, Any]]:
+    """Returns the next records of current pages, each with its key. Start from RecordKey()."""
+    rows = session.rows("records_after", extractor=extractor, max_rows=max_rows, **key._asdict())
+    return [(RecordKey(*row[:-1]), row[-1]) for row in rows]
 
 
 def current_response(session: Session, url: str) -> CurrentResponse | None:

@@ -56,6 +56,14 @@ def run(session: Session, query: str, params: Sequence[Any] | None) -> list[dict
         return cursor.fetchall() if cursor.description else []
 
 
+def with_parameters(session: Session, query: str, params: Sequence[Any] | None) -> str:
+    """Returns the query with a literal for each %s, for `stream`, which takes no parameters."""
+    try:
+        return psycopg.ClientCursor(session.connection).mogrify(query.encode(), params)
+    except psycopg.Error as error:
+        raise UsageError(f"The query failed: {error}") from None
+
+
 def stream(session: Session, query: str, as_text: bool) -> Iterator[list[Column] | Row]:
     """Runs the user's SQL, and yields for each statement that gives rows its columns, then its rows one by one."""
     pg = session.connection.pgconn

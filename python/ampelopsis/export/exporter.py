@@ -120,7 +120,7 @@ class Export:
     def products(self, session: Session) -> list[str]:
         """The products of the index stage that it reads, which should catch up first."""
         text = self._sql(session)
-        read = [name for name, spec in PRODUCTS.items() if text and read_only.leads_to(session, text, spec.views)]
+        read = products_read(session, text) if text else []
         return [*read, "content"] if self.format == "markdown" else read
 
     def _urls_query(self) -> str | None:
@@ -180,6 +180,11 @@ class Export:
                 raise AmpelopsisError(f"Cannot write {error.filename or self.path}: {error.strerror}.") from error
             raise
         return done
+
+
+def products_read(session: Session, statement: str) -> list[str]:
+    """The products of the index stage that a query reads."""
+    return [name for name, spec in PRODUCTS.items() if read_only.leads_to(session, statement, spec.views)]
 
 
 def _readable(pages: Iterable[PageContent], done: Exported) -> Iterator[PageContent]:

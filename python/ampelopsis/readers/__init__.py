@@ -89,4 +89,4 @@ def content(media_type: str, url: str, headers: Mapping[str, str], body: bytes, 
         raise ValueError(f"no reader knows {media_type}")
     found = _reader(media_type).content(without_post(url), headers, body, options)
     found.noindex |= not {"noindex", "none"}.isdisjoint(header_directives(headers))
-    return found
+    return Content(title=found.title, noindex=True) if found.noindex and options.obeys_noindex else found

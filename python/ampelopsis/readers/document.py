@@ -43,11 +43,12 @@ class Document:
 
 @dataclass(frozen=True)
 class ContentOptions:
-    """The settings content, content_selector and content_exclude."""
+    """The settings content, content_selector, content_exclude and obey_nofollow."""
 
     keep_all: bool = False
     selector: str | None = None
     exclude: str | None = None
+    obeys_noindex: bool = False
 
 
 @dataclass

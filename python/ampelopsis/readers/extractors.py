@@ -14,6 +14,7 @@ from ampelopsis.readers.selectors import Selector
 from ampelopsis.readers.structured import BUILT_IN, BUILT_IN_FIELDS
 from ampelopsis.text.quotes import unquoted
 from ampelopsis.web.http import HTML
+from ampelopsis.web.urls import without_post
 
 if TYPE_CHECKING:
     from ampelopsis.readers.json_path import JsonPath
@@ -74,7 +75,7 @@ class Extractor:
 
     def records(self, page: Page, document: Document | None = None) -> Iterator[Any]:
         """A row in which no field matches gives no record. URLs resolve by the base of `document`, if it is given."""
-        if not self._match.search(page.url):
+        if not self._match.search(without_post(page.url)):
             return
         if self.fields and self._is_json:
             yield from self._json_records(page, _context(page, document))
@@ -86,7 +87,7 @@ class Extractor:
     def links(self, page: Page, document: Document | None = None) -> Iterator[str]:
         """The absolute URLs that @follow selects. Raises PartlyReadError for a value in JSON that is no text."""
         follow, context = self._follow, _context(page, document)
-        if follow is None or not self._match.search(page.url):
+        if follow is None or not self._match.search(without_post(page.url)):
             return
         if not isinstance(follow, Selector):
             from ampelopsis.readers.json_path import roots

@@ -9,10 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 from ampelopsis import readers
 from ampelopsis.model import Link
+from ampelopsis.readers.document import ContentOptions
+from ampelopsis.web.http import HTML
 
 if TYPE_CHECKING:
     from lxml.etree import _Element
     from lxml.html import HtmlElement
+    from parsel import Selector, SelectorList
 
     from ampelopsis.readers.html.agreement import StandardTree
 
@@ -37,6 +40,7 @@ class Page:
     _links: list[Link] | None = field(default=None, repr=False, compare=False)
     # The setting `documents`, for its host.
     _documents: bool = field(default=False, repr=False, compare=False)
+    _content: ContentOptions = field(default_factory=ContentOptions, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         if self.meta is None:
@@ -81,6 +85,31 @@ class Page:
         from lxml import etree
 
         return etree.fromstring(self.body, etree.XMLParser(resolve_entities=False))
+
+    @cached_property
+    def selector(self) -> "Selector":
+        """A parsel Selector, as Scrapy's responses have: of XML if the media type says so, and else of `html`."""
+        from parsel import Selector
+
+        if self.content_type.endswith("xml") and self.content_type not in HTML:
+            return Selector(self.source, type="xml")
+        return Selector(root=self.html, type="html")
+
+    def css(self, query: str) -> "SelectorList[Selector]":
+        """What a CSS selector finds. It may end in ::text or ::attr(name)."""
+        return self.selector.css(query)
+
+    def xpath(self, query: str, **variables: Any) -> "SelectorList[Selector]":
+        """What an XPath finds. `variables` give each $name its value, and `namespaces` maps prefixes."""
+        return self.selector.xpath(query, **variables)
+
+    @cached_property
+    def markdown(self) -> str | None:
+        """The main content, as in the view contents: None if it cannot be read, or content_selector finds nothing."""
+        if readers.has_reader(self.content_type, self._documents):
+            with suppress(ValueError):
+                return readers.content(self.content_type, self.url, self.headers, self.body, self._content).markdown
+        return None
 
     def json(self) -> Any:
         return json.loads(self.source if self.content_type.startswith("text/") else self.body)

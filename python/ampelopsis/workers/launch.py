@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from threading import Event
 
 from ampelopsis.config import Config, extras, hooks
 from ampelopsis.config.arguments import one_or_many
@@ -28,6 +29,10 @@ log = logging.getLogger(__name__)
 # How often a long run applies keep_history.
 PRUNE_SECONDS = 3600
 MAX_WORKERS = 8
+
+
+class Stopped(BaseException):
+    """The user has stopped a run. Like KeyboardInterrupt, it passes by all that is done after one that ends."""
 
 
 def read_stages(given: Sequence[str] | None) -> list[str] | None:
@@ -94,9 +99,14 @@ def check_crawl(session: Session, config: Config, place: str, stages: list[str] 
 
 
 def run(
-    connect: Connect, config: Config, stages: list[str] | None, mode: Mode, progress: Callable[[Status], None] | None
+    connect: Connect,
+    config: Config,
+    stages: list[str] | None,
+    mode: Mode,
+    progress: Callable[[Status], None] | None,
+    stopping: Event,
 ) -> Status:
-    """Runs `stages`, or else a downloader and parsers, until they end."""
+    """Runs `stages`, or else a downloader and parsers, until they end. Raises Stopped once `stopping` is set."""
     from ampelopsis.workers.supervisor import Supervisor
 
     def fetched() -> int | None:
@@ -104,12 +114,16 @@ def run(
             return status.counters(connect()).fetched
         return None
 
+    if stopping.is_set():
+        raise Stopped
     tasks.finish_open(connect(), "rules", "scope", "pause", "purge")
     supervisor = Supervisor(config, replace(mode, whole_crawl=stages is None), fetched)
     pruned_at, told = time.monotonic(), False
 
     def tick() -> None:
         nonlocal pruned_at, told
+        if stopping.is_set():
+            raise Stopped
         with suppress(DatabaseLostError):
             if supervisor.has("download") and not supervisor.has("drive") and status.needs_browser(connect()):
                 if stages is None:

@@ -12,9 +12,9 @@ import time
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from dataclasses import dataclass
 from multiprocessing.connection import Connection, Pipe, wait
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from ampelopsis.config import Config
 from ampelopsis.errors import AmpelopsisError
@@ -67,6 +67,23 @@ def child_main(stage: str, config: Config, mode: Mode, parent: int, fd: int) -> 
         os._exit(0)
 
 
+@dataclass
+class _Main:
+    """What a child runs. It is pickled, unless the child is a fork of this process."""
+
+    stage: str
+    config: Config
+    mode: Mode
+
+    def __call__(self, parent: int, fd: int) -> NoReturn:
+        child_main(self.stage, self.config, self.mode, parent, fd)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from ampelopsis.config.parser_pickling import for_pickling
+
+        return _Main, (self.stage, for_pickling(self.config), self.mode)
+
+
 class _Child:
     def __init__(self, stage: str, config: Config, mode: Mode) -> None:
         self.stage = stage
@@ -74,7 +91,7 @@ class _Child:
         self.pipe, theirs = Pipe(duplex=False)
         stages.worker_for(stage, config)  # What it imports here, each fork finds ready.
         with theirs:
-            main = partial(child_main, stage, config, mode)
+            main = _Main(stage, config, mode)
             self._process = start_child(main, theirs.fileno(), unwanted=self.pipe.fileno())
 
     def signal(self, number: int) -> None:

@@ -10,7 +10,7 @@ from ampelopsis.db.indexing import IndexPage
 from ampelopsis.db.records.indexing import NewContent, NewPassage
 from ampelopsis.db.records.parsing import StoredFetch
 from ampelopsis.readers import passages
-from ampelopsis.readers.document import Content, ContentOptions
+from ampelopsis.readers.document import Content
 from ampelopsis.web import http
 from ampelopsis.workers.index.stored_pages import BodyProduct
 
@@ -22,9 +22,7 @@ class CutContent(NamedTuple):
 
 def content_of(media_type: str, url: str, headers: Mapping[str, str], body: bytes, settings: Settings) -> Content:
     """A body's main content under a host's settings."""
-    options = ContentOptions(settings.content == "all", settings.content_selector, settings.content_exclude)
-    found = readers.content(media_type, url, headers, body, options)
-    return Content(title=found.title, noindex=True) if found.noindex and settings.obey_nofollow else found
+    return readers.content(media_type, url, headers, body, settings.content_options)
 
 
 class ContentProduct(BodyProduct[CutContent]):

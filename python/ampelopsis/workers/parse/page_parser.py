@@ -126,6 +126,8 @@ class PageParser:
                 meta=stored.meta,
                 body=body,
                 _links=document.links,
+                _documents=settings.documents,
+                _content=settings.content_options,
             )
             self._run_extractors(parsed, page, stored)
         if document.too_many_links and not parsed.flaw:
