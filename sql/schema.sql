@@ -215,6 +215,7 @@ create table amp_url (
     is_action boolean not null default false,
     -- For a URL that ends in #post-HASH: the media type of what is sent, a line break, and the body.
     post text,
+    refused_at timestamptz,
     primary key (host_id, id),
     constraint url_explains_its_state check (state = any ( case when reason is null then '{queued,fetched}'::text[] else '{fetched,failed,skipped}'::text[] end)),
     constraint url_has_a_role check (role = any ('{page,sitemap,probe,asset}'::text[])),

@@ -76,6 +76,17 @@ def test_recrawl(serve, cli, watcher):
     assert watcher.verify().problems == []
 
 
+def test_diff_shows_a_changed_link_or_description(serve, crawled):
+    page = "<meta name=description content={0}><a href=/about>About</a> <a href=/{0}.pdf>Terms</a>"
+    site = serve({"/": [ok(page.format("old")), ok(page.format("new"))]})
+    crawl = crawled(site.url, max_depth=0)
+    crawl.recrawl()
+    assert crawl.diff(site.url)[3:] == [
+        *("-description: old", "+description: new", " About Terms"),
+        *(f"-link: {site.url}/old.pdf", f"+link: {site.url}/new.pdf"),
+    ]
+
+
 def test_an_unchanged_page_is_not_parsed_again_even_with_no_validator(serve, crawled):
     crawl = crawled(serve(tree(1)).url, page_limit=11)
     crawl.recrawl()

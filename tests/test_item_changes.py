@@ -81,6 +81,9 @@ def test_editing_an_extractor_is_no_change(serve, crawled, open_crawl):
     shop.pages["p3"] = "<ul><li><i>e</i> <b>6</b><li><i>f</i> <b>7</b></ul><!-- later -->"
     cursor = max(each.cursor for each in crawl.changes_since())
     assert shop.after(crawl) == list(crawl.changes_since(cursor)) == []
+    assert [line for line in crawl.diff(shop.site.url + "/p3") if line.startswith("-product")] == [
+        '-product: {"all": "e 5", "price": "5", "sku": "e"}'
+    ]
     crawl = open_crawl(extract={"product": PRODUCTS})
     assert shop.after(crawl, p1="a=1", p2="b=1 c=3 d=4") == [("b", "p2", "changed", "2", "1")]
     crawl.reparse(history=True)
@@ -132,6 +135,7 @@ def test_ignore_changes(serve, crawled, open_crawl):
     crawl = open_crawl(ignore_changes="time, title\n//p[@class='views']")
     assert [changes(crawl, 2, "old"), changes(crawl, 3, "old"), changes(crawl, 4, "new")] == [0, 0, 1]
     assert column(crawl, "select text from pages where url like '%%/p'") == ["Größe 4 new"]
+    assert crawl.diff(shop.site.url + "/p")[3:] == ["-Größe old", "+Größe new"]
     assert changes(open_crawl(ignore_changes="title"), 4, "new<!-- -->") == 1
 
 

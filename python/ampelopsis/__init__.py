@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from ampelopsis.errors import AmpelopsisError, ScrapeError, UsageError
+from ampelopsis.errors import AmpelopsisError, RunFailedError, ScrapeError, UsageError
 from ampelopsis.model import Link, Status
 
 if TYPE_CHECKING:
@@ -23,6 +23,7 @@ __all__ = [
     "Link",
     "Page",
     "Request",
+    "RunFailedError",
     "ScrapeError",
     "Status",
     "UsageError",

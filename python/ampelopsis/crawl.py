@@ -8,7 +8,7 @@ from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self
 
-from ampelopsis.analysis import extraction, history, pages
+from ampelopsis.analysis import extraction, history, judgement, pages
 from ampelopsis.analysis.why import Explanation, explain
 from ampelopsis.audit.accept.file import open_accept_file
 from ampelopsis.audit.report import Report
@@ -165,14 +165,19 @@ class Crawl:
         single_action: bool = False,
         stages: Sequence[str] | None = None,
         progress: OnStatus | None = None,
+        strict: bool = False,
     ) -> Status:
-        """Runs a downloader and parsers, or just `stages`, until the crawl is complete or must wait."""
+        """Runs a downloader and parsers, or just `stages`, until the crawl is complete or must wait.
+
+        With `strict`, it then raises RunFailedError where `recrawl --strict` would exit 1.
+        """
         stages, stopping = launch.read_stages(stages), self._runs.begin()
         self._prepare(stages, create=True)
         if stages is None or {"download", "drive"} & set(stages):
             self.renew_logins()
         with (
             suppress(launch.Stopped),
+            judgement.judging(self.connect, self.config, strict),
             alerting.around_run(self.connect, self.config, stages, follow, progress) as progress,
         ):
             launch.check_crawl(self.connect(), self.config, self.database.place, stages, follow)
@@ -204,12 +209,14 @@ class Crawl:
         """Has `run`, `recrawl`, `stream` and `arun` end soon, with nothing lost. Any thread may call it."""
         self._runs.stop()
 
-    def recrawl(self, *hosts: str, older_than: Period | None = None, progress: OnStatus | None = None) -> Status:
+    def recrawl(
+        self, *hosts: str, older_than: Period | None = None, progress: OnStatus | None = None, strict: bool = False
+    ) -> Status:
         """Fetches the known URLs of these hosts, or of all, again, and records what has changed."""
         stopping = self._runs.begin()
         self._prepare()
         self.queue_again(*hosts, older_than=older_than)
-        return self.status() if stopping.is_set() else self.run(progress=progress)
+        return self.status() if stopping.is_set() else self.run(progress=progress, strict=strict)
 
     def index(self, progress: OnCount | None = None) -> int:
         """Brings contents, passages and search up to date. `progress` is told how many pages are left.
@@ -296,7 +303,7 @@ class Crawl:
         return pages.dump(self.connect, self.config, self._unpacker, url, at)
 
     def diff(self, url: str, since: Moment | None = None) -> list[str]:
-        """Returns a unified diff of a page's title, text and items: its last change, or all `since` a time."""
+        """Returns a unified diff of a page's text, links and items: its last change, or all `since` a time."""
         return history.last_change(self.connect, self.config, url, since)
 
     def changes_since(self, cursor: int = 0) -> Iterator[Change]:

@@ -44,6 +44,17 @@ class ScrapeError(AmpelopsisError):
         return str(self.args[0])
 
 
+class RunFailedError(AmpelopsisError):
+    """A strict run went wrong, as each of `problems` says in a sentence. What it fetched is stored."""
+
+    def __init__(self, problems: list[str]) -> None:
+        super().__init__(problems)
+        self.problems = problems
+
+    def __str__(self) -> str:
+        return "\n".join(self.problems)
+
+
 class NothingToAuditError(AmpelopsisError):
     """An audit could read no page. It has recorded nothing."""
 

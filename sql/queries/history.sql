@@ -11,7 +11,7 @@ where u.url = $url and (f.gone or d.attempt is not null) order by f.attempt;
 select f.attempt, f.fetched_at, case when f.gone then 'gone' else d.change end as change, d.title, d.text,
        array(select extractor || ': ' || data::text from amp_item i
              where i.host_id = u.host_id and i.url_id = u.id and i.attempt = f.attempt order by extractor, position) as items,
-       d.reader, f.content_type, f.head, b.dictionary_id, b.frame
+       d.description, d.recipe, f.content_type, f.head, b.dictionary_id, b.frame
 from amp_url u
 join amp_fetch f on f.host_id = u.host_id and f.url_id = u.id and f.attempt = any ($attempts)
 left join amp_document d on d.host_id = u.host_id and d.url_id = u.id and d.attempt = f.attempt

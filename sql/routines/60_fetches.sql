@@ -75,6 +75,7 @@ begin
             due_at = case when r.state = 'queued' then greatest(now() + amp_seconds(r.retry_in), u.due_at) end,
             status = case when r.requested or r.state = 'failed' then r.status else u.status end,
             fetched_at = coalesce(r.fetched_at, u.fetched_at),
+            refused_at = case when r.stands and not r.requested and r.state <> 'queued' then now() else u.refused_at end,
             redirect_host = case when r.requested or r.stands and r.redirect is not null then target_hosts[r.redirect] else u.redirect_host end,
             redirect_id = case when r.requested or r.stands and r.redirect is not null then target_ids[r.redirect] else u.redirect_id end,
             version = case when r.unchanged or not r.requested then u.version

@@ -21,6 +21,7 @@ class Rulebook:
         self._seed_names = seed_names
         self._uniform = sections.keys() <= {ROOT}
         self.may_render = any(named.get("render", "never") != "never" for named in sections.values())
+        self.extracts = any(named.get("extract") or named.get("parser") for named in sections.values())
         self.stores_assets = any(named.get("assets") for named in sections.values())
         self._login_sections = {
             section

@@ -6,7 +6,7 @@ from typing import Any
 
 from starlette.responses import Response
 
-from ampelopsis.analysis import history
+from ampelopsis.analysis.version_diff import diff
 from ampelopsis.console.context import RequestContext
 from ampelopsis.db import console_urls
 from ampelopsis.db.console_urls import PageDetails
@@ -51,13 +51,9 @@ def _versions(context: RequestContext, session: Session, page: PageDetails) -> V
     attempts = [each.attempt for each in kept]
     changed = [each.attempt for each in kept[1:] if each.change] or attempts[1:]
     chosen = context.number("version") if context.number("version") in attempts[1:] else max(changed, default=None)
-    lines, cut = [], False
-    if chosen:
-        pair = history.versions(session, page.url, [attempts[attempts.index(chosen) - 1], chosen])
-        cut = any(len(each.lines) > MAX_LINES for each in pair)
-        if len(pair) == 2:
-            old, new = (each._replace(lines=each.lines[:MAX_LINES]) for each in pair)
-            lines = list(islice(history.diff(page.url, old, new), 2, None))
+    pair = [attempts[attempts.index(chosen) - 1], chosen] if chosen else []
+    found = islice(diff(session, context.console.config, page.url, pair), 2, None)
+    lines, cut = list(islice(found, MAX_LINES)), next(found, None) is not None
     first = attempts[0] if attempts else None
     return {"versions": kept[::-1][:MAX_LISTED], "first": first, "chosen": chosen, "diff": lines, "cut": cut}
 

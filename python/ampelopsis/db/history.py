@@ -22,7 +22,8 @@ class VersionContent(NamedTuple):
     title: str | None
     text: str | None
     items: list[str]
-    reader: str | None
+    description: str | None
+    recipe: int | None
     content_type: str
     head: str
     dictionary_id: int | None

@@ -12,13 +12,13 @@ from ampelopsis.cli.output.progress import Progress
 from ampelopsis.cli.output.terminal import note
 from ampelopsis.cli.seed_input import SeedInput, from_option, seed_arguments, url_options
 from ampelopsis.crawl import Crawl
-from ampelopsis.db import history
+from ampelopsis.db import history, runs
 from ampelopsis.errors import UsageError
 from ampelopsis.model import Status
 from ampelopsis.text.figures import counted
 
 _strict = click.option(
-    "--strict", is_flag=True, help="Exit 1 if a host wholly fails, a seed is bad, or an extractor or your parser fails."
+    "--strict", is_flag=True, help="Exit 1 if a host, many known pages, a seed, an extractor or your parser fails."
 )
 
 
@@ -77,7 +77,7 @@ def crawl_command(
 
 
 def _run(crawl: Crawl, before: Status, follow: bool, strict: bool, seeded: set[str], cursor: int | None = None) -> int:
-    progress = Progress(before)
+    progress, run = Progress(before), runs.start(crawl.connect())
     try:
         after = crawl.run(follow=follow, progress=progress.show)
     except KeyboardInterrupt:
@@ -86,7 +86,11 @@ def _run(crawl: Crawl, before: Status, follow: bool, strict: bool, seeded: set[s
         raise
     terminal.live("")
     flawed = summary.report(crawl, before, after, progress.elapsed, cursor)
-    status = summary.report_failed_hosts(crawl, after, seeded, strict) or int(strict and flawed)
+    # A first crawl answers for all that the crawl holds; one that fetches pages again, for what it did itself.
+    strict_on_all = strict and cursor is None
+    status = summary.report_failed_hosts(crawl, after, seeded, strict_on_all) or int(strict_on_all and flawed)
+    if before.pages and (strict or cursor is not None):
+        status |= summary.report_run(crawl, run, strict)
     return status | alert_troubles.exit_status(crawl, strict)
 
 

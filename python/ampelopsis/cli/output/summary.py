@@ -1,12 +1,13 @@
 """What `crawl` says at its end."""
 
-from ampelopsis.analysis import extraction
+from ampelopsis.analysis import extraction, judgement
 from ampelopsis.analysis.advice import advice_for
 from ampelopsis.cli.options import again, is_temporary
 from ampelopsis.cli.output.terminal import note, say
 from ampelopsis.crawl import Crawl
 from ampelopsis.db import disk, history, hosts, sign_ins
 from ampelopsis.db import status as db_status
+from ampelopsis.db.runs import RunStart
 from ampelopsis.model import Status
 from ampelopsis.text.figures import counted, rate, size, span
 from ampelopsis.web.urls import host_of
@@ -48,7 +49,7 @@ def report(crawl: Crawl, before: Status, after: Status, seconds: float, cursor: 
     if after.pages and not is_temporary():
         query = "select url, title from pages" if cursor is None else "select * from changes order by changed_at desc"
         say(f"\nLook at the result:\n  {again('sql', query + ' limit 10')}")
-        if _extracts(crawl):
+        if crawl.rules().extracts:
             say(f"  {again('sql', 'select url, data from items limit 10')}")
         if after.failed:
             say(f"  {again('sql', 'select * from broken_links limit 10')}")
@@ -73,13 +74,9 @@ def _on_disk(crawl: Crawl) -> str:
     return f"{size(disk.used_bytes(crawl.database, session))} for {what}{', besides the body_store' * bool(store)}"
 
 
-def _extracts(crawl: Crawl) -> bool:
-    return any(named.get("extract") or named.get("parser") for named in crawl.rules().sections.values())
-
-
 def report_extraction(crawl: Crawl) -> bool:
     """Prints the records found. Returns whether an extractor matches nowhere, or the user's parser failed."""
-    if not _extracts(crawl):
+    if not crawl.rules().extracts:
         return False
     found = extraction.survey(crawl.connect(), crawl.rules().root)
     if found.records:
@@ -92,6 +89,19 @@ def report_extraction(crawl: Crawl) -> bool:
         note(f"To try a selector on one page: {again('parse', '--try', 'URL')}")
         note(f"To run a new or changed one on the pages that are already stored: {again('reparse')}")
     return report_parse_errors(crawl) or bool(found.misses)
+
+
+def report_run(crawl: Crawl, run: RunStart, strict: bool) -> bool:
+    """Tells of the known pages and fields that a run has lost. Returns whether, with `strict`, the run has failed."""
+    session, rules = crawl.connect(), crawl.rules()
+    problems = judgement.losses(session, rules, run)
+    if strict:
+        problems += judgement.faults(session, rules, run)
+    for sentence in problems[:MAX_LISTED]:
+        note(f"{'Error' if strict else 'Warning'}: {sentence}")
+    if len(problems) > MAX_LISTED:
+        note(f"And {len(problems) - MAX_LISTED:,} more like these.")
+    return strict and bool(problems)
 
 
 def report_parse_errors(crawl: Crawl) -> bool:

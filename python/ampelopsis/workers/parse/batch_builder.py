@@ -35,8 +35,9 @@ def as_earlier(page: StoredFetch, parsed: ParsedPage | Verdict | None) -> Earlie
 
 
 def _watched_digest(parsed: ParsedPage) -> int | None:
-    watched = parsed.watched
-    return watched and parameters.digest(watched.title or "", watched.text or "", *chain(*parsed.items))
+    if (watched := parsed.watched) is None:
+        return None
+    return parameters.digest(watched.title or "", watched.text or "", *chain(*parsed.items))
 
 
 def _digest(page: StoredFetch, parsed: ParsedPage) -> int:
