@@ -17,7 +17,7 @@ class Shop:
 
     def _page(self, request):
         if request.target == "/":
-            return ok("".join(f"<a href=/{name}></a>" for name in self.pages))
+            return ok("".join(f"<a href=/{name}></a>" for name in self.pages if "/" not in name))
         page = self.pages.get(request.target[1:], 404)
         if isinstance(page, int):
             return reply(f"{page} No")
@@ -67,6 +67,10 @@ def test_keyed_records_change_move_come_and_go(serve, crawled):
         ("f", "p3", "changed", "6", "5"),
     ]
     assert shop.after(crawl, p2="a=0 d=3") == [("a", "p2", "new")]
+
+    # It is pushed to a new page, which fails at first.
+    assert shop.after(crawl, p2="<li><i>d</i> <b>3</b></li><a href=/p2/next></a>", **{"p2/next": 500}) == []
+    assert shop.after(crawl, **{"p2/next": "a=0"}) == []
 
     crawl.purge(hosts=[shop.site.host])
     assert column(crawl, "select count(*) from amp_item_change") == [0]

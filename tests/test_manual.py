@@ -84,6 +84,7 @@ RESULTS = {
         '<span class="price">$19</span>',
     ),
     ("history", "changes_since"): Shows(f"{HOME} new TIME", f"{SHOP} new TIME", f"{ABOUT} new TIME"),
+    ("history", "ignore_changes"): Shows(r"time, .views\n//p[starts-with("),
     ("howto", "--example"): Shows("Checked 3 pages", f"{MISSING},404,http_error,1,{HOME}"),
     ("howto", "assets=true"): Shows("Exported 5 responses", f"WARC-Target-URI: {HOME}logo.png"),
     ("howto", "kettle cost"): Shows(f"1. Products\n{SHOP}\n«Kettle» $30", f"{HOME}\n«Kettles» From $25"),

@@ -148,14 +148,20 @@ begin
 end $$;
 
 -- The keyed records of these hosts, from the last version of each page that was read to its end. `is_unsure` if the page
--- is about to be fetched, or has failed, but for one that has done so for a week. `revisit_after` is when it was last
--- fetched, if a revisit is planned.
+-- is about to be fetched or has failed, but not for a week; or if that holds for a new page that it links to, which may be
+-- the next of its listing. `revisit_after` is when it was last fetched, if a revisit is planned.
 create or replace function amp_keyed_items(host_ids integer[], keys jsonb)
 returns table (host_id integer, extractor text, key text, "position" integer, s amp_sighting, is_unsure boolean, revisit_after timestamptz)
 language sql stable as $$
     with page as materialized (
         select u.host_id, u.id, u.fetched_at, d.attempt, d.recipe,
-               case when u.state = 'queued' then true when u.state <> 'failed' and d.attempt = u.version then false
+               case when u.state = 'queued' or u.id in (
+                        select found_on_id from amp_url n
+                        where n.host_id = any (host_ids) and n.version is null and n.role = 'page' and case n.state
+                            when 'queued' then n.due_at is null or n.tries > 0
+                            when 'failed' then n.rounds <= 1 and coalesce(n.status, 0) not in (404, 410)
+                                               and greatest(n.fetched_at, n.refused_at) > now() - interval '7 days' end) then true
+                    when u.state <> 'failed' and d.attempt = u.version then false
                     else (select max(fetched_at) > now() - interval '7 days' from amp_fetch f
                           where (f.host_id, f.url_id, f.version) = (u.host_id, u.id, d.attempt) and f.reason is null) end as is_unsure,
                (select u.fetched_at from amp_revisit r where (r.host_id, r.url_id) = (u.host_id, u.id) and r.due_at is not null) as revisit_after
