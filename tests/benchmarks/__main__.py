@@ -1,7 +1,8 @@
 """./run bench [NAME...] [--runs N] [--pages FOLDER] [--against COMMIT] [--peers NAMES | --no-peers]
 
 Starts its own nginx and database. With no name it runs all but `million`, which takes the longest.
-Peers and other commits take turns with this checkout in 1k, web, docs, 10k, chain and wide; other commits in corpus too.
+Peers and other commits take turns with this checkout in 1k, web, extract, docs, 10k, chain and wide; other commits in
+corpus too. `extract` is `web` with a five-field CSS extractor.
 `folders` is the first half of `audit`, and its peer is lychee.
 """
 
@@ -18,7 +19,7 @@ from benchmarks.workloads import PEERS, WORKLOADS, Bench
 from compat.releases import in_history, install
 from harness import ROOT
 
-ON_PAGES = ("web", "markdown")
+ON_PAGES = ("web", "extract", "markdown")
 ON_MANUALS = {"docs", "storage", "corpus", "audit", "folders"}
 
 parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
@@ -29,7 +30,7 @@ parser.add_argument(
     "--pages",
     type=lambda text: Path(text).resolve(),
     metavar="FOLDER",
-    help="the site for `web` and `markdown`: a folder of HTML files, with an index.html",
+    help="the site for `web`, `extract` and `markdown`: a folder of HTML files, with an index.html",
 )
 choice = parser.add_mutually_exclusive_group()
 choice.add_argument(

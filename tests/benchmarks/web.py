@@ -25,6 +25,8 @@ TREES = {
 CHAIN = "127.0.4.1"
 CHAIN_PAGES = 500
 WEB = "127.0.1.9"
+# The workloads that crawl it.
+ON_WEB = ("web", "extract")
 PACKAGES = "nginx-light wget2 python3.11-doc postgresql-doc-15 debian-handbook"
 
 
@@ -73,7 +75,7 @@ class Web:
         self._process.wait()
 
     def seeds(self, workload):
-        hosts = {"docs": DOCS, "chain": [CHAIN], "web": [WEB]}.get(workload) or TREES[workload][0]
+        hosts = {"docs": DOCS, "chain": [CHAIN], "web": [WEB], "extract": [WEB]}.get(workload) or TREES[workload][0]
         return [f"http://{host}:{self.port}/" for host in hosts]
 
     def take_log(self):

@@ -2,6 +2,7 @@
 
 import gzip
 import http.client
+import json
 import subprocess
 import sys
 import threading
@@ -20,11 +21,20 @@ from benchmarks.corpus import corpus
 from benchmarks.markdown import markdown
 from benchmarks.measure import COMMAND, Cost, database, database_of, measure, one, scratch
 from benchmarks.search import search
+from benchmarks.web import ON_WEB
 from harness import until
 from postgres import answers, free_port
 
 PEERS = {"cold": "  with no server yet", "scrapy": "Scrapy, tuned", "wget2": "wget2"}
 HEADING = f"{'':24}{'pages':>10}{'wall s':>9}{'pages/s':>9}{'CPU s':>8}{'of it DB':>9}{'peak MB':>9}"
+# What the workload `extract` takes from each page.
+FIELDS = {
+    "title": "title",
+    "heading": "h1",
+    "description": "meta[name=description]::attr(content)",
+    "image": "img::attr(src)",
+    "price": ".price",
+}
 
 
 @dataclass
@@ -32,6 +42,8 @@ class Run:
     cost: Cost
     pages: set
     gaps: list
+    # In `extract`, each page's record by its URL.
+    records: dict | None = None
 
     @property
     def rate(self):
@@ -57,6 +69,7 @@ class Bench:
 
     def crawl(self, workload, folder, delay=0.0, command=COMMAND):
         settings = ["--set", f"delay={delay}", "--set", "max_conn_per_host=8"]
+        settings += ["--set", f"extract={json.dumps({'page': FIELDS})}"] * (workload == "extract")
         return self._run([*command, "crawl", *settings, *self.web.seeds(workload)], folder)
 
     def ours(self, workload, delay=0.0, beside=lambda crawl: nullcontext()):
@@ -65,13 +78,15 @@ class Bench:
             # Among saved pages there may be a bot check, which is a failure and no page.
             blocked = one(crawl, "select count(*) from amp_url where reason = 'blocked'")
             assert crawl.status().pages + blocked == len(run.pages), "not every page that was served was stored"
+            if workload == "extract":
+                run.records = {row["url"]: row["data"] for row in crawl.sql("select url, data from items")}
             return run
 
     def commit(self, python, workload, delay):
         with database_of(python) as (folder, stored_pages):
             run = self.crawl(workload, folder, delay, [python, *COMMAND[1:]])
             # Its reasons are out of reach here, and `web` may hold bot checks.
-            assert workload == "web" or stored_pages() == len(run.pages), "not every page that was served was stored"
+            assert workload in ON_WEB or stored_pages() == len(run.pages), "not every page that was served was stored"
             return run
 
     def cold(self, workload, delay):
@@ -80,9 +95,15 @@ class Bench:
 
     def scrapy(self, workload, delay):
         with scratch() as folder:
-            return self._run(
+            if workload == "extract":
+                (folder / "selectors.json").write_text(json.dumps(FIELDS))
+            run = self._run(
                 [sys.executable, Path(__file__).with_name("spider.py"), str(delay), *self.web.seeds(workload)], folder
             )
+            if workload == "extract":
+                items = map(json.loads, (folder / "items.jsonl").read_text().splitlines())
+                run.records = {item["url"]: item["data"] for item in items if set(item["data"].values()) != {None}}
+            return run
 
     def wget2(self, workload, _):
         options = [
@@ -103,7 +124,7 @@ class Bench:
         entrants = {"ampelopsis": self.ours}
         entrants |= {f"at {name:.20}": partial(self.commit, python) for name, python in self.commits.items()}
         # wget2 has no delay for each host, and on real pages it follows junk links and hangs.
-        peers = [name for name in self.peers if name != "wget2" or not (delay or workload == "web")]
+        peers = [name for name in self.peers if name != "wget2" or not (delay or workload in ON_WEB)]
         entrants |= {PEERS[name]: getattr(self, name) for name in peers}
         rounds = [[run(workload, delay) for run in entrants.values()] for _ in range(self.runs)]
         ours, *others = map(middle, zip(*rounds, strict=True))
@@ -114,10 +135,26 @@ class Bench:
             if differ := ours.pages ^ run.pages:
                 problem = f"{label} did not fetch the same pages: {len(differ)} differ, such as {min(differ)}"
                 # In untidy markup, parsers disagree about a few links.
-                if workload != "web" or len(differ) > len(ours.pages) / 200:
+                if workload not in ON_WEB or len(differ) > len(ours.pages) / 200:
                     raise SystemExit(problem)
                 print(problem)
+            if run.records is not None:
+                compare_records(ours.records, run.records)
         return ours
+
+
+def compare_records(ours, theirs):
+    """As with the pages, a few may differ: Scrapy reads nothing after </html>, and keeps a bot check as a page."""
+    urls = ours.keys() | theirs.keys()
+    differ = sorted(url for url in urls if ours.get(url) != theirs.get(url))
+    print(f"{len(urls) - len(differ):,} of {len(urls):,} records are the same")
+    for url in differ[:10]:
+        if url in ours and url in theirs:
+            print(f"  {url} differs in {', '.join(name for name in FIELDS if ours[url][name] != theirs[url][name])}")
+        else:
+            print(f"  {url} has a record only in {'ours' if url in ours else 'theirs'}")
+    if not urls or len(differ) > len(urls) / 200:
+        raise SystemExit("The crawlers did not extract the same records.")
 
 
 def wide(bench):
@@ -287,7 +324,7 @@ def storage(bench):
 
 
 WORKLOADS = {
-    **{name: lambda bench, name=name: bench.race(name) for name in ("1k", "web", "docs", "10k", "chain")},
+    **{name: lambda bench, name=name: bench.race(name) for name in ("1k", "web", "extract", "docs", "10k", "chain")},
     "wide": wide,
     "broad": broad,
     "markdown": markdown,

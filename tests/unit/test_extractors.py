@@ -117,6 +117,19 @@ def test_css_finds_what_is_in_the_lxml_tree(markup, selector, found, needs_lxml)
     assert ("html" in vars(page)) == needs_lxml
 
 
+@pytest.mark.parametrize(
+    ("markup", "needs_lxml"),
+    [
+        ("<p>1</p><div><p>2</div></p>", False),
+        ("<table><tr><td><p>1</p></td></tr><p>2</p></table>", True),
+    ],
+)
+def test_the_first_match_is_the_first_in_the_markup(markup, needs_lxml):
+    page = page_of(markup)
+    assert list(Extractor("mine", {"v": "p"}).records(page)) == [{"v": "1"}]
+    assert ("html" in vars(page)) == needs_lxml
+
+
 def test_a_key_is_no_field():
     section = {"@Key": "name , id", "name": "h1", "id": "li::attr(id)"}
     assert Extractor("mine", section).key == ("name", "id")

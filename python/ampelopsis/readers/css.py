@@ -51,7 +51,9 @@ class CssQuery:
         """Raises NeedsLxml unless the parts of the page that it reads are the same in lxml's tree. Returns those."""
         if self._is_own or page.root.matches(self._starts):
             raise NeedsLxml
-        parts = page.root.select(self._starts)
+        first = page.root.select_one(self._starts)
+        is_first_enough = self._is_simple and not many and first is not None and not page.may_be_moved(first)
+        parts = [] if first is None else [first] if is_first_enough else page.root.select(self._starts)
         page.check_order(parts)
         if self._starts_by_position:
             parts = list(dict.fromkeys(each.parent for each in parts if isinstance(each.parent, Element)))

@@ -50,7 +50,9 @@ _STRAY_TEXT = re.compile(
     _FLAGS,
 )
 # libxml2 ends these at "/>", and the standard reads on as text.
-_EMPTY_RAW_TEXT = re.compile(rf"<(?:(?:{_RAW_TEXT})\b[^<>]*+(?<=/)>|frameset|plaintext)", _FLAGS)
+_EMPTY_RAW_TEXT = re.compile(
+    rf"<(?=[stxinfp][cteimfolr])(?:(?:{_RAW_TEXT})\b[^<>]*+(?<=/)>|frameset|plaintext)", _FLAGS
+)
 # Out of their place, the standard ignores or renames these tags.
 _DROPPED = (
     "td",
@@ -67,7 +69,7 @@ _DROPPED = (
     "select",
     "image",
 )
-_DROPPED_TAG = re.compile(rf"<(?=[tcfsi])(?:{'|'.join(_DROPPED)})[\s/>]", _FLAGS)
+_DROPPED_TAG = re.compile(rf"<(?=[tcfsi][dhrbfaoem])(?:{'|'.join(_DROPPED)})[\s/>]", _FLAGS)
 
 
 class NeedsLxml(Exception):
@@ -88,7 +90,7 @@ class StandardTree:
 
     @cached_property
     def _has_every_tag(self) -> bool:
-        built = sum(each.source_location is not None for each in self.root.iter_elements(_DROPPED))
+        built = sum(each.position is not None for each in self.root.iter_elements(_DROPPED))
         return built == len(_DROPPED_TAG.findall(self._markup))
 
     def check_order(self, elements: Iterable[Element]) -> None:
@@ -101,6 +103,14 @@ class StandardTree:
             last = place.start_tag.start_offset
         if not self._has_every_tag:
             raise NeedsLxml
+
+    def may_be_moved(self, element: Element) -> bool:
+        """Whether something that stands before it in the markup may come after it in the tree.
+
+        The standard changes the order in one way only: it puts what is astray in a table before that table.
+        """
+        place = element.position
+        return place is None or any((each.position or place) <= place for each in self.root.iter_elements("table"))
 
     def check_contents(self, elements: Iterable[Element]) -> None:
         """Raises NeedsLxml unless each has the same inside it in both trees, but for what is in UNCLOSED.
