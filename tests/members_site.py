@@ -21,6 +21,7 @@ REFUSALS = {
     "gate": lambda site, request: redirect("/gate"),
     "form": lambda site, request: site.form(request),
     "401": lambda site, request: reply("401 Unauthorized"),
+    "teaser": lambda site, request: ok("<title>For visitors</title><a href=/login>Sign in</a>"),
     "words": lambda site, request: ok("<p>Members only"),
 }
 

@@ -25,10 +25,11 @@ ALL = ["/", *(f"/{n}" for n in range(1, 9))]
 
 
 @pytest.mark.parametrize(
-    ("refusal", "menu"), [("redirect", SIGN_OUT), ("gate", ""), ("form", ""), ("401", SIGN_OUT), ("words", "")]
+    ("refusal", "menu"),
+    [("redirect", SIGN_OUT), ("gate", ""), ("form", ""), ("401", SIGN_OUT), ("words", ""), ("teaser", SIGN_OUT)],
 )
 def test_it_signs_in_first_and_again_and_a_forbidden_page_costs_no_sign_in(serve, crawled, refusal, menu):
-    members = Members(serve, refusal, menu=menu + "<a href=/staff>Staff</a>" * (refusal != "gate"))
+    members = Members(serve, refusal, menu=menu + "<a href=/staff>Staff</a>" * (refusal not in ("gate", "teaser")))
     members.ends_after = {7}
     more = {"logged_out_rx": "members ONLY"} if refusal == "words" else {}
     crawl = crawled(members.url, login_fields="realm = a b", **members.login, **more)
@@ -130,6 +131,17 @@ def test_actions_are_skipped_by_whatever_way_they_are_found(serve, crawled, open
     assert actions.isdisjoint(members.site.targets) and "/blog/how-to-delete-a-file" in members.site.targets
     open_crawl(follow_actions=True, **login).run()
     assert actions <= set(members.site.targets)
+
+
+def test_cookies_that_were_stored_before_the_login_are_not_exported(serve, crawled, open_crawl):
+    ours, other = (
+        serve({"/": ok("<p>hello", "text/html", f"Set-Cookie: a={value}")}) for value in ("precious", "cheap")
+    )
+    crawled(ours.url, other.url)
+    Path("ampelopsis.ini").write_text(f"[host:{ours.host}]\nbasic_auth = a:b\n")
+    for name in ("out.warc", "out.csv", "out.jsonl"):
+        open_crawl().export(name)
+        assert b"precious" not in Path(name).read_bytes() and b"a=cheap" in Path(name).read_bytes()
 
 
 def test_scrape_signs_in(serve):

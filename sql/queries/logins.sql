@@ -6,6 +6,9 @@ insert into amp_sign_in (host_id, account, result, detail) values ($host_id, $ac
 on conflict (host_id) do update
 set (account, worker_id, result, detail) = (excluded.account, null, excluded.result, excluded.detail);
 
+-- name: is_known_action
+select exists (select from amp_url where url = $url and (is_action or reason = 'action'));
+
 -- name: forget_sign_ins
 select amp_forget_sign_ins();
 

@@ -37,6 +37,11 @@ class SignIns:
         self._registration.wait()
         self._session.run("end_sign_in", host_id=host_id, account=account, result=result, detail=detail)
 
+    def is_action(self, url: str) -> bool:
+        """Whether a link has marked this URL as one that signs out or destroys."""
+        self._registration.wait()
+        return bool(self._session.value("is_known_action", url=url))
+
 
 def forget(session: Session) -> bool:
     """Forgets the last run's sign-ins, unless it is still going. Returns whether it did."""

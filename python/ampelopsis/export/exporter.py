@@ -15,7 +15,17 @@ from ampelopsis.config.products import PRODUCTS
 from ampelopsis.db import export, query, read_only, rules
 from ampelopsis.db.session import Row, Session
 from ampelopsis.errors import AmpelopsisError, UsageError
-from ampelopsis.export import conditions, csv, jsonl, output_files, page_contents, parquet, stored_responses, xlsx
+from ampelopsis.export import (
+    conditions,
+    csv,
+    jsonl,
+    output_files,
+    page_contents,
+    parquet,
+    session_cookies,
+    stored_responses,
+    xlsx,
+)
 from ampelopsis.export.page_contents import PageContent
 from ampelopsis.store.bodies import Unpacker
 
@@ -143,12 +153,18 @@ class Export:
                     due = monotonic() + 0.25
                 yield item
 
+        def responses(wanted: conditions.Wanted) -> Iterator[stored_responses.StoredResponse]:
+            return counting(
+                session_cookies.hide_in_responses(stored_responses.responses(session, unpacker, wanted), book)
+            )
+
+        book = rules.rulebook(session, config, True)
         try:
             if self.format == "markdown":
                 from ampelopsis.export import markdown
 
                 with conditions.selection(session, self._urls_query()) as wanted:
-                    pages = page_contents.contents(session, unpacker, rules.rulebook(session, config, True), wanted)
+                    pages = page_contents.contents(session, unpacker, book, wanted)
                     done.written, done.removed = markdown.write(Path(self.path), counting(_readable(pages, done)))
             elif self.format == "warc":
                 from ampelopsis.export import warc
@@ -157,7 +173,7 @@ class Export:
                     conditions.selection(session, self._urls_query()) as wanted,
                     output_files.output(self.path) as file,
                 ):
-                    warc.write(file, counting(stored_responses.responses(session, unpacker, wanted)), self._zipped)
+                    warc.write(file, responses(wanted), self._zipped)
             elif self.format == "wacz":
                 from ampelopsis.export import wacz
 
@@ -165,10 +181,10 @@ class Export:
                     conditions.selection(session, self._urls_query()) as wanted,
                     output_files.output(self.path) as file,
                 ):
-                    responses = counting(stored_responses.responses(session, unpacker, wanted))
-                    wacz.write(file, responses, may_seek=not output_files.is_stream(self.path))
+                    wacz.write(file, responses(wanted), may_seek=not output_files.is_stream(self.path))
             else:
                 columns, rows = _result(session, self.statement(session), as_text=self.format == "csv")
+                rows = session_cookies.hide_in_rows([column.name for column in columns], rows, book)
                 with ExitStack() as stack:
                     file = stack.enter_context(output_files.output(self.path))
                     if self._zipped:

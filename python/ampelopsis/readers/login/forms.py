@@ -58,6 +58,7 @@ class LoginPage:
 
     form: LoginForm | None = None
     offers_sign_out: bool = False
+    offers_sign_in: bool = False
     # Its title or heading speaks of signing in, or it has little but its form.
     is_about_form: bool = False
     # Where it sends the reader, if it has little else to say.
@@ -88,6 +89,8 @@ def read_login_page(url: str, content_type: str | None, body: bytes) -> LoginPag
     tags = [each for each in root.iter_elements("meta") if (each.attr("http-equiv") or "").lower() == "refresh"]
     target = refresh_target(tags[0].attr("content") or "") if tags else None
     signs_out = offers_sign_out(root)
+    labels = (words_of(each.text.strip()[:40]) for each in root.iter_elements(("a", "button")))
+    signs_in = any(map(_SIGN_IN.search, labels))
     codes = (f"{each.attr('name')} {each.attr('autocomplete')}" for each in _inputs(root, "text", "tel", "number"))
     asks_for_code = any(map(_CODE.search, codes))
     root.remove("a,form:has(input[type=password i]) label,select")
@@ -95,6 +98,7 @@ def read_login_page(url: str, content_type: str | None, body: bytes) -> LoginPag
     return LoginPage(
         form=max(forms, key=lambda each: each[0])[1] if forms else None,
         offers_sign_out=signs_out,
+        offers_sign_in=signs_in,
         is_about_form=len(said) < BRIEF or bool(_SIGN_IN.search(headings)),
         refresh=normalize(target, base, encoding) if target and len(said) < BRIEF else None,
         asks_for_code=asks_for_code,

@@ -53,9 +53,12 @@ class HostSession:
         """`is_own_login` if the login is in the host's own section, and so is meant for it wherever login_url is."""
         self._host_id, self._host, self._settings = host_id, host, settings
         self._clients, self._pace, self._sign_ins, self._has_browser = clients, pace, sign_ins, has_browser
-        self._witness = Witness(settings, may_request)
+        self._witness = Witness(settings, lambda url: may_request(url) and not sign_ins.is_action(url))
         login_url = settings.login_url
-        self._signs_in_first = bool(login_url and (is_own_login or domain_of(host_of(login_url)) == domain_of(host)))
+        # Else it is in [root] and names another site, so it may not be meant for this host.
+        self._is_meant = self._signs_in_first = bool(
+            login_url and (is_own_login or domain_of(host_of(login_url)) == domain_of(host))
+        )
         self._account = sha256(f"{login_url}\n{settings.login_user}".encode()).hexdigest()
         # The last sign-in may have been with a wrong password, so there must be no other.
         self._is_unsure = False
@@ -92,7 +95,7 @@ class HostSession:
         can_check = self._settings.login_url or self._witness.url or not sign
         is_final = is_trial and (sign or not outcome.location or self._followed == claim.id)
         if self._pace.gave_up:
-            return Outcome(claim.role, self._pace.gave_up) if sign or claim.stored_copy else outcome
+            return Outcome(claim.role, self._pace.gave_up)
         if self.errand or (can_check and not is_final):
             self.errand = self.errand or self._check(claim, sign, outcome.location)
             return None
@@ -161,7 +164,8 @@ class HostSession:
                 self._give_up_account("pages ask to sign in even after signing in")
 
     def _give_up_account(self, why: str) -> None:
-        self._sign_ins.end(self._host_id, self._account, "refused", why)
+        if self._is_meant:
+            self._sign_ins.end(self._host_id, self._account, "refused", why)
         self._stop(why)
 
     def _sign_in(self, again: bool) -> Errand[bool]:

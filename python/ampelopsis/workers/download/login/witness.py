@@ -1,5 +1,6 @@
 """The evidence on a session: a page that came well, and where the site sends those who are signed out."""
 
+import re
 from collections.abc import Callable
 
 from ampelopsis.config.settings import Settings
@@ -16,6 +17,8 @@ PAGES_TO_READ = 5
 EAGER_REDIRECTS = 20
 MAX_HOPS = 5
 MAX_TARGETS = 1000
+# It spares most pages a second reading.
+_SIGN_OUT_LINK = re.compile(rb">\s*(?:log|sign) ?out\s*</(?:a|button)>", re.IGNORECASE)
 
 
 class Witness:
@@ -49,6 +52,8 @@ class Witness:
 
     def doubts(self, claim: Claim, response: Response, outcome: Outcome) -> bool:
         """Whether a response that does not ask to sign in may yet be what the site tells those who are signed out."""
+        if outcome.body is not None:
+            return self._offers_sign_out and self._is_for_visitors(Answer(claim.url, response, outcome))
         if not outcome.location:
             is_denied = response.status == 403 or (response.status in (404, 410) and bool(claim.stored_copy))
             return is_denied and bool(self.url and outcome.verdict and outcome.verdict.reason == "http_error")
@@ -64,6 +69,12 @@ class Witness:
             return True
         is_respelt = target_of(outcome.location).rstrip("/") == target_of(claim.url).rstrip("/")
         return self._followed < EAGER_REDIRECTS and not is_respelt
+
+    def _is_for_visitors(self, answer: Answer) -> bool:
+        if answer.outcome.media_type not in http.HTML or _SIGN_OUT_LINK.search(answer.outcome.body or b""):
+            return False
+        page = answer.page
+        return page.offers_sign_in and not page.offers_sign_out
 
     def follow(self, location: str) -> Errand[str | None]:
         """Looks where a redirect leads. Returns a sign if that is a page to sign in at."""
