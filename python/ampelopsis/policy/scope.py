@@ -11,7 +11,7 @@ from ampelopsis.web.urls import post_fragment, without_post
 MAX_REDIRECTS = 20
 MAX_SITEMAP_NESTING = 10
 MAX_FEED_PAGES = 1000
-MARKED_ACTION = Verdict("action", "by a link's text or markup it signs out or destroys, and the crawl has a login")
+MARKED_ACTION = Verdict("action", "by a link's text or markup it signs out or destroys, and follow_actions is off")
 
 
 def refusal(settings: Settings, url: str, depth: int, role: Role = "page", seed: bool = False) -> Verdict | None:
@@ -42,7 +42,7 @@ def action(url: str, is_marked: bool = False) -> Verdict | None:
     from ampelopsis.readers.login.actions import action_in_url
 
     if part := action_in_url(url):
-        return Verdict("action", f"by its URL ({part!r}) it signs out or destroys, and the crawl has a login")
+        return Verdict("action", f"by its URL ({part!r}) it signs out or destroys, and follow_actions is off")
     return MARKED_ACTION if is_marked else None
 
 
