@@ -90,6 +90,7 @@ RESULTS = {
     ("howto", "kettle cost"): Shows(f"1. Products\n{SHOP}\n«Kettle» $30", f"{HOME}\n«Kettles» From $25"),
     ("howto", "store.db"): Shows(f"new {HOME} 2", f"new {ABOUT} 1"),
     ("howto", "corpus/"): Shows("3 files written", "1 file written, 0 removed", "# Kettles\nFrom $19"),
+    ("login", "login_url"): Shows('"login_user": "ann@example.org", "login_password": "correct horse"'),
     ("machines", "prague"): Shows('"instance": "prague"', '"shop.example.org": {"instance": "tokyo"}'),
     ("machines", "compact"): Shows("Recompressed 3 bodies", "Checked 3 bodies: all match their hashes"),
     ("machines", "db backup"): Shows(
