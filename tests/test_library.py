@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from ampelopsis import UsageError
+from ampelopsis import RunFailedError, UsageError
 from ampelopsis.analysis import extraction
 from harness import column, until
 from mockweb import links, ok, tree
@@ -104,6 +104,19 @@ def test_stop_cancel_and_close_end_a_run_and_the_next_resumes(serve, open_crawl,
     crawl.stop()
     assert asyncio.run(crawl.arun()).complete
     assert (crawl.status().failed, crawl.verify().problems) == (0, [])
+
+
+def test_a_stream_tells_of_a_failing_parser_however_it_ends(serve, open_crawl, caplog):
+    site, seen = serve({"/*": ok()}), []
+    crawl = open_crawl(parser=lambda page: 1 / 0)
+    crawl.seed(site.url)
+    with pytest.raises(RunFailedError, match="ZeroDivisionError"):
+        seen.extend(crawl.stream(strict=True))
+    assert len(seen) == 1
+    crawl.seed(f"{site.url}/more")
+    for _ in crawl.stream(follow=True, strict=True):
+        crawl.stop()
+    assert "Parsing failed on 1 of 1 page" in caplog.text
 
 
 def test_a_parser_that_cannot_be_pickled_is_named(serve, open_crawl):

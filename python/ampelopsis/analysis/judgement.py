@@ -14,6 +14,7 @@ from ampelopsis.db.runs import RunStart
 from ampelopsis.db.session import Session
 from ampelopsis.errors import RunFailedError
 from ampelopsis.text.figures import counted
+from ampelopsis.workers.launch import Stopped
 
 log = logging.getLogger(__name__)
 
@@ -88,15 +89,27 @@ def _parse_errors(failed: int, pages: int, example: list[str]) -> str:
 
 @contextmanager
 def judging(connect: Connect, config: Config, strict: bool) -> Iterator[None]:
-    """Around a run. With `strict` it raises RunFailedError; without, it warns if the user's parser mostly failed."""
+    """Around a run. With `strict` it raises RunFailedError; without, it warns if the user's parser mostly failed.
+
+    A run that was stopped is only warned of, since it had no chance to do the rest.
+    """
     book = rules.rulebook(connect(), config)
     is_watched = strict or any(named.get("parser") for named in book.sections.values())
     run = runs.start(connect(), with_unparsed=True) if is_watched else None
-    yield
+    try:
+        yield
+    except Stopped:
+        _warn_of_parser(connect(), run)
+        raise
     if run and strict:
         if problems := losses(connect(), book, run) + faults(connect(), book, run):
             raise RunFailedError(problems)
-    elif run and status.parse_errors(connect()).pages:
-        errors = runs.parse_errors(connect(), run)
+    else:
+        _warn_of_parser(connect(), run)
+
+
+def _warn_of_parser(session: Session, run: RunStart | None) -> None:
+    if run and status.parse_errors(session).pages:
+        errors = runs.parse_errors(session, run)
         if errors.example and is_large_share(errors.failed, errors.pages):
             log.warning("%s", _parse_errors(errors.failed, errors.pages, errors.example))

@@ -1,6 +1,7 @@
 """Stopping a Crawl's runs from any thread, and running one beside the caller: for `stream` and `arun`."""
 
 import atexit
+import logging
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
@@ -14,6 +15,8 @@ from ampelopsis.errors import DatabaseLostError
 from ampelopsis.model import Status
 from ampelopsis.readers.page import Page
 from ampelopsis.store.bodies import Unpacker
+
+log = logging.getLogger(__name__)
 
 OnStatus = Callable[[Status], None]
 # Runs the crawl, with a connection of its own, as one of the Runs that it is given.
@@ -106,6 +109,11 @@ class Runs:
                 except DatabaseLostError:
                     if has_ended:  # Until then, it waits for the database as the workers do.
                         raise
+                except GeneratorExit:
+                    run.end()
+                    if run.result.done() and (error := run.result.exception()):  # Raised here, it would reach nobody.
+                        log.warning("The crawl had failed before its stream was left: %s", error)
+                    raise
             self._streamed = None
             run.result.result()
 
