@@ -98,6 +98,24 @@ def test_editing_an_extractor_is_no_change(serve, crawled, open_crawl):
     assert shop.after(crawl, p3="<p><i>e</i><u>6</u><p><i>f</i><u>5</u>") == [("f", "p3", "changed", "7", "5")]
 
 
+def test_versions_that_are_parsed_out_of_order_give_each_change_once(serve, crawled):
+    shop = Shop(serve, p1="a=1 b=2", p2="c=3 d=4", p3="e=5")
+    crawl = crawled(shop.site.url, extract={"product": PRODUCTS})
+    shop.pages |= {"p1": "a=0", "p2": "b=2 c=3 d=4", "p3": "<li><i>e</i> <b>5</b>"}
+    for _ in range(2):
+        crawl.queue_again()
+        crawl.run(stages=["download"], single_action=True)
+    # Jobs with two strikes are parsed one at a time, and these go last.
+    crawl.sql("update amp_job set id = default where 2 = any (attempts) and 3 <> all (attempts)")
+    crawl.sql("update amp_job set strikes = 2")
+    crawl.run()
+    assert shop.news(crawl) == [("a", "p1", "changed", "1", "0")]
+    assert column(crawl, "select distinct url from changes where change = 'changed' order by 1") == [
+        shop.site.url + "/p1",
+        shop.site.url + "/p2",
+    ]
+
+
 def prices(page):
     for text in page.html.xpath("//b/text()"):
         yield {"price": None if text == "ask" else int(text)}

@@ -1,12 +1,14 @@
 -- Fetching pages again, and what changed between their versions.
 
 -- How a version differs from the one before: 'new', 'changed', or null if not to a reader.
+-- If that one still waits for a parser, the last that was parsed stands in.
 create or replace function amp_change_of(host integer, id bigint, version integer, digest bigint) returns text
 language sql stable
 return (
     select case when before.version is null then 'new' when coalesce(d.watched_digest, d.digest) is distinct from $4 then 'changed' end
     from amp_fetch before
-    left join amp_document d on d.host_id = $1 and d.url_id = $2 and d.attempt = before.version
+    left join lateral (select digest, watched_digest from amp_document where host_id = $1 and url_id = $2 and attempt <= before.version
+                       order by attempt desc limit 1) d on true
     where before.host_id = $1 and before.url_id = $2 and before.attempt = $3 - 1
 );
 

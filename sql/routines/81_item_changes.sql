@@ -96,25 +96,34 @@ begin
 end $$;
 
 -- Compares what these attempts brought, a version that was read to its end or the news that the page is gone, with the
--- records that the page had before. The records of a host's first crawl are no change.
+-- records that the page had before. The records of a host's first crawl are no change. The caller holds the hosts' locks.
 create or replace function amp_compare_items(parses amp_parse[]) returns void language plpgsql as $$
 declare
     keys jsonb := amp_key_fields();
     changes amp_item_change[];
 begin
     with page as materialized (
-        select p.host_id, p.url_id, p.attempt, f.fetched_at, before.attempt as before, p.earlier_items::jsonb as earlier,
+        select p.host_id, p.url_id, p.attempt, f.fetched_at, before.attempt as before,
+               case when (before.recipe, before.reader) is distinct from (d.recipe, d.reader) then p.earlier_items::jsonb end as earlier,
                case when f.gone then before.recipe else d.recipe end as recipe
         from unnest(parses) p
         cross join lateral (select * from amp_fetch where (host_id, url_id, attempt) = (p.host_id, p.url_id, p.attempt) offset 0) f
         left join lateral (select * from amp_document where (host_id, url_id, attempt) = (p.host_id, p.url_id, p.attempt) offset 0) d on true
         left join amp_whole_version_before(p.host_id, p.url_id, p.attempt) before on true
-        where case when (select version from amp_fetch where (host_id, url_id, attempt) = (p.host_id, p.url_id, p.attempt - 1)) is null
-                   then p.attempt > 1 and (select bool_or(gone) from amp_fetch where (host_id, url_id) = (p.host_id, p.url_id))
-                        or (select revisited from amp_host_at(p.host_id))
-                   else (f.gone or p.earlier_items is not null or before.recipe is not distinct from d.recipe)
+        cross join lateral (select max(attempt) filter (where attempt < p.attempt), max(attempt) > p.attempt
+                            from amp_fetch where (host_id, url_id) = (p.host_id, p.url_id) and gone) went (before, afterwards)
+        -- Two versions may wait for parsers at once, as after a crash. One that a later has overtaken is left out.
+        where went.afterwards is not true and not exists (
+                  select from amp_document where (host_id, url_id) = (p.host_id, p.url_id) and attempt > p.attempt and not is_cut
+                     and (url_id, attempt) not in (select url_id, attempt from unnest(parses)) offset 0)
+          and case when before.attempt is not null
+                   then (f.gone or p.earlier_items is not null or before.recipe is not distinct from d.recipe)
                         and (select content_hash is not null from amp_fetch  -- Else keep_history has dropped its records.
-                             where (host_id, url_id, attempt) = (p.host_id, p.url_id, before.attempt)) end
+                             where (host_id, url_id, attempt) = (p.host_id, p.url_id, before.attempt))
+                   -- It is new, unless it was there and could not be read.
+                   else (went.before is not null or (select revisited from amp_host_at(p.host_id))) and not exists (
+                       select from amp_document where (host_id, url_id) = (p.host_id, p.url_id)
+                          and attempt > coalesce(went.before, 0) and attempt < p.attempt offset 0) end
     ), item as (
         select p.host_id, p.url_id, p.attempt, p.fetched_at, p.recipe, i.*,
                amp_key_of(keys -> i.extractor, i.data,
