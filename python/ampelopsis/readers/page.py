@@ -87,7 +87,7 @@ class Page:
         return etree.fromstring(self.body, etree.XMLParser(resolve_entities=False))
 
     @cached_property
-    def selector(self) -> "Selector":
+    def _selector(self) -> "Selector":
         """A parsel Selector, as Scrapy's responses have: of XML if the media type says so, and else of `html`."""
         from parsel import Selector
 
@@ -97,11 +97,11 @@ class Page:
 
     def css(self, query: str) -> "SelectorList[Selector]":
         """What a CSS selector finds. It may end in ::text or ::attr(name)."""
-        return self.selector.css(query)
+        return self._selector.css(query)
 
     def xpath(self, query: str, **variables: Any) -> "SelectorList[Selector]":
         """What an XPath finds. `variables` give each $name its value, and `namespaces` maps prefixes."""
-        return self.selector.xpath(query, **variables)
+        return self._selector.xpath(query, **variables)
 
     @cached_property
     def markdown(self) -> str | None:
