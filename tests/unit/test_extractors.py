@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from ampelopsis import readers
 from ampelopsis.readers import assets
 from ampelopsis.readers.extractors import Extractor
 from ampelopsis.readers.page import Page
@@ -160,6 +161,22 @@ def test_the_trees_agree_on_any_element_in_any_other():
             by_lxml = page_of(markup)
             assert by_lxml.html is not None
             assert list(extractor.records(page_of(markup))) == list(extractor.records(by_lxml)), markup
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        SHOP,
+        "<html lang=de-CH><base href=../x/><title>A</title>é\r\n<a href=1>b</a>",
+        "<template><meta http-equiv=content-language content=fr></template><meta http-equiv=Content-Language content=it,en>",
+    ],
+)
+def test_the_reader_gives_the_same_from_the_extractors_tree(markup):
+    page, headers = page_of(markup), {"content-language": "nl"}
+    tree, alone = page._lend_tree(), readers.read("text/html", page.url, headers, page.body)
+    early = readers.declared(page.url, headers, tree)
+    assert (early.lang, early.base, early.encoding) == (alone.lang, alone.base, alone.encoding)
+    assert readers.read("text/html", page.url, headers, page.body, tree=tree) == alone
 
 
 def test_assets():

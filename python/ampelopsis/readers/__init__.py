@@ -11,7 +11,7 @@ from importlib import import_module
 from typing import Protocol, cast
 
 from ampelopsis.model import MAX_LINKS
-from ampelopsis.readers.document import Content, ContentOptions, Document
+from ampelopsis.readers.document import Content, ContentOptions, Document, ParsedHtml
 from ampelopsis.readers.documents.media_types import BY_EXTENSION
 from ampelopsis.web.robots import header_directives
 from ampelopsis.web.urls import without_post
@@ -70,17 +70,30 @@ def read(
     body: bytes,
     max_links: int = MAX_LINKS,
     documents: bool = False,
+    tree: ParsedHtml | None = None,
 ) -> Document:
     """Reads a body with the reader for its type, if there is one, and applies its X-Robots-Tag header.
 
-    Raises ValueError, with the reason, for a document that cannot be read.
+    It uses up `tree`, if given the body's. Raises ValueError, with the reason, for a document that cannot be read.
     """
     url, is_read = without_post(url), has_reader(media_type, documents)
-    document = _reader(media_type).read(url, headers, body, max_links) if is_read else Document()
+    if tree:
+        from ampelopsis.readers.html.reader import read_tree
+
+        document = read_tree(url, headers, tree, max_links)
+    else:
+        document = _reader(media_type).read(url, headers, body, max_links) if is_read else Document()
     document.base, document.reader = document.base or url, version(media_type, documents)
     if "x-robots-tag" in headers:
         document.obey(header_directives(headers))
     return document
+
+
+def declared(url: str, headers: Mapping[str, str], tree: ParsedHtml) -> Document:
+    """The language, base and encoding that `read` will give an HTML page. It leaves the tree whole."""
+    from ampelopsis.readers.html.reader import read_declarations
+
+    return read_declarations(without_post(url), headers, tree)
 
 
 def content(media_type: str, url: str, headers: Mapping[str, str], body: bytes, options: ContentOptions) -> Content:

@@ -3,12 +3,23 @@
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import TYPE_CHECKING, NamedTuple
 
 from ampelopsis.model import Link
+
+if TYPE_CHECKING:
+    from turbohtml import Element
 
 # In characters: a link's text, and a title or a description.
 MAX_ANCHOR = 500
 MAX_FIELD = 2000
+
+
+class ParsedHtml(NamedTuple):
+    """A page that is already parsed by the standard, so that its reader need not."""
+
+    root: "Element"
+    encoding: str
 
 
 @dataclass

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from ampelopsis import readers
 from ampelopsis.model import Link
-from ampelopsis.readers.document import ContentOptions
+from ampelopsis.readers.document import ContentOptions, ParsedHtml
 from ampelopsis.web.http import HTML
 
 if TYPE_CHECKING:
@@ -49,9 +49,13 @@ class Page:
     @cached_property
     def source(self) -> str:
         """The body as text."""
+        return self._decoded[1]
+
+    @cached_property
+    def _decoded(self) -> tuple[str, str]:
         from w3lib.encoding import html_to_unicode
 
-        return html_to_unicode(self.headers.get("content-type"), self.body, url=self.url)[1]
+        return html_to_unicode(self.headers.get("content-type"), self.body, url=self.url)
 
     @cached_property
     def html(self) -> "HtmlElement":
@@ -78,6 +82,12 @@ class Page:
             return StandardTree(self.source)
         except NeedsLxml:
             return None
+
+    def _lend_tree(self) -> ParsedHtml | None:
+        """The standard tree, if it is the one that the reader would build. That respells XHTML first."""
+        sent_as = self.headers.get("content-type", "").lower()
+        is_plain_html = self.content_type == "text/html" and "xhtml" not in sent_as and "," not in sent_as
+        return ParsedHtml(self._tree.root, self._decoded[0]) if is_plain_html and self._tree else None
 
     @cached_property
     def xml(self) -> "_Element":

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import turbohtml
 from turbohtml import Element, Namespace
 
-from ampelopsis.readers.document import MAX_ANCHOR, MAX_FIELD, Content, ContentOptions, Document
+from ampelopsis.readers.document import MAX_ANCHOR, MAX_FIELD, Content, ContentOptions, Document, ParsedHtml
 from ampelopsis.readers.html import text, tree
 from ampelopsis.readers.html.links import LinkCollector
 from ampelopsis.web.http import header_links, header_url, refresh_target
@@ -27,14 +27,28 @@ def read(url: str, headers: Mapping[str, str], body: bytes, max_links: int) -> D
     encoding, markup = tree.decode(body, headers.get("content-type"), url)
     page = _PageReader(url, encoding, max_links)
     if tree.is_one_piece(markup):
-        texts = [page.read(tree.parse(markup))]
+        texts = [page.read(tree.parse(markup).root)]
     else:
         if _BASE.search(markup):  # It also holds for the links of the pieces before its own.
             page.base = next((href for href in map(base_of, tree.trees(markup)) if href is not None), None)
-        texts = list(map(page.read, tree.trees(markup)))
+        texts = [page.read(piece.root) for piece in tree.trees(markup)]
     del markup  # It may take 80 MB, and so may the text.
     page.document.text = "\n".join(filter(None, texts))
     return page.finish(headers)
+
+
+def read_tree(url: str, headers: Mapping[str, str], parsed: ParsedHtml, max_links: int) -> Document:
+    page = _PageReader(url, parsed.encoding, max_links)
+    page.document.text = page.read(parsed.root)
+    return page.finish(headers)
+
+
+def read_declarations(url: str, headers: Mapping[str, str], parsed: ParsedHtml) -> Document:
+    root, encoding = parsed
+    if not (lang := _own_language(root)):
+        metas = (each for each in root.iter_elements("meta") if _equiv(each) == "content-language")
+        lang = next(filter(None, (each.attr("content") for each in metas if not each.closest(text.UNSHOWN))), None)
+    return Document(lang=_language(lang, headers), base=_base(base_of(root), url, encoding), encoding=encoding)
 
 
 def content(url: str, headers: Mapping[str, str], body: bytes, options: ContentOptions) -> Content:
@@ -45,6 +59,22 @@ def content(url: str, headers: Mapping[str, str], body: bytes, options: ContentO
 
 def _collapsed(value: str | None, limit: int) -> str:
     return " ".join(value.split(None, limit))[:limit] if value else ""
+
+
+def _own_language(root: Element) -> str | None:
+    return root.attr("lang") or root.attr("xml:lang")
+
+
+def _language(on_page: str | None, headers: Mapping[str, str]) -> str | None:
+    return (on_page or headers.get("content-language", "")).partition(",")[0].strip()[:100] or None
+
+
+def _equiv(meta: Element) -> str:
+    return (meta.attr("http-equiv") or "").strip().lower()
+
+
+def _base(href: str | None, url: str, encoding: str) -> str:
+    return (href and normalize(href, url, encoding)) or url
 
 
 def base_of(page: turbohtml.Document | Element) -> str | None:
@@ -66,11 +96,11 @@ class _PageReader:
         self._directives: list[str] = []
         self._declared_language: str | None = None
 
-    def read(self, page: turbohtml.Document) -> str:
+    def read(self, root: Element | None) -> str:
         """Takes in a tree's metadata and links, and returns its text."""
-        root, document = page.root, self.document
+        document = self.document
         assert root is not None
-        document.lang = document.lang or root.attr("lang") or root.attr("xml:lang")
+        document.lang = document.lang or _own_language(root)
         if document.title is None:
             titles = (each for each in root.iter_elements("title") if each.namespace is Namespace.HTML)
             title = next((each for each in titles if not each.closest("template")), None)
@@ -79,7 +109,7 @@ class _PageReader:
         text.flatten(root, _SILENT)
         if not document.base:
             href = base_of(root) if self.base is None else self.base
-            document.base = (href and normalize(href, self._url, document.encoding)) or self._url
+            document.base = _base(href, self._url, document.encoding)
             self._links = LinkCollector(self._url, document.base, document.encoding, self._max_links)
         self._read_links(list(root.iter_elements(_TELLING)))
         text.flatten(root, _INLINE)
@@ -109,7 +139,7 @@ class _PageReader:
             link.anchor = link.anchor or _collapsed(element.attr("alt"), MAX_ANCHOR)
 
     def _read_meta(self, meta: Element) -> None:
-        name, equiv = (meta.attr("name") or "").strip().lower(), (meta.attr("http-equiv") or "").strip().lower()
+        name, equiv = (meta.attr("name") or "").strip().lower(), _equiv(meta)
         if name == "description" and self.document.description is None:
             self.document.description = _collapsed(meta.attr("content"), MAX_FIELD)
         elif name in ("robots", TOKEN):
@@ -138,8 +168,7 @@ class _PageReader:
         for href, parameters in header_links(headers["link"]) if "link" in headers else ():
             if target := normalize(href, self._url):
                 self._relate(target, parameters.get("rel", ""))
-        lang = document.lang or self._declared_language or headers.get("content-language", "")
-        document.lang = lang.partition(",")[0].strip()[:100] or None
+        document.lang = _language(document.lang or self._declared_language, headers)
         document.links, document.too_many_links = list(self._links.links.values()), self._links.too_many
         document.obey(self._directives)
         return document

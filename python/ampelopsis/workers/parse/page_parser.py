@@ -3,6 +3,7 @@
 import dataclasses
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -15,7 +16,7 @@ from ampelopsis.db.records.parsing import StoredFetch
 from ampelopsis.errors import AmpelopsisError
 from ampelopsis.model import Link, Verdict
 from ampelopsis.policy import options, parameters
-from ampelopsis.readers.document import MAX_ANCHOR, Document, PartlyReadError
+from ampelopsis.readers.document import MAX_ANCHOR, Document, ParsedHtml, PartlyReadError
 from ampelopsis.readers.html import routes
 from ampelopsis.readers.page import Page
 from ampelopsis.web import http, posts
@@ -41,6 +42,8 @@ class ParsedPage:
     # For a record with values that could not be read, by its place in `items`: those, as JSON.
     unread: dict[int, str] = field(default_factory=dict)
     item_bytes: int = 0
+    # The URLs that @follow selects.
+    followed: list[str] = field(default_factory=list)
     # The links that sign out or destroy by their text or markup, and for each whether a GET may be what does it.
     actions: dict[str, bool] = field(default_factory=dict)
     flaw: Verdict | None = None
@@ -89,10 +92,19 @@ class PageParser:
         """`links` stand in for those on the page."""
         settings = self._rules.for_host(host_of(stored.url))
         headers = http.fields(stored.head)
-        document, flaw = _read(stored, headers, body, settings)
+        parsed = ParsedPage(settings, Document(), body)
+        has_work = settings.parser or stored.parser or settings.extract or settings.assets or settings.ignore_changes
+        page = _page(stored, headers, body, settings) if has_work else None
+        # The reader takes its tree apart. Where the extractors can go before it, the page is parsed only once.
+        lent = page._lend_tree() if page and settings.extract and stored.role != "asset" else None
+        if page and lent:
+            parsed.document = readers.declared(stored.url, headers, lent)
+            self._run_extractors(parsed, page)
+            del page._tree
+        document, flaw = _read(stored, headers, body, settings, lent)
+        parsed.document, parsed.flaw, parsed.is_cut = document, parsed.flaw or flaw, parsed.is_cut or flaw is not None
         if self._rules.may_render and stored.content_type in http.HTML:
             routes.add_links(document, body, self._rules.renders, settings.max_links)
-        parsed = ParsedPage(settings, document, body, flaw=flaw, is_cut=flaw is not None)
         if self._rules.has_logins and stored.content_type in http.HTML:
             from ampelopsis.readers.login.actions import actions_on_page
 
@@ -109,38 +121,34 @@ class PageParser:
                 for link in links
             )
             document.links = list(_split_results(parsed, "page_crawled", given))
-        if settings.parser or stored.parser or settings.extract or settings.assets or settings.ignore_changes:
-            fields = {name: value.replace("\n", ", ") for name, value in headers.items()}
-            page = Page(
-                url=stored.url,
-                host=host_of(stored.url),
-                status=stored.status,
-                content_type=stored.content_type,
-                headers=fields,
-                depth=stored.depth,
-                fetched_at=stored.fetched_at,
-                title=document.title,
-                description=document.description,
-                lang=document.lang,
-                text=document.text,
-                meta=stored.meta,
-                body=body,
-                _links=document.links,
-                _documents=settings.documents,
-                _content=settings.content_options,
-            )
-            self._run_extractors(parsed, page, stored)
+        if page:
+            if settings.extract and stored.role != "asset" and not lent:
+                self._run_extractors(parsed, page)
+            page.title, page.description, page.lang = document.title, document.description, document.lang
+            page.text, page._links = document.text, document.links
+            self._run_hooks(parsed, page, stored)
         if document.too_many_links and not parsed.flaw:
             parsed.flaw = Verdict("too_many_links", f"only its first {len(document.links):,} links are kept")
         return parsed
 
-    def _run_extractors(self, parsed: ParsedPage, page: Page, stored: StoredFetch) -> None:
-        """What comes before an error is kept. The user's code goes last, since it may change the page."""
+    def _run_extractors(self, parsed: ParsedPage, page: Page) -> None:
+        """Of the document they need only its language, base and encoding."""
+        page.lang = parsed.document.lang
+        with _keeping_errors(parsed):
+            for extractor in self._extractors:
+                try:
+                    for record in extractor.records(page, parsed.document):
+                        parsed.add_item(extractor.name, record, getattr(record, "unread", ()))
+                    parsed.followed += extractor.links(page, parsed.document)
+                except PartlyReadError as error:
+                    parsed.flaw = parsed.flaw or Verdict("parse_error", f"[extract:{extractor.name}]: {error}")
+
+    def _run_hooks(self, parsed: ParsedPage, page: Page, stored: StoredFetch) -> None:
+        """Finds assets and applies ignore_changes. The user's code goes last, since it may change the page."""
         settings, document = parsed.settings, parsed.document
         is_page, is_html = stored.role != "asset", page.content_type in http.HTML
         links, needed = list(document.links), []
-        followed: list[str] = []
-        try:
+        with _keeping_errors(parsed):
             if settings.assets and ((is_html and is_page) or page.content_type == "text/css"):
                 from ampelopsis.readers import assets
 
@@ -150,13 +158,6 @@ class PageParser:
                 from ampelopsis.readers.ignored_text import read_without
 
                 parsed.watched = read_without(page, settings.ignore_changes)
-            for extractor in self._extractors if is_page else ():
-                try:
-                    for record in extractor.records(page, document):
-                        parsed.add_item(extractor.name, record, getattr(record, "unread", ()))
-                    followed += extractor.links(page, document)
-                except PartlyReadError as error:
-                    parsed.flaw = parsed.flaw or Verdict("parse_error", f"[extract:{extractor.name}]: {error}")
             if stored.parser and not settings.parser:
                 raise ValueError(f"its parser is {stored.parser}, and the setting parser names no file")
             if settings.parser and (is_page or stored.parser):
@@ -165,24 +166,52 @@ class PageParser:
                 function = hooks.beside(function, stored.parser) if stored.parser else function
                 for link in _split_results(parsed, getattr(function, "__name__", "parser"), function(page)):
                     links.append(link)
-        except AmpelopsisError:
-            raise
-        except (Exception, SystemExit) as error:
-            parsed.flaw, parsed.is_cut = Verdict("parse_error", hooks.trace(error)), True
-        if followed:
+        if parsed.followed:
             taken = {link.url for link in links if not link.nofollow}
-            links += (link for link in _split_results(parsed, "@follow", followed) if link.url not in taken)
+            links += (link for link in _split_results(parsed, "@follow", parsed.followed) if link.url not in taken)
         document.too_many_links |= len(links) + len(needed) > settings.max_links
         document.links = (links + needed)[: settings.max_links]
 
 
+@contextmanager
+def _keeping_errors(parsed: ParsedPage) -> Iterator[None]:
+    """An error becomes the page's flaw, and what came before it is kept."""
+    try:
+        yield
+    except AmpelopsisError:
+        raise
+    except (Exception, SystemExit) as error:
+        parsed.flaw, parsed.is_cut = Verdict("parse_error", hooks.trace(error)), True
+
+
+def _page(stored: StoredFetch, headers: Mapping[str, str], body: bytes, settings: Settings) -> Page:
+    """As it is before it has been read."""
+    return Page(
+        url=stored.url,
+        host=host_of(stored.url),
+        status=stored.status,
+        content_type=stored.content_type,
+        headers={name: value.replace("\n", ", ") for name, value in headers.items()},
+        depth=stored.depth,
+        fetched_at=stored.fetched_at,
+        title=None,
+        description=None,
+        lang=None,
+        text=None,
+        meta=stored.meta,
+        body=body,
+        _documents=settings.documents,
+        _content=settings.content_options,
+    )
+
+
 def _read(
-    stored: StoredFetch, headers: Mapping[str, str], body: bytes, settings: Settings
+    stored: StoredFetch, headers: Mapping[str, str], body: bytes, settings: Settings, tree: ParsedHtml | None
 ) -> tuple[Document, Verdict | None]:
     """A document that cannot be read is an empty one with a flaw, so that the user's parser still gets its body."""
     documents = settings.documents and stored.role != "asset"
     try:
-        return readers.read(stored.content_type, stored.url, headers, body, settings.max_links, documents), None
+        return readers.read(stored.content_type, stored.url, headers, body, settings.max_links, documents, tree), None
     except ValueError as error:
         if stored.content_type not in readers.DOCUMENT_READERS:
             raise
