@@ -68,7 +68,9 @@ class Witness:
         if logins.leads_back(outcome.location, claim.url):
             return True
         is_respelt = target_of(outcome.location).rstrip("/") == target_of(claim.url).rstrip("/")
-        return self._followed < EAGER_REDIRECTS and not is_respelt
+        is_near = outcome.location.split("/")[:3] == claim.url.split("/")[:3]
+        has_session = bool(self._settings.login_url or self._settings.cookie_file)
+        return has_session and is_near and not is_respelt and self._followed < EAGER_REDIRECTS
 
     def _is_for_visitors(self, answer: Answer) -> bool:
         if answer.outcome.media_type not in http.HTML or _SIGN_OUT_LINK.search(answer.outcome.body or b""):
