@@ -110,7 +110,12 @@ class StandardTree:
         The standard changes the order in one way only: it puts what is astray in a table before that table.
         """
         place = element.position
-        return place is None or any((each.position or place) <= place for each in self.root.iter_elements("table"))
+        return place is None or (self._first_table is not None and self._first_table <= place)
+
+    @cached_property
+    def _first_table(self) -> tuple[int, int] | None:
+        """Its line and column in the markup."""
+        return min((each.position or (0, 0) for each in self.root.iter_elements("table")), default=None)
 
     def check_contents(self, elements: Iterable[Element]) -> None:
         """Raises NeedsLxml unless each has the same inside it in both trees, but for what is in UNCLOSED.
