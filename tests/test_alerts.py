@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from ampelopsis import Crawl
-from ampelopsis.errors import UsageError
+from ampelopsis.errors import RunFailedError, UsageError
 from harness import column, finished, until
 from mockweb import ok
 from shop import SECRET, Webhook
@@ -125,6 +125,8 @@ def test_an_alert_on_a_feed_starts_from_now_and_a_trial_records_nothing(watch, c
     assert (trial.message.title, trial.errors) == ("Test of the alert a: 3 rows", {"notify line 1 (json)": None})
     assert hook.news() == ["\n".join(trial.message)]
     assert column(crawl, "select count(*) from alerts") == [1]
+    with pytest.raises(RunFailedError, match="The alert a tells nothing"):
+        watch("select nothing").run(strict=True)
 
 
 def test_the_commands_fail_with_their_alerts_and_show_no_secret(cli, crawled, serve, hook):

@@ -55,7 +55,7 @@ class Alert:
         if checked is None:
             self._warn("query", f"Another command has changed the alert {self.name}, so this one no longer checks it.")
             return
-        self._warn("query", checked.failure and query_failed(self.name, checked.failure))
+        self._warn("query", checked.failure and _query_failed(self.name, checked.failure))
         if checked.skipped:
             past = counted(checked.skipped, "earlier row is", "earlier rows are")
             log.info("The alert %s starts from now: its %s not sent.", self.name, past)
@@ -69,7 +69,7 @@ class Alert:
                 error = destination.send(compose(self.name, rows, destination.room)) if rows.total else None
                 alerts.record_send(session, self.name, destination.key, error)
                 alerts.settle(session, self.name, keys)
-            self._warn(destination.key, error and send_failed(self.name, rows.total, error))
+            self._warn(destination.key, error and _send_failed(self.name, rows.total, error))
             if error:
                 succeeded = False
             elif rows.total:
@@ -80,7 +80,7 @@ class Alert:
         """Sends all that the query gives now, as a test, and records nothing."""
         rows = alerts.trial(session, self._query, self._seconds, MAX_ROWS, MAX_VALUE + 1)
         if isinstance(rows, str):
-            raise AmpelopsisError(query_failed(self.name, rows))
+            raise AmpelopsisError(_query_failed(self.name, rows))
         errors = {
             each.label: each.send(compose(self.name, rows, each.room, is_trial=True)) for each in self._destinations
         }
@@ -103,12 +103,19 @@ def configured(config: Config, names: Sequence[str] = ()) -> list[Alert]:
     return [Alert(name, sections[name]) for name in dict.fromkeys(names or sections)]
 
 
-def query_failed(name: str, error: str) -> str:
-    """Says that an alert's query fails."""
+def describe(trouble: alerts.AlertTrouble) -> list[str]:
+    """A sentence if an alert's query fails, and one if rows wait in its outbox."""
+    name, query_error, unsent, send_error = trouble
+    return [
+        *([_query_failed(name, query_error)] if query_error else []),
+        *([_send_failed(name, unsent, send_error)] if unsent else []),
+    ]
+
+
+def _query_failed(name: str, error: str) -> str:
     return f"The alert {name} tells nothing, since its query failed: {error}."
 
 
-def send_failed(name: str, rows: int, error: str | None) -> str:
-    """Says that rows wait in an alert's outbox."""
+def _send_failed(name: str, rows: int, error: str | None) -> str:
     cause = f", since sending failed at {error}" if error else ""
     return f"The alert {name} keeps {counted(rows, 'unsent row')} to try again{cause}."

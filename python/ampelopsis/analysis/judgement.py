@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from ampelopsis.analysis import extraction
 from ampelopsis.config import Config
 from ampelopsis.config.rulebook import Rulebook
-from ampelopsis.db import hosts, rules, runs, status
+from ampelopsis.db import alerts, hosts, rules, runs, status
 from ampelopsis.db.lookup import Connect
 from ampelopsis.db.runs import RunStart
 from ampelopsis.db.session import Session
@@ -87,6 +87,13 @@ def _parse_errors(failed: int, pages: int, example: list[str]) -> str:
     return f"Parsing failed on {failed:,} of {counted(pages, 'page')}, such as {url} with {detail.splitlines()[0]}"
 
 
+def _alert_troubles(session: Session, config: Config) -> list[str]:
+    from ampelopsis.alerts.alert import describe
+
+    names = config.local.alert or ()
+    return [sentence for each in alerts.troubles(session) if each.name in names for sentence in describe(each)]
+
+
 @contextmanager
 def judging(connect: Connect, config: Config, strict: bool) -> Iterator[None]:
     """Around a run. With `strict` it raises RunFailedError; without, it warns if the user's parser mostly failed.
@@ -102,7 +109,7 @@ def judging(connect: Connect, config: Config, strict: bool) -> Iterator[None]:
         _warn_of_parser(connect(), run)
         raise
     if run and strict:
-        if problems := losses(connect(), book, run) + faults(connect(), book, run):
+        if problems := losses(connect(), book, run) + faults(connect(), book, run) + _alert_troubles(connect(), config):
             raise RunFailedError(problems)
     else:
         _warn_of_parser(connect(), run)

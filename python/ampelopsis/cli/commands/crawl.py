@@ -59,9 +59,8 @@ def crawl_command(
     if before.complete and not follow:
         summary.nothing_to_do(crawl, before)
         crawl.alert()  # The run that completed it may have been killed before it could.
-        return summary.report_failed_hosts(crawl, before, given.hosts, strict) | alert_troubles.exit_status(
-            crawl, strict
-        )
+        status = summary.report_failed_hosts(crawl, before, given.hosts, strict)
+        return status | alert_troubles.exit_status(crawl, strict)
     if before.fetched or before.failed:
         verb = f"Adding {counted(added, 'seed')} to" if added else "Resuming"
         note(f"{verb} the crawl in {place}, which has {counted(before.pages, 'page')}.")

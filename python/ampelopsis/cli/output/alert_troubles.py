@@ -17,13 +17,10 @@ def exit_status(crawl: Crawl, strict: bool) -> int:
 
 def report(crawl: Crawl) -> None:
     """Prints each alert whose query fails, or whose rows wait."""
-    from ampelopsis.alerts.alert import query_failed, send_failed
+    from ampelopsis.alerts.alert import describe
 
     for each in alerts.troubles(crawl.connect()):
-        if each.query_error:
-            say(query_failed(each.name, each.query_error))
-        if each.unsent:
-            say(send_failed(each.name, each.unsent, each.send_error))
+        say("\n".join(describe(each)))
         if each.name not in (crawl.config.local.alert or ()):
             say(f"  It is not in these settings. If it is gone for good: {again('alert', '--forget', each.name)}")
 
