@@ -171,7 +171,7 @@ def test_its_crawl_has_its_settings_and_ends_with_it(cli, serve, watcher):
     console = Console(cli, "--set", "basic_auth=me:hunter2", "--set", "delay=0.2", "--set", "parsers=1")
     console.post("/do/seed", seeds=site.url)
     console.post("/do/start")
-    until(lambda: site.targets)
+    until(lambda: len(site.targets) > 1)
     assert site.log[-1].header("authorization")
     assert "hunter2" not in console.text("/")
     console.process.kill()

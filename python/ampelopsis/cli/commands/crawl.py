@@ -61,7 +61,7 @@ def crawl_command(
         crawl.alert()  # The run that completed it may have been killed before it could.
         status = summary.report_failed_hosts(crawl, before, given.hosts, strict)
         return status | alert_troubles.exit_status(crawl, strict)
-    if before.fetched or before.failed:
+    if before.fetched or before.failed or before.pages:
         verb = f"Adding {counted(added, 'seed')} to" if added else "Resuming"
         note(f"{verb} the crawl in {place}, which has {counted(before.pages, 'page')}.")
     else:
