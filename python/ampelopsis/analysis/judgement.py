@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from ampelopsis.analysis import extraction
 from ampelopsis.config import Config
 from ampelopsis.config.rulebook import Rulebook
-from ampelopsis.db import alerts, hosts, rules, runs, status
+from ampelopsis.db import alerts, hosts, rules, runs, sign_ins, status
 from ampelopsis.db.lookup import Connect
 from ampelopsis.db.runs import RunStart
 from ampelopsis.db.session import Session
@@ -74,6 +74,7 @@ def faults(session: Session, book: Rulebook, run: RunStart) -> list[str]:
         for seed in hosts.seeds_without_pages(session)
         if seed.reason != "page_limit"
     ] + [(host, f"{host}: {detail}.") for host, detail in hosts.given_up(session)]
+    failing += [(each.host, f"{each.host}: {each.detail}.") for each in sign_ins.signed_out_hosts(session)]
     asked = runs.hosts_asked(session, run, [host for host, _ in failing]) if failing else set()
     sentences = list({host: sentence for host, sentence in failing if host in asked}.values())
     errors = runs.parse_errors(session, run)
