@@ -348,6 +348,7 @@ create table amp_document (
     recipe bigint,
     watched_digest bigint,
     is_cut boolean not null default false,
+    is_partly_read boolean not null default false,
     primary key (host_id, url_id, attempt),
     constraint document_change_is_named check (change = any (array['new'::text, 'changed'::text]))
 );

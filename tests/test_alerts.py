@@ -50,6 +50,14 @@ def test_a_row_is_new_when_the_query_gives_it_once_more(watch, hook):
     assert column(crawl, "select count(*) from alerts where sent_at is not null") == [5004]
 
 
+def test_purge_takes_the_rows_that_name_a_url(watch):
+    crawl, urls = watch("select url from urls"), ["http://127.0.0.1:1/kept", "http://127.0.0.1:1/purged"]
+    crawl.seed(*urls)  # Nothing fetches them.
+    crawl.alert()
+    crawl.purge(urls[1])
+    assert [url for url in column(crawl, "select data ->> 'url' from alerts") if url in urls] == urls[:1]
+
+
 def test_a_row_that_is_missed_once_beside_a_working_crawl_is_not_told_again(watch, hook):
     crawl = watch()
     crawl.seed("http://127.0.0.1:1/")  # Nothing fetches it, so the crawl has work.

@@ -177,3 +177,23 @@ def test_offers_are_known_by_sku_or_name_or_as_their_pages_only_one(serve, crawl
         (None, "price", 4, 2),
         (None, "name", "D", "D, on sale"),
     ]
+
+
+def test_a_record_in_broken_markup_is_not_gone(serve, crawled):
+    def sells(sku, price, flaw=""):
+        return f"<script type=application/ld+json>{flaw}{json.dumps({'sku': sku, 'offers': {'price': price}})}</script>"
+
+    def pages(price, flaw=""):
+        return {"keyed": sells("a", price, flaw), "lone": sells(None, price, flaw), "twin": sells(None, 50, flaw)}
+
+    always = sells("x", 1, "{")
+    shop = Shop(serve, **pages(9), habit=always + sells("b", 9) + sells("c", 9))
+    crawl = crawled(shop.site.url, extract="offers")
+    assert shop.after(crawl, **pages(9, "{"), habit=always + sells("b", 8)) == [("b", "habit", "changed", 9, 8)]
+    assert shop.after(crawl, **pages(7) | {"twin": "<p>Sold"}) == [
+        ("1", "lone", "changed", 9, 7),
+        ("1", "twin", "gone"),
+        ("a", "keyed", "changed", 9, 7),
+    ]
+    crawl.sql("update amp_sighting set seen_at = seen_at - interval '8 days'")
+    assert shop.after(crawl) == [("c", "habit", "gone")]

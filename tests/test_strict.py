@@ -69,6 +69,22 @@ def test_strict_from_python(shop, open_crawl):
         crawl.recrawl(strict=True)
 
 
+def test_markup_that_was_always_broken_fails_no_later_run(serve, crawled):
+    def script(text):
+        return f"<script type=application/ld+json>{text}</script>"
+
+    offer, broken = script('{"offers": {"price": "on request"}}'), script('{"priceRange": }')
+    pages = {"/": ok(offer + broken + "<a href=/good></a>"), "/good": ok(offer), "/new": ok(offer + broken)}
+    site = serve({"/robots.txt": robots(""), "/*": lambda request: pages.get(request.target, reply("404 No"))})
+    crawl = crawled(site.url, extract="offers")
+    pages["/good"] = ok(offer + "<a href=/new></a>")
+    assert crawl.recrawl(strict=True).pages == 3
+    assert column(crawl, "select text from unread_values") == ["on request"] * 3
+    pages["/good"] = ok(offer + broken)
+    with pytest.raises(RunFailedError, match=r"such as \S+/good with .* JSON-LD"):
+        crawl.recrawl(strict=True)
+
+
 def test_a_parser_that_always_fails_is_loud(shop, crawled, caplog):
     crawled(shop.url, parser=lambda page: page.price)
     assert "Parsing failed on 1 of 1 page" in caplog.text and "AttributeError" in caplog.text

@@ -32,14 +32,23 @@ cross join lateral (
 group by p.host_id, f.extractor, f.field having bool_or(not has or outcome = 'failed') order by 1, 2, 3 nulls first;
 
 -- name: run_parse_errors
--- The pages that a run read, those that it failed to parse, and how many of these were parsed well before, or are new.
-select count(*) as pages, count(*) filter (where reason = 'parse_error') as failed,
-       count(*) filter (where reason = 'parse_error' and (
-           select stale from amp_document d where (d.host_id, d.url_id) = (u.host_id, u.id) and d.attempt < u.version
-           order by d.attempt desc limit 1) is not true) as newly_failed,
-       min(array[url, detail]) filter (where reason = 'parse_error') as example
-from amp_url u
-where version is not null and state = 'fetched' and (fetched_at >= $since or id in (select unnest($unparsed::bigint[])));
+-- The pages that a run read, and those that it failed to parse. Of these: how many were parsed well before, or are new; and
+-- how many an error cut short. Broken markup is no news on a new page of a host that already had some.
+select count(*) as pages, count(*) filter (where has_failed) as failed,
+       count(*) filter (where is_news) as newly_failed, count(*) filter (where has_failed and not is_markup) as cut,
+       coalesce(min(example) filter (where is_news), min(example) filter (where has_failed and not is_markup)) as example
+from (select *, has_failed and coalesce(not had_failed,
+                    not (is_markup and bool_or(is_markup and had_failed is true) over (partition by host_id))) as is_news
+      from (select host_id, array[url, detail] as example, reason is not distinct from 'parse_error' as has_failed,
+                   case when reason = 'parse_error' then (
+                       select is_partly_read and not is_cut from amp_document d
+                       where (d.host_id, d.url_id, d.attempt) = (u.host_id, u.id, u.version)) end is true as is_markup,
+                   case when reason = 'parse_error' then (
+                       select stale from amp_document d where (d.host_id, d.url_id) = (u.host_id, u.id) and d.attempt < u.version
+                       order by d.attempt desc limit 1) end as had_failed
+            from amp_url u
+            where version is not null and state = 'fetched' and (fetched_at >= $since or id in (select unnest($unparsed::bigint[])))
+            offset 0) page) judged;
 
 -- name: hosts_asked_since
 select name from amp_host h

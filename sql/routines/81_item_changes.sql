@@ -3,6 +3,7 @@
 -- The transaction that stores a version compares its records with those of the version before, as the same code reads
 -- both. A keyed record that joined or left the page may only have moved, and the other page may be parsed before or
 -- after this one. So it is noted in amp_sighting, and *settled* once the crawl has nothing left to fetch or parse.
+-- So is any record that left or joined while its page was partly read: it may only have been in the broken markup.
 
 -- For each extractor that has a @key, the names of its fields. The built-in `offers` has the SKU, or else the name.
 create or replace function amp_key_fields() returns jsonb language sql stable
@@ -47,7 +48,7 @@ $$;
 create or replace function amp_pair_sightings(sightings amp_sighting[], by_page boolean)
 returns table (before amp_sighting, after amp_sighting) language sql immutable as $$
     with sighting as (
-        select s, (s.host_id, case when by_page then s.url_id end, s.extractor, s.key,
+        select s, (s.host_id, case when by_page or s.key is null then s.url_id end, s.extractor, s.key,
                    case when s.key is null then s.position end)::text collate "C" as identity
         from unnest(sightings) s
     ), counted as (
@@ -104,6 +105,7 @@ declare
 begin
     with page as materialized (
         select p.host_id, p.url_id, p.attempt, f.fetched_at, before.attempt as before,
+               (before.is_partly_read or d.is_partly_read) is true as is_partly_read,
                case when (before.recipe, before.reader) is distinct from (d.recipe, d.reader) then p.earlier_items::jsonb end as earlier,
                case when f.gone then before.recipe else d.recipe end as recipe
         from unnest(parses) p
@@ -125,7 +127,7 @@ begin
                        select from amp_document where (host_id, url_id) = (p.host_id, p.url_id)
                           and attempt > coalesce(went.before, 0) and attempt < p.attempt offset 0) end
     ), item as (
-        select p.host_id, p.url_id, p.attempt, p.fetched_at, p.recipe, i.*,
+        select p.host_id, p.url_id, p.attempt, p.fetched_at, p.recipe, p.is_partly_read, i.*,
                amp_key_of(keys -> i.extractor, i.data,
                           count(*) over (partition by p.url_id, p.attempt, i.side, i.extractor) = 1) collate "C" as key
         from page p, lateral (
@@ -138,7 +140,8 @@ begin
             from jsonb_array_elements(p.earlier) with ordinality r (e, n)) i
     ), sighting as (
         select (url_id, fetched_at, now(), recipe, host_id, attempt, position, side = 'after', extractor, key,
-                case when side <> 'stored' then data end, case when side <> 'after' then stored end)::amp_sighting as s
+                case when side <> 'stored' then data end, case when side <> 'after' then stored end)::amp_sighting as s,
+               is_partly_read
         from (select *, bool_or(side = 'before') over record as is_read_again,
                      case when first_value(side) over record = 'stored' then first_value(data) over record end as stored
               from item
@@ -146,8 +149,9 @@ begin
                                 order by side desc, position rows between unbounded preceding and unbounded following)) i
         where side <> 'stored' or not is_read_again
     ), pair as (
-        select p.*, (before).url_id + (after).url_id is null and coalesce((before).key, (after).key) is not null as may_have_moved
-        from (select array_agg(s) as sightings from sighting group by (s).url_id, (s).attempt) version,
+        select p.*, (before).url_id + (after).url_id is null
+                    and (coalesce((before).key, (after).key) is not null or version.is_partly_read) as may_have_moved
+        from (select array_agg(s) as sightings, bool_or(is_partly_read) as is_partly_read from sighting group by (s).url_id, (s).attempt) version,
              amp_pair_sightings(version.sightings, by_page => true) p
     ), noted as (
         insert into amp_sighting select (coalesce(before, after)).* from pair where may_have_moved
@@ -187,7 +191,8 @@ $$;
 -- Says what became of the records that joined or left a page of these hosts before `cutoff`.
 --   * One that left a page and joined another has moved, and its fields are compared.
 --   * One that joined a page is new, unless another page has it. If that one is out of date, it has moved from there.
---   * One that left a page is gone, unless another has it. It waits while a page of its listing is out of date.
+--   * One that left a page is gone, unless another has it. It waits while a page of its listing is out of date,
+--     and for up to a week while its own page is partly read.
 -- A page is out of date if it is unsure or, under `follow`, was last fetched before the sighting and will be revisited.
 -- It is one statement, so that it sees no hand-over half done.
 create or replace function amp_settle_hosts(host_ids integer[], follow boolean, cutoff timestamptz) returns void
@@ -217,6 +222,9 @@ begin
             when (n.s).seen_at > cutoff then 'waits'
             when not (n.s).is_present then case
                 when c.copies > 0 then 'stays'
+                when (n.s).seen_at > now() - interval '7 days' and (
+                    select d.is_partly_read from amp_url_at((n.s).host_id, (n.s).url_id) u,
+                                                 amp_whole_version_before(u.host_id, u.id, u.version + 1) d) then 'waits'
                 when l.is_unsure or follow and l.revisit_after < (n.s).seen_at then 'waits' else 'gone' end
             when coalesce(c.copies, 0) <= n.arrivals then 'new'
             when c.is_unsure or follow and c.revisit_after < (n.s).seen_at then 'moved' else 'stays' end as fate

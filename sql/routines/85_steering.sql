@@ -165,6 +165,11 @@ declare
     purged bigint;
     name text;
 begin
+    if exists (select from amp_alert_row where id > 0) then
+        delete from amp_alert_row where id = any (array(
+            select r.id from amp_alert_row r, json_each_text(r.data) c
+            where c.value in (select u.url from unnest(host_ids, url_ids) k (host_id, id), amp_url_at(k.host_id, k.id) u) is true));
+    end if;
     with url as (
         delete from amp_url where ctid = any (array(
             select place from unnest(host_ids, url_ids) k (host_id, id), amp_url_tid(k.host_id, k.id) place))

@@ -78,7 +78,8 @@ def test_a_price_that_cannot_be_read_is_null_and_reported(written, lang):
     other = {"@type": "Product", "name": "Pot", "offers": {"price": written, "priceSpecification": {"price": 3}}}
     found, report = extracted("offers", script([VINE, other]), lang)
     assert [each["price"] for each in found] == [5.5, None]
-    assert repr(str(written)) in report
+    assert [[value[:2] for value in each.unread] for each in found] == [[], [("price", str(written))]]
+    assert report is None
 
 
 def test_a_broken_script_is_reported_if_it_may_hold_a_price():

@@ -25,14 +25,19 @@ def is_large_share(part: int, whole: int) -> bool:
 
 
 def losses(session: Session, book: Rulebook, run: RunStart) -> list[str]:
-    """A sentence for each large share of known pages that failed or went, and each field that is no longer found."""
+    """A sentence for each large share of known pages that failed or went, and each field that is no longer found.
+
+    It leaves out what a login that did not serve explains, since that has a message of its own.
+    """
+    signed_out = {each.host: each.urls for each in sign_ins.signed_out_hosts(session)} if book.has_logins else {}
     sentences: list[str] = []
     # By host, the extractors that need no further word. None stands for all.
     told: defaultdict[str, set[str | None]] = defaultdict(set)
     for row in runs.lost_pages(session, run):
         if None not in told[row.host] and is_large_share(row.failed + row.gone, row.checked):
             told[row.host].add(row.extractor)
-            sentences.append(_lost_pages(row))
+            if row.gone or row.failed > signed_out.get(row.host, 0):
+                sentences.append(_lost_pages(row))
     declared = _declared_fields(book) if book.extracts else {}
     for each in runs.lost_fields(session, run) if book.extracts else ():
         fields = declared.get(each.extractor)
@@ -68,17 +73,21 @@ def _declared_fields(book: Rulebook) -> dict[str, list[str]]:
 
 
 def faults(session: Session, book: Rulebook, run: RunStart) -> list[str]:
-    """A sentence for each host that gave the run nothing, for its parse errors, and for what matches nowhere."""
+    """A sentence for each host that gave the run nothing, for its parse errors, and for what matches nowhere.
+
+    As in `losses`, a login that did not serve is left out.
+    """
     failing = [
         (seed.host, f"{seed.host} gave no page ({seed.detail or seed.reason or 'its seed led to none'}).")
         for seed in hosts.seeds_without_pages(session)
         if seed.reason != "page_limit"
     ] + [(host, f"{host}: {detail}.") for host, detail in hosts.given_up(session)]
-    failing += [(each.host, f"{each.host}: {each.detail}.") for each in sign_ins.signed_out_hosts(session)]
+    signed_out = {each.host for each in sign_ins.signed_out_hosts(session)}
+    failing = [(host, sentence) for host, sentence in failing if host not in signed_out]
     asked = runs.hosts_asked(session, run, [host for host, _ in failing]) if failing else set()
     sentences = list({host: sentence for host, sentence in failing if host in asked}.values())
     errors = runs.parse_errors(session, run)
-    if errors.example and (errors.newly_failed or is_large_share(errors.failed, errors.pages)):
+    if errors.example and (errors.newly_failed or is_large_share(errors.cut, errors.pages)):
         sentences.append(_parse_errors(errors.failed, errors.pages, errors.example))
     return sentences + (extraction.survey(session, book.root).misses if book.root.extract else [])
 
@@ -86,6 +95,12 @@ def faults(session: Session, book: Rulebook, run: RunStart) -> list[str]:
 def _parse_errors(failed: int, pages: int, example: list[str]) -> str:
     url, detail = example
     return f"Parsing failed on {failed:,} of {counted(pages, 'page')}, such as {url} with {detail.splitlines()[0]}"
+
+
+def _failed_logins(session: Session, run: RunStart) -> list[str]:
+    found = sign_ins.signed_out_hosts(session)
+    asked = runs.hosts_asked(session, run, [each.host for each in found]) if found else set()
+    return [f"{each.host}: {each.detail}." for each in found if each.host in asked]
 
 
 def _alert_troubles(session: Session, config: Config) -> list[str]:
@@ -110,7 +125,8 @@ def judging(connect: Connect, config: Config, strict: bool) -> Iterator[None]:
         _warn_of_parser(connect(), run)
         raise
     if run and strict:
-        if problems := losses(connect(), book, run) + faults(connect(), book, run) + _alert_troubles(connect(), config):
+        problems = _failed_logins(connect(), run) + losses(connect(), book, run) + faults(connect(), book, run)
+        if problems := problems + _alert_troubles(connect(), config):
             raise RunFailedError(problems)
     else:
         _warn_of_parser(connect(), run)
@@ -119,5 +135,5 @@ def judging(connect: Connect, config: Config, strict: bool) -> Iterator[None]:
 def _warn_of_parser(session: Session, run: RunStart | None) -> None:
     if run and status.parse_errors(session).pages:
         errors = runs.parse_errors(session, run)
-        if errors.example and is_large_share(errors.failed, errors.pages):
+        if errors.example and is_large_share(errors.cut, errors.pages):
             log.warning("%s", _parse_errors(errors.failed, errors.pages, errors.example))

@@ -46,7 +46,9 @@ class RunParseErrors(NamedTuple):
     pages: int
     failed: int
     newly_failed: int
-    # A URL, and its error.
+    # Those whose reading an error ended. The others have some markup that an extractor passed over.
+    cut: int
+    # A URL that newly failed or was cut, and its error.
     example: list[str] | None
 
 

@@ -118,7 +118,7 @@ class BatchBuilder:
             document.text = None
         row = self._add_document(page, document)
         row.digest, row.watched_digest, row.recipe = digest, _watched_digest(parsed), self.recipe(settings)
-        row.stale, row.is_cut = parsed.flaw is not None, parsed.is_cut
+        row.stale, row.is_cut, row.is_partly_read = parsed.flaw is not None, parsed.is_cut, parsed.is_partly_read
         if before:
             row.change = "same" if (row.watched_digest or digest) == before.digest else "changed"
 
@@ -140,6 +140,6 @@ class BatchBuilder:
         row = SimpleNamespace(**vars(document), host_id=page.host_id, url_id=page.url_id, attempt=page.attempt)
         row.change = "new" if page.attempt == 1 else None
         row.digest = row.watched_digest = row.recipe = row.links = None
-        row.stale = row.is_cut = True
+        row.stale, row.is_cut, row.is_partly_read = True, True, False
         self.batch.documents.append(row)
         return row

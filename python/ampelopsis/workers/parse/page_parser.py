@@ -49,6 +49,8 @@ class ParsedPage:
     flaw: Verdict | None = None
     # An error ended the reading, so records may be missing.
     is_cut: bool = False
+    # An extractor passed over markup that it could not read, and went on.
+    is_partly_read: bool = False
     # The page without what ignore_changes matches, if that is set.
     watched: Document | None = None
 
@@ -142,6 +144,7 @@ class PageParser:
                     parsed.followed += extractor.links(page, parsed.document)
                 except PartlyReadError as error:
                     parsed.flaw = parsed.flaw or Verdict("parse_error", f"[extract:{extractor.name}]: {error}")
+                    parsed.is_partly_read = True
 
     def _run_hooks(self, parsed: ParsedPage, page: Page, stored: StoredFetch) -> None:
         """Finds assets and applies ignore_changes. The user's code goes last, since it may change the page."""

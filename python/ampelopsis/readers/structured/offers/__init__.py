@@ -6,6 +6,7 @@ from typing import Any
 
 from ampelopsis.readers import json_ld
 from ampelopsis.readers.document import PartlyReadError
+from ampelopsis.readers.fields import MAX_REPORTED, TypedRecord, UnreadValue
 from ampelopsis.readers.page import Page
 from ampelopsis.readers.structured import jsonld, opengraph
 from ampelopsis.readers.structured.offers import duplicates, markup, values
@@ -31,9 +32,11 @@ def records(page: Page) -> Iterator[dict[str, Any]]:
     if len(offers) <= 1 or not any(each.price for each in offers):
         offers = _with_opengraph(page, offers, lang)
     for offer in offers:
-        yield {name: getattr(offer, name) for name in FIELDS}
-    if unread := next((each.unread for each in offers if each.unread), None):
-        raise PartlyReadError(f"the price {unread[:100]!r} cannot be read as one number")
+        record = TypedRecord()
+        record.update({name: getattr(offer, name) for name in FIELDS})
+        if offer.unread:
+            record.unread.append(UnreadValue("price", offer.unread[:MAX_REPORTED], "it cannot be read as one price"))
+        yield record
     if problems:
         raise problems[0]
 
