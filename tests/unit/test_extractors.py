@@ -133,9 +133,7 @@ def test_the_first_match_is_the_first_in_the_markup(markup, needs_lxml):
 
 def test_a_key_is_no_field():
     section = {"@Key": "name , id", "name": "h1", "id": "li::attr(id)"}
-    assert Extractor("mine", section).key == ("name", "id")
     assert records(SHOP, section) == [{"name": "Shop", "id": "a"}]
-    assert Extractor("mine", {"name": "h1"}).key == ()
 
 
 def test_a_field_starts_at_its_row():

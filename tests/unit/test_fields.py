@@ -66,6 +66,10 @@ def test_keys(key, field):
         ("number", "<p class=v><b>19</b>.<i>99</i><script>var a = 1</script></p>", 19.99),
         ("integer", "<p class=v>1 299,–</p>", 1299),
         ("integer", "<p class=v>0 left</p>", 0),
+        ("number", "<meta class=v content=1.250>", 1.25),
+        ("date", "<meta class=v content=2024-03-05T10:00Z>", "2024-03-05"),
+        ("url", "<meta class=v content=/1.png>", "http://a.org/1.png"),
+        ("boolean", "<link class=v href=https://schema.org/OutOfStock>", False),
         ("boolean", "<p class=v>Yes</p>", True),
         ("boolean", "<p class=v>Out of\nstock</p>", False),
         ("boolean", "<p class=v>https://schema.org/InStock</p>", True),
@@ -108,6 +112,14 @@ def test_the_language_settles_a_number_but_not_one_that_xpath_worked_out():
     assert only_record("number", "<p class=v>1.299</p>", "(number(//p))", lang="de") == {"v": 1.299}
 
 
+def test_what_a_program_and_a_reader_take_differently_is_reported():
+    assert only_record("number", "<meta class=v content=19.990>", lang="es").unread[0].text == "19.990"
+
+
+def test_a_srcset_is_no_url():
+    assert "srcset" in only_record("url", "<img srcset='a.png 1x, b.png 2x'>", "img::attr(srcset)").unread[0].problem
+
+
 def test_a_list_keeps_its_places_and_an_empty_match_is_no_fault():
     (record,) = Extractor("mine", {"v[] as integer": "i"}).records(page_of("<i>1</i><i>x</i><i></i><i>4</i>"))
     assert (record, [each.text for each in record.unread]) == ({"v": [1, None, None, 4]}, ["x"])
@@ -146,6 +158,9 @@ def test_a_day_past_twelve_settles_the_order():
     [
         *((text, "en") for text in ("05/03/2024", "5/3/24", "March 2024", "5 March", "2 days ago", "2024-02-30")),
         *((text, "en") for text in ("3 - 5 March 2024", "2024-03-05 to 2024-03-09", "March 3 - March 5, 2024")),
+        *((text, "en") for text in ("5 & 6 March 2024", "5/6 March 2024", "30 May until 2 June 2024")),
+        ("5. und 6. März 2024", "de"),
+        ("5 y 6 de marzo de 2024", "es"),
         ("1709640000", None),
         ("05/03/2567", "th"),
     ],

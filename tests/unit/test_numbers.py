@@ -34,6 +34,10 @@ from ampelopsis.readers.numbers import read_number
         ("Discount: - 5,00 €", "-5.00"),
         ("Kettle - $5", "5"),
         ("A-5", "5"),
+        ("SKU-5", "5"),
+        ("EUR-5", "-5"),
+        ("5 L", "5"),
+        ("$0,125", "0.125"),
         ("In stock (22 available).", "22"),
         ("(22)", "22"),
         ("15%", "15"),
@@ -103,3 +107,29 @@ def test_the_language_decides_what_is_ambiguous(lang, with_point, with_comma):
 def test_nothing_is_guessed(text, why):
     with pytest.raises(ValueError, match=why):
         read_number(text, "en")
+
+
+@pytest.mark.parametrize(
+    ("text", "lang", "why"),
+    [
+        *((text, "en", "scaled") for text in ("$1.2 trillion", "$2T", "$5b", "$2.5MM", "2 dozen")),
+        ("₹5 Cr", "en-IN", "scaled"),
+        ("Rp 5jt", "id", "scaled"),
+        ("1,2 Md€", "fr", "scaled"),
+        ("2 Miljoen", "nl", "scaled"),
+        ("2 triệu", "vi", "scaled"),
+        ("$1,299", "es", "ambiguous"),
+        ("R1,299", "en-ZA", "ambiguous"),
+        ("¥1,299", "de", "ambiguous"),
+        ("Rp150.000", "en", "ambiguous"),
+        ("150.000₫", "en", "ambiguous"),
+    ],
+)
+def test_the_language_is_no_licence_to_guess(text, lang, why):
+    with pytest.raises(ValueError, match=why):
+        read_number(text, lang)
+
+
+def test_fuel_has_three_decimals():
+    found = read_number("1,799 €", "de"), read_number("R$ 1,799", "pt"), read_number("$1.799", "en")
+    assert set(map(str, found)) == {"1.799"}

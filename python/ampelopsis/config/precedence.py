@@ -270,7 +270,7 @@ def known_name(name: str, where: str) -> str:
 
 
 def _check_extractors(extractors: dict[str, dict[str, str]], where: str) -> None:
-    from ampelopsis.readers.extractors import Extractor
+    from ampelopsis.readers.extractors import KEYWORDS, Extractor
     from ampelopsis.readers.field_types import TYPES
     from ampelopsis.readers.fields import unknown_type
 
@@ -288,6 +288,9 @@ def _check_extractors(extractors: dict[str, dict[str, str]], where: str) -> None
             if word := unknown_type(key):
                 problem = f"{word} is no type, so {key!r} is the name of a text field"
                 log.warning("%s, [extract:%s]: %s. The types are: %s.", where, name, problem, ", ".join(TYPES))
+            elif key.startswith("@") and key.lower() not in KEYWORDS:
+                problem = f"{key} is taken as the name of a field"
+                log.warning("%s, [extract:%s]: %s. The keywords are: %s.", where, name, problem, ", ".join(KEYWORDS))
 
 
 def _flat(sections: Sections) -> Iterator[tuple[str, str, Any]]:

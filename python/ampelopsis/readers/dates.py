@@ -18,8 +18,12 @@ _GAP = r"[\s.,/-]{1,3}"
 _DAY_MONTH = re.compile(rf"{_DAY}{_GAP}(?:(?:de|of)\s)?{_MONTH}{_GAP}{_YEAR}")
 _MONTH_DAY = re.compile(rf"{_MONTH}{_GAP}{_DAY}{_GAP}{_YEAR}")
 _YEAR_MONTH = re.compile(rf"(?<!\d)(\d{{4}}){_GAP}{_MONTH}{_GAP}{_DAY}(?![\d:])")
-# What stands before the last day of a span, as in "3 - 5 March 2024".
-_SPAN = re.compile(r"(?<![\d:])\d\d?(?:st|nd|rd|th|\.)?(?:\s?[^\s\d]{3,10})?\s?(?:[-–—]|to|bis|au|al)\s?$")
+# What stands before the last day of a span or a list, as in "3 - 5 March 2024".
+_SPAN = re.compile(
+    r"""(?<![\d:])\d\d?(?:st|nd|rd|th|\.)?(?:\s?[^\s\d]{3,10})?\s?
+        (?:[-–—&/+~]|(?<![^\W\d])(?:to|until|till|through|and|or|bis|und|au|et|al|a|y|e|tot|en|t/m))\s?$""",
+    re.VERBOSE,
+)
 # Pages in these languages often count their years by another calendar.
 _OWN_ERAS = ("th", "fa", "ar", "ne")
 

@@ -19,7 +19,7 @@ from ampelopsis.web.urls import without_post
 if TYPE_CHECKING:
     from ampelopsis.readers.json_path import JsonPath
 
-_KEYWORDS = ("match", "each", "@key", "@follow")
+KEYWORDS = ("match", "each", "@key", "@follow")
 
 
 def reads_json(sections: Mapping[str, Mapping[str, str]] | None) -> bool:
@@ -33,7 +33,7 @@ class Extractor:
         """Raises ValueError, naming the key that is wrong."""
         self.name = name
         self._is_json = reads_json({name: section})
-        given = {key.lower() if key.lower() in _KEYWORDS else key: text for key, text in section.items()}
+        given = {key.lower() if key.lower() in KEYWORDS else key: text for key, text in section.items()}
         self._match = re.compile(unquoted(given.pop("match", "")), re.IGNORECASE)
         each, key, follow = given.pop("each", None), given.pop("@key", None), given.pop("@follow", None)
         self._each = self._compiled("each", each) if each else None
@@ -49,8 +49,8 @@ class Extractor:
             raise ValueError(f"it has no field: add a line such as title = h1 (only {', '.join(BUILT_IN)} need none)")
         if self._each and self._follow and not self.fields:
             raise ValueError("each is for fields, and @follow looks in the whole page: join their two selectors")
-        # The fields that tell a record from the others over time. With none, its page and position do.
-        self.key = () if key is None else self._key_fields(key)
+        if key is not None:
+            self._check_key(key)
 
     def _compiled(self, key: str, text: str) -> "Selector | JsonPath":
         try:
@@ -64,14 +64,14 @@ class Extractor:
         except ValueError as error:
             raise ValueError(f"{key} is {error}") from None
 
-    def _key_fields(self, text: str) -> tuple[str, ...]:
+    def _check_key(self, text: str) -> None:
+        """The database applies it, in amp_key_fields."""
         names = tuple(name.strip() for name in text.split(","))
         if not all(names) or len(set(names)) < len(names):
             raise ValueError("@key must name each of its fields once, as in @key = sku, size")
         # What fields a built-in extractor gives depends on the page.
         if self.fields and (unknown := [name for name in names if name not in self.fields]):
             raise ValueError(f"@key names {unknown[0]}, which is none of its fields ({', '.join(self.fields)})")
-        return names
 
     def records(self, page: Page, document: Document | None = None) -> Iterator[Any]:
         """A row in which no field matches gives no record. URLs resolve by the base of `document`, if it is given."""

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from ampelopsis.readers import matches
 from ampelopsis.readers.dates import read_date
 from ampelopsis.readers.document import ContentOptions
-from ampelopsis.readers.numbers import read_number
+from ampelopsis.readers.numbers import read_machine_number, read_number
 from ampelopsis.web.urls import normalize
 
 _YES = "true|yes|y|1|on|checked|selected|✓|✔|✅|ja|oui|sí|si|sì|sim|tak|ano|да|evet|是|はい|in stock|instock|available"
@@ -24,6 +24,8 @@ _NO = (
     "|out of stock|outofstock|sold out|soldout|not in stock|unavailable|not available"
 )
 _TRUTH = dict.fromkeys(_YES.split("|"), True) | dict.fromkeys(_NO.split("|"), False)
+_STATED_IN = {"meta": "content", "link": "href"}
+_SRCSET = re.compile(r"\S\s+[\d.]+[wx]\s*(?:,|$)")
 _VOCABULARY = re.compile(r"^https?://schema\.org/")
 _LOOKS_LIKE_URL = re.compile(r"(?:https?://|\.{0,2}/)\S*", re.IGNORECASE)
 
@@ -45,7 +47,13 @@ def text(match: Any, _: PageContext | None = None) -> str | None:
 
 def written(match: Any) -> str:
     """The text from which a typed value is read."""
-    return matches.written(match) if matches.is_element(match) else text(match) or ""
+    return (_stated(match) or matches.written(match)) if matches.is_element(match) else text(match) or ""
+
+
+def _stated(match: Any) -> str:
+    """What an element that can have no text says to programs."""
+    name = _STATED_IN.get(getattr(match, "tag", ""))
+    return matches.attribute(match, name) if name else ""
 
 
 def _scalar(match: Any) -> str:
@@ -60,7 +68,7 @@ def number(match: Any, context: PageContext) -> int | float | None:
     if isinstance(match, float) and math.isfinite(match):
         value = Decimal(repr(match))
     elif given := _scalar(match):
-        value = read_number(given, context.lang)
+        value = (read_machine_number if _stated(match) else read_number)(given, context.lang)
     else:
         return None
     return int(value) if value == value.to_integral_value() else float(value)
@@ -97,6 +105,8 @@ def url(match: Any, context: PageContext) -> str | None:
             return None
         if not (isinstance(match, str) or (matches.is_element(match) and _LOOKS_LIKE_URL.fullmatch(given))):
             raise ValueError("is no URL")
+    if _SRCSET.search(given):
+        raise ValueError("is a srcset, not one URL")
     if given.lower().startswith(("mailto:", "tel:")):
         return given
     if not (absolute := normalize(given, context.base, context.encoding)):

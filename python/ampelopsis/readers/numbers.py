@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from contextlib import suppress
 from decimal import Decimal
 from functools import lru_cache
 
@@ -23,12 +24,17 @@ _NUMBER = re.compile(
 _PARTS = re.compile(r"(\D)")
 # A dash with a word before it and a space after it is punctuation.
 _MINUS = re.compile(r"(?:(?<![\w-])-|(?:^|[:(])\s*-\s+)(?:[A-Z]{0,3}[^\w\s-]?\s?|(?:kr|zł|Kč|Rs|Fr)\.?\s?)$")
-_CURRENCY_THEN_MINUS = re.compile(r"\b[A-Z]{3}-$")
+_CODE_THEN_DASH = re.compile(r"\b([A-Z]{3})-$")
 _SCALE = re.compile(
-    r"""\s?(?:[kKMB]|(?i:bn|mn|mio|mrd|tsd|mil|mila|mln|tys|thousand|[mb]illi\w+|mill[oó]n\w*|lakhs?|crores?|cents?
-        |тыс|млн|млрд))(?![\w²³])|\s?[¢万萬億亿千만억½¼¾]|[mpc]\b(?![²³])""",
+    r"""\s?(?:[kKMB]|MM|(?i:bn|mn|mio|mrd|tsd|mil|mila|mln|tys|thousand|[mb]illi\w+|mill[oó]n\w*|lakhs?|lacs?|crores?
+        |trillions?|dozens?|cents?|тыс|млн|млрд))(?![\w²³])|\s?[¢万萬億亿千만억½¼¾]|[bmpcT]\b(?![²³])""",
     re.VERBOSE,
 )
+_NEXT_WORD = re.compile(r"\s?([^\W\d_]+)")
+_MACHINE_NUMBER = re.compile(r"\d{1,15}(?:\.\d{0,30})?", re.ASCII)
+# Money that is counted in whole units, and money whose sign is put first by those who set off thousands with a comma.
+_WHOLE_MONEY = re.compile(r"[¥￥円₩원₫]|\b(?:Rp|Ft|JPY|KRW|VND|IDR|CLP|HUF|ISK)(?![a-zA-Z])")
+_ENGLISH_MONEY = re.compile(r"(?:(?<!R)[$£₹]|\bR) ?$")
 
 
 def read_number(text: str, lang: str | None = None) -> Decimal:
@@ -53,6 +59,18 @@ def read_number(text: str, lang: str | None = None) -> Decimal:
     return _signed(found[0], lang)
 
 
+def read_machine_number(text: str, lang: str | None) -> Decimal:
+    """In data for machines a point is a decimal one. But templates also put 19.990 there for 19,990."""
+    if not _MACHINE_NUMBER.fullmatch(text):
+        return read_number(text, lang)
+    by_language = number = Decimal(text)
+    with suppress(ValueError):
+        by_language = read_number(text, lang)
+    if by_language != number:
+        raise ValueError("is ambiguous: a program and a reader of the page's language would take it differently")
+    return number
+
+
 def _is_doubled(text: str) -> bool:
     packed = "".join(text.split())
     return packed == packed[: len(packed) // 2] * 2
@@ -71,12 +89,45 @@ def _is_remark(number: re.Match[str]) -> bool:
 def _signed(number: re.Match[str], lang: str | None) -> Decimal:
     text = number.string
     before, after = text[max(number.start() - 20, 0) : number.start()], text[number.end() :]
-    if (scale := _SCALE.match(after)) and (scale[0] != "m" or _has_currency(text)):
-        raise ValueError(f"is scaled by {scale[0].strip()}")
+    if scale := _scale(after, _has_currency(text), lang):
+        raise ValueError(f"is scaled by {scale}")
     if re.match(r"-(?!\w)", after) or (text[0] + text[-1] == "()" and _has_currency(text)):
         raise ValueError("may or may not be negative")
     value = _unsigned(number["digits"], bool(number["no_cents"]), lang)
-    return value.copy_negate() if value and (_MINUS.search(before) or _CURRENCY_THEN_MINUS.search(before)) else value
+    _refuse_foreign_thousands(number["digits"], value, before, after)
+    return value.copy_negate() if value and _has_minus(before) else value
+
+
+def _scale(after: str, is_money: bool, lang: str | None) -> str | None:
+    """The word, such as "million", that makes the number before it another. A letter may be a unit instead."""
+    if (scale := _SCALE.match(after)) and (is_money or scale[0] not in ("m", "T")):
+        return scale[0].strip()
+    word = _NEXT_WORD.match(after)
+    return word[1] if word and (is_money or len(word[1]) > 1) and word[1].casefold() in _scale_words(lang) else None
+
+
+@lru_cache(maxsize=256)
+def _scale_words(lang: str | None) -> set[str]:
+    widths = locale.compact_decimal_formats.values() if (locale := locale_of(lang)) else ()
+    suffixes = (pattern.suffix[0] for width in widths for plural in width.values() for pattern in plural.values())
+    return {word[1].casefold() for word in map(_NEXT_WORD.match, suffixes) if word}
+
+
+def _refuse_foreign_thousands(digits: str, value: Decimal, before: str, after: str) -> None:
+    """A shop's money may be written by other rules than its page's, as $1,299 is on a page in Spanish."""
+    if value.as_tuple().exponent != -3 or not 1 <= value < 1000:
+        return
+    if _WHOLE_MONEY.search(f"{before} {after[:5]}") or ("," in digits and _ENGLISH_MONEY.search(before)):
+        raise ValueError("is ambiguous: the page's language says that it has decimals, and its currency says thousands")
+
+
+def _has_minus(before: str) -> bool:
+    """EUR-5 is negative, and SKU-5 is not."""
+    if code := _CODE_THEN_DASH.search(before):
+        from babel.numbers import is_currency
+
+        return is_currency(code[1])
+    return bool(_MINUS.search(before))
 
 
 def _unsigned(digits: str, is_whole: bool, lang: str | None) -> Decimal:

@@ -138,13 +138,11 @@ class PageParser:
         page.lang = parsed.document.lang
         with _keeping_errors(parsed):
             for extractor in self._extractors:
-                try:
+                with _noting_flaw(parsed, extractor):
                     for record in extractor.records(page, parsed.document):
                         parsed.add_item(extractor.name, record, getattr(record, "unread", ()))
+                with _noting_flaw(parsed, extractor):
                     parsed.followed += extractor.links(page, parsed.document)
-                except PartlyReadError as error:
-                    parsed.flaw = parsed.flaw or Verdict("parse_error", f"[extract:{extractor.name}]: {error}")
-                    parsed.is_partly_read = True
 
     def _run_hooks(self, parsed: ParsedPage, page: Page, stored: StoredFetch) -> None:
         """Finds assets and applies ignore_changes. The user's code goes last, since it may change the page."""
@@ -174,6 +172,16 @@ class PageParser:
             links += (link for link in _split_results(parsed, "@follow", parsed.followed) if link.url not in taken)
         document.too_many_links |= len(links) + len(needed) > settings.max_links
         document.links = (links + needed)[: settings.max_links]
+
+
+@contextmanager
+def _noting_flaw(parsed: ParsedPage, extractor: "Extractor") -> Iterator[None]:
+    """What an extractor could only partly read becomes the page's flaw, and stops nothing else."""
+    try:
+        yield
+    except PartlyReadError as error:
+        parsed.flaw = parsed.flaw or Verdict("parse_error", f"[extract:{extractor.name}]: {error}")
+        parsed.is_partly_read = True
 
 
 @contextmanager

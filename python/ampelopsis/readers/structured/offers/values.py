@@ -6,11 +6,10 @@ from contextlib import suppress
 from html import unescape
 from typing import Any
 
-from ampelopsis.readers.numbers import read_number
+from ampelopsis.readers.numbers import read_machine_number, read_number
 
 MAX_NAME = 1000
 
-_MACHINE_NUMBER = re.compile(r"\d{1,15}(?:\.\d{0,30})?", re.ASCII)
 _CODE = re.compile(r"(?<![A-Za-z])[A-Z]{3}(?![A-Za-z])")
 # A dollar or a yen sign alone stands for several currencies.
 _SIGNS = {"€": "EUR", "£": "GBP", "₹": "INR", "₽": "RUB", "₺": "TRY", "₴": "UAH", "zł": "PLN", "Kč": "CZK", "R$": "BRL"}
@@ -66,16 +65,8 @@ def price(value: Any, lang: str | None) -> int | float | None:
 
 
 def _number(written: str, lang: str | None) -> float:
-    """In data for machines a point is a decimal one. But templates also put 19.990 there for 19,990."""
-    bare = unescape(written).strip()
-    if isinstance(written, ShownText) or not _MACHINE_NUMBER.fullmatch(bare):
-        return float(read_number(bare, lang))
-    by_language = number = float(bare)
-    with suppress(ValueError):
-        by_language = float(read_number(bare, lang))
-    if by_language != number:
-        raise ValueError("schema.org and the page's language read it differently")
-    return number
+    read = read_number if isinstance(written, ShownText) else read_machine_number
+    return float(read(unescape(written).strip(), lang))
 
 
 def currency(value: Any, written_price: Any = None) -> str | None:
