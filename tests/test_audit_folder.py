@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import planted_site
-from ampelopsis import Crawl, UsageError
+from ampelopsis import Crawl, Link, UsageError
 from harness import column
 from mockweb import ok, redirect, robots, urlset
 from planted_site import page, short
@@ -103,3 +103,15 @@ def test_a_mistake_is_refused_before_anything_is_made(arguments, base, message):
     with Crawl() as crawl, pytest.raises(UsageError, match=message):
         crawl.audit(*arguments, base=base)
     assert os.listdir() == []
+
+
+def test_a_post_is_skipped_and_reaches_no_server(serve):
+    host = serve({})
+    write("public", {"index.html": page("Home")})
+
+    def parse(_):
+        yield Link("/find", method="POST", form={"q": "vine"})
+
+    with Crawl(parser=parse) as crawl:
+        report = crawl.audit(Path("public"), base=host.url)
+    assert host.log == [] and not any("/find" in (each.target_url or "") for each in report.findings)

@@ -74,6 +74,13 @@ def test_json_that_was_passed_over_is_fetched_for_a_new_extractor(serve, crawled
     assert column(crawl, "select a from items_a") == [1]
 
 
+def test_markup_that_cannot_be_read_costs_no_link(serve, crawled, caplog):
+    site = serve({"/": ok(SHOP.replace('"9.50"', "").replace("/api/stock?page=1", "/more")), "/*": ok()})
+    crawl = crawled(site.url, extract={"offers": {"@follow": "button::attr(data-url)"}, "typo": {"@folow": "a"}})
+    assert "parse_error" in outcomes(crawl, site)["/"] and "/more" in site.targets
+    assert "@folow is taken as the name of a field" in caplog.text
+
+
 def test_any_name_is_only_a_name(serve, crawled, watcher):
     odd, long = "x\"'; drop table amp_item; -- %s {v} \\ $a", "é" * 40
     watcher.sql("create table items_mine as select 1 as mine")

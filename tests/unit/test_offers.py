@@ -82,6 +82,15 @@ def test_a_price_that_cannot_be_read_is_null_and_reported(written, lang):
     assert report is None
 
 
+@pytest.mark.parametrize(
+    ("shown", "price"),
+    [("$19<sup>99</sup>", 19.99), ("<i>19</i><sup><i>99</i></sup> €", 19.99), ("<i>19</i><i>99</i>", None)],
+)
+def test_cents_do_not_run_into_the_price(shown, price):
+    (found,), _ = extracted("offers", ITEM.replace("5,50 €", shown))
+    assert (found["price"], bool(found.unread)) == (price, price is None)
+
+
 def test_a_broken_script_is_reported_if_it_may_hold_a_price():
     assert prices(script("{broken") + ITEM) == [("Vine", 5.5)]
     found, report = extracted("offers", script('{"price": }') + ITEM)

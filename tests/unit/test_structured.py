@@ -118,6 +118,11 @@ def test_tables(rows, found):
     assert extracted("tables", f"<table>{rows}</table>") == (found, None)
 
 
+def test_a_row_may_hold_several_names_and_a_superscript_stays_one():
+    markup = "<table><tr><th>Price<td>$19<sup>99</sup><th>Load<td>250<sup>1</sup><tr><th>SKU<td colspan=3><b>1</b>2"
+    assert extracted("tables", markup) == ([{"Price": "$19⁹⁹", "Load": "250¹", "SKU": "12"}], None)
+
+
 @pytest.mark.parametrize(
     ("name", "markup", "report"),
     [

@@ -15,7 +15,7 @@ PACKAGES = {
     "browser": ["playwright>=1.53"],
     "documents": ["pypdfium2>=5", "mammoth>=1.11", "python-calamine>=0.4", "python-pptx>=1", "markdown-it-py>=3"],
     "embed": ["onnxruntime>=1.20", "tokenizers>=1.0.1", "huggingface_hub>=0.26"],
-    "mcp": ["mcp>=2.4,<3"],
+    "mcp": ["mcp>=2.4,<3", "pydantic>=2"],
     "notify": ["apprise>=2.4,<3"],
     "parquet": ["pyarrow>=19"],
     "s3": ["obstore>=0.12", "boto3>=1.28"],

@@ -1,7 +1,7 @@
 """Reading an element that a selector matched, alike in the standard tree and in lxml's."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from copy import deepcopy
 from typing import Any
 
@@ -35,13 +35,24 @@ def text(element: Any) -> str:
 
 def written(element: Any) -> str:
     """As `text`, but digits that only markup keeps apart, as in 19<sup>99</sup>, do not run together."""
+    return joined(_pieces(element), is_number=True).strip()
+
+
+def joined(pieces: Iterable[tuple[str, bool]], is_number: bool) -> str:
+    """Joins stretches of text, each with whether it is a superscript. One that follows a digit stays raised.
+
+    In a number that is only for cents, and any other digits that meet get a line break between them.
+    """
     parts = [""]
-    for piece, is_raised in _pieces(element):
+    for piece, is_raised in pieces:
         if parts[-1][-1:].isdigit() and piece[:1].isdigit():
-            is_cents = is_raised and re.fullmatch(r"\d\d\D*", piece)
-            piece = piece.translate(_RAISED) if is_cents else "\n" + piece
-        parts.append(piece)
-    return "".join(parts).strip()
+            if is_raised and (not is_number or re.fullmatch(r"\d\d\D*", piece)):
+                piece = piece.translate(_RAISED)
+            elif is_number:
+                piece = "\n" + piece
+        if piece:
+            parts.append(piece)
+    return "".join(parts)
 
 
 def _pieces(element: Any) -> Iterator[tuple[str, bool]]:

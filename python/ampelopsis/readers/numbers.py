@@ -47,7 +47,7 @@ def read_number(text: str, lang: str | None = None) -> Decimal:
     if len(text) > MAX_TEXT:
         raise ValueError("is too long to be a number")
     text = _SPACES.sub(" ", text.translate(_SAME)).strip()
-    text = _CENTS.sub(lambda cents: f",{cents[2] or cents[3].translate(_RAISED)}{cents[1] or ''}", text)
+    text = _CENTS.sub(_as_fraction, text)
     found = list(_NUMBER.finditer(text))
     if not found:
         raise ValueError("holds no number")
@@ -69,6 +69,12 @@ def read_machine_number(text: str, lang: str | None) -> Decimal:
     if by_language != number:
         raise ValueError("is ambiguous: a program and a reader of the page's language would take it differently")
     return number
+
+
+def _as_fraction(cents: re.Match[str]) -> str:
+    """With the mark that does not set off this number's thousands."""
+    mark = "." if cents.string[: cents.start()][-4:-3] == "," else ","
+    return f"{mark}{cents[2] or cents[3].translate(_RAISED)}{cents[1] or ''}"
 
 
 def _is_doubled(text: str) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
+from ampelopsis.readers import matches
 from ampelopsis.readers.html.text import BLOCKS
 from ampelopsis.readers.page import Page
 
@@ -31,18 +32,26 @@ def descendants(root: "HtmlElement", is_leaf: "Callable[[HtmlElement], bool]") -
                 pending += reversed(element)
 
 
-def text_of(root: "HtmlElement", is_left_out: "Callable[[HtmlElement], bool]") -> tuple[str, int]:
-    """The text that an element shows, on one line, and how many elements were read for it."""
-    parts, count = [root.text or ""], 1
-    pending: list[HtmlElement | str] = list(reversed(root))
+def text_of(
+    root: "HtmlElement", is_left_out: "Callable[[HtmlElement], bool]", is_number: bool = False
+) -> tuple[str, int]:
+    """The text that an element shows, on one line, and how many elements were read for it.
+
+    A superscript does not run into the digits before it. In a number, no digits do that only markup keeps apart.
+    """
+    # The stretches of text between tags, each with whether it is a superscript.
+    pieces, count = [(root.text or "", False)], 1
+    pending: list[tuple[HtmlElement | str, bool]] = [(each, False) for each in reversed(root)]
     while pending:
-        if isinstance(node := pending.pop(), str):
-            parts.append(node)
+        node, is_raised = pending.pop()
+        if isinstance(node, str):
+            pieces.append((node, is_raised))
             continue
         count += 1
         gap = " " if node.tag in _BLOCKS else ""
-        pending.append(gap + (node.tail or ""))
+        pending.append((gap + (node.tail or ""), is_raised))
         if isinstance(node.tag, str) and node.tag not in _UNSHOWN and not is_left_out(node):
-            parts.append(gap + (node.text or ""))
-            pending += reversed(node)
-    return " ".join("".join(parts).split()), count
+            is_raised |= node.tag == "sup"
+            pieces.append((gap + (node.text or ""), is_raised))
+            pending += ((each, is_raised) for each in reversed(node))
+    return " ".join(matches.joined(pieces, is_number).split()), count

@@ -60,6 +60,10 @@ class ItemReader:
         """Whether an element adds nothing to the text around it."""
         return False
 
+    def _is_number(self, element: "HtmlElement") -> bool:
+        """Whether a property's text is to be read as a number."""
+        return False
+
     def _item(self, element: "HtmlElement", around: "tuple[HtmlElement, ...]") -> dict[str, Any]:
         """`around` are the items that it is within. One of those as a value would be a cycle, and is left out."""
         values: dict[str, list[Any]] = {}
@@ -101,7 +105,7 @@ class ItemReader:
         return self._text(element)
 
     def _text(self, element: "HtmlElement") -> str:
-        text, count = text_of(element, self._is_left_out)
+        text, count = text_of(element, self._is_left_out, self._is_number(element))
         self._budget.spend(count)
         return text
 

@@ -81,7 +81,7 @@ class _TableReader:
                 yield dict.fromkeys(names) | {name: text or None for name, text in zip(names, texts, strict=False)}
 
     def _by_row(self, body: "list[Row]") -> dict[str, str | None]:
-        pairs = [row for row in body if _is_pair(row)]
+        pairs = [pair for row in body for pair in _pairs(row)]
         names = _distinct([self._text(row[0]).removesuffix(":").rstrip() for row in pairs])
         return {name: self._text(row[-1]) or None for name, row in zip(names, pairs, strict=True)}
 
@@ -151,13 +151,16 @@ def _is_bold(cell: "HtmlElement | None") -> bool:
     return not shown and next(cell.iter("table", "img"), None) is None
 
 
-def _is_pair(row: "Row") -> bool:
-    return len(set(row)) == 2 and _is_header(row[0]) and not _is_header(row[-1])
+def _pairs(row: "Row") -> "list[Row]":
+    """Its names, each with its value, if it has nothing else."""
+    cells = list(dict.fromkeys(row))
+    is_paired = list(map(_is_header, cells)) == [True, False] * (len(cells) // 2)
+    return [cells[n : n + 2] for n in range(0, len(cells), 2)] if is_paired else []
 
 
 def _are_pairs(rows: "list[Row]") -> bool:
-    """Whether each row is a name and its value, but for those with a single cell."""
-    return any(map(_is_pair, rows)) and all(_is_pair(row) or len(set(row)) == 1 for row in rows)
+    """Whether each row is names and their values, but for those with a single cell."""
+    return any(map(_pairs, rows)) and all(_pairs(row) or len(set(row)) == 1 for row in rows)
 
 
 def _distinct(headers: list[str]) -> list[str]:

@@ -50,6 +50,9 @@ class Microdata(ItemReader):
     def _text(self, element: "HtmlElement") -> str:
         return ShownText(super()._text(element))
 
+    def _is_number(self, element: "HtmlElement") -> bool:
+        return element.get(self.PROPERTY, "").strip().lower().endswith("price") or self._is_price(element)
+
 
 class Rdfa(Microdata):
     """RDFa Lite, which is microdata by other names."""
