@@ -25,6 +25,7 @@ def _server():
 def _command(arguments):
     os.setsid()
     signal.pthread_sigmask(signal.SIG_UNBLOCK, SIGNALS)
+    sys.path.insert(0, os.getcwd())  # As `python -m` does.
     main(arguments)
 
 

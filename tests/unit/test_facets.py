@@ -20,6 +20,11 @@ def test_values_pile_up_in_many_spellings(query):
     assert facets.selection(f"{SHOP}?{query}").terms == ("f=a", "f=b")
 
 
+def test_columns_to_sort_by_pile_up_but_prices_and_file_names_do_not():
+    assert facets.selection(f"{SHOP}?o=2.-1.13").terms == ("o=2", "o=-1", "o=13")
+    assert facets.selection(f"{SHOP}?max=199.99&file=1.pdf").terms == ("max=199.99", "file=1.pdf")
+
+
 def test_page_numbers_and_unset_parameters_are_no_choices():
     assert facets.selection(f"{SHOP}?page=2&size=&brand=all&color=red&start=40").choices == ("color=red",)
 

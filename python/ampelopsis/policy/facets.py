@@ -20,6 +20,8 @@ MAX_NAME = 100
 PASSAGE_WORDS = 20
 
 _JOINER = re.compile(r"[,|;~]|%2C|%7C|%3B", re.IGNORECASE)
+# The columns to sort by, as in `o=2.-1.3`. Elsewhere a dot is part of a value.
+_COLUMNS = re.compile(r"-?\d\d?(?:\.-?\d\d?)+")
 _INDEX = re.compile(r"(?:\[|%5B)\d*(?:\]|%5D)$", re.IGNORECASE)
 _PAGING = re.compile(
     r"(?:p|pg|pn|paged?|page[_-]?(?:n[or]|num|number|index)|(?:current|cur|product)[_-]?page|pagina|seite"
@@ -59,7 +61,8 @@ def _name(term: str) -> str:
 def _terms(pair: str) -> tuple[tuple[str, bool], ...]:
     """Each term of one parameter, and whether it is a choice."""
     name, equals, values = pair.partition("=")
-    terms = [_INDEX.sub("", name) + equals + value for value in _JOINER.split(values)]
+    parts = values.split(".") if _COLUMNS.fullmatch(values) else _JOINER.split(values)
+    terms = [_INDEX.sub("", name) + equals + value for value in parts]
     return tuple((term, not (_PAGING.fullmatch(term) or _UNSET.fullmatch(term))) for term in terms)
 
 
