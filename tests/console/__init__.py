@@ -1,0 +1,1 @@
+"""The web console, through a real browser and over plain HTTP."""
