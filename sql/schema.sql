@@ -891,3 +891,10 @@ create table amp_item_view (
     query text not null,
     primary key (extractor)
 );
+
+-- For a host with a login, a page that offered to sign out. It tells a later run whether that is signed in too.
+create table amp_witness (
+    host_id integer not null,
+    url_id bigint not null,
+    primary key (host_id)
+);

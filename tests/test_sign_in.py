@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from ampelopsis import ScrapeError, scrape
+from ampelopsis import RunFailedError, ScrapeError, scrape
 from harness import QUICK, column, outcomes, program, until
 from members_site import PASSWORD, SCRIPTED_FORM, Members
 from mockweb import TwoSchemeSite, ok, redirect, urlset
@@ -69,6 +69,19 @@ def test_the_command_says_that_the_session_ended_and_a_later_one_carries_on(serv
     assert len(members.site.targets) < 10
     members.sessions.add("given")
     assert "31 in all" in cli("crawl").stdout
+
+
+@pytest.mark.parametrize("way", ["form", "cookie"])
+def test_a_run_that_is_a_visitors_from_its_start_replaces_nothing(serve, crawled, way):
+    members = Members(serve, refusal="teaser", pages=2, menu="<a href=/logout>Sign out</a>")
+    crawl = crawled(members.url, **members.login if way == "form" else {"extra_header": "Cookie: sid=given"})
+    members.sessions.clear()
+    members.action, members.routes["/refuse"] = "/refuse", redirect("/")
+    with pytest.raises(RunFailedError, match="the host was stopped") as failure:
+        crawl.recrawl(strict=True)
+    assert str(failure.value).count("the host was stopped") == 1
+    assert column(crawl, "select title from pages order by 1") == ["Private /", "Private /1", "Private /2"]
+    assert members.site.targets.count("/refuse") == (way == "form")
 
 
 def test_a_wrong_password_is_tried_once_over_all_hosts_and_downloaders(serve, cli):

@@ -9,6 +9,12 @@ set (account, worker_id, result, detail) = (excluded.account, null, excluded.res
 -- name: is_known_action
 select exists (select from amp_url where url = $url and (is_action or reason = 'action'));
 
+-- name: earlier_witness
+select (select u.url from amp_witness w, amp_url_at(w.host_id, w.url_id) u where w.host_id = $host_id and u.version is not null);
+
+-- name: keep_witness
+insert into amp_witness (host_id, url_id) values ($host_id, $url_id) on conflict (host_id) do update set url_id = excluded.url_id;
+
 -- name: forget_sign_ins
 select amp_forget_sign_ins();
 

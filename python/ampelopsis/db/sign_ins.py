@@ -37,6 +37,17 @@ class SignIns:
         self._registration.wait()
         self._session.run("end_sign_in", host_id=host_id, account=account, result=result, detail=detail)
 
+    def earlier_witness(self, host_id: int) -> str | None:
+        """The URL of a stored page of this host that offered to sign out."""
+        self._registration.wait()
+        url: str | None = self._session.value("earlier_witness", host_id=host_id)
+        return url
+
+    def keep_witness(self, host_id: int, url_id: int) -> None:
+        """Is told of such a page."""
+        self._registration.wait()
+        self._session.run("keep_witness", host_id=host_id, url_id=url_id)
+
     def is_action(self, url: str) -> bool:
         """Whether a link has marked this URL as one that signs out or destroys."""
         self._registration.wait()

@@ -103,6 +103,7 @@ def _options(settings: Settings) -> list[tuple[int, Any]]:
     if settings.accept_compressed:
         headers["accept-encoding"] = "Accept-Encoding: gzip, deflate, br"
     headers |= {line.partition(":")[0].lower(): line for line in settings.extra_header}
+    cookie = headers.pop("cookie", "").partition(":")[2].strip()
     options: list[tuple[int, Any]] = [
         (pycurl.PROTOCOLS, pycurl.PROTO_HTTP | pycurl.PROTO_HTTPS),
         (pycurl.NOSIGNAL, 1),
@@ -118,6 +119,8 @@ def _options(settings: Settings) -> list[tuple[int, Any]]:
         (pycurl.PROXY, (settings.proxy_url or "").encode()),
         (pycurl.NOPROXY, ""),
     ]
+    if cookie:  # As a header it would be a second line beside the jar's, and many servers read only one.
+        options.append((pycurl.COOKIE, cookie.encode()))
     if ca_file := ca_file_of(settings):
         options.append((pycurl.CAINFO, os.fsencode(ca_file)))
     if settings.force_ipv6:

@@ -53,7 +53,9 @@ class HostSession:
         """`is_own_login` if the login is in the host's own section, and so is meant for it wherever login_url is."""
         self._host_id, self._host, self._settings = host_id, host, settings
         self._clients, self._pace, self._sign_ins, self._has_browser = clients, pace, sign_ins, has_browser
-        self._witness = Witness(settings, lambda url: may_request(url) and not sign_ins.is_action(url))
+        self._witness = Witness(
+            host_id, settings, sign_ins, lambda url: may_request(url) and not sign_ins.is_action(url)
+        )
         login_url = settings.login_url
         # Else it is in [root] and names another site, so it may not be meant for this host.
         self._is_meant = self._signs_in_first = bool(
@@ -141,6 +143,8 @@ class HostSession:
     def _sign_in_first(self, claim: Claim) -> Errand[None]:
         if (yield from self._sign_in(again=False)):
             self.trial = claim.id
+            if not self._is_proven and (yield from self._witness.ask_earlier()) is False:
+                self._give_up_account("pages are those for visitors even after signing in")
 
     def _check(self, claim: Claim, sign: str | None, location: str | None) -> Errand[None]:
         """Finds out whether the session has ended, and if it has, signs in or stops the host."""

@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Callable
+from functools import cached_property
 
 from ampelopsis.config.settings import Settings
+from ampelopsis.db.sign_ins import SignIns
 from ampelopsis.model import Claim
 from ampelopsis.policy import logins
 from ampelopsis.policy.outcomes import Outcome, Response
@@ -22,8 +24,8 @@ _SIGN_OUT_LINK = re.compile(rb">\s*(?:log|sign) ?out\s*</(?:a|button)>", re.IGNO
 
 
 class Witness:
-    def __init__(self, settings: Settings, may_request: Callable[[str], bool]) -> None:
-        self._settings, self._may_request = settings, may_request
+    def __init__(self, host_id: int, settings: Settings, sign_ins: SignIns, may_request: Callable[[str], bool]) -> None:
+        self._host_id, self._settings, self._sign_ins, self._may_request = host_id, settings, sign_ins, may_request
         self.url: str | None = None
         # What shows that the page is only for those who are signed in. Such a one is kept.
         self._offers_sign_out = self._is_private = False
@@ -39,6 +41,13 @@ class Witness:
         if self._pages_read < PAGES_TO_READ and outcome.media_type in http.HTML and not outcome.rendered:
             self._pages_read += 1
             self._offers_sign_out = Answer(claim.url, response, outcome).page.offers_sign_out
+            if self._offers_sign_out:
+                self._sign_ins.keep_witness(self._host_id, claim.id)
+
+    @cached_property
+    def _earlier_url(self) -> str | None:
+        """The witness of an earlier lease or run. Without it, a visitor's pages could pass for changes."""
+        return None if self._settings.logged_out_rx else self._sign_ins.earlier_witness(self._host_id)
 
     def add_gate(self, url: str) -> None:
         """Is told of a page to sign in at. A home page that has the form is a gate only if a redirect shows it."""
@@ -53,7 +62,8 @@ class Witness:
     def doubts(self, claim: Claim, response: Response, outcome: Outcome) -> bool:
         """Whether a response that does not ask to sign in may yet be what the site tells those who are signed out."""
         if outcome.body is not None:
-            return self._offers_sign_out and self._is_for_visitors(Answer(claim.url, response, outcome))
+            knows_better = bool(self._offers_sign_out or self._earlier_url)
+            return knows_better and self._is_for_visitors(Answer(claim.url, response, outcome))
         if not outcome.location:
             is_denied = response.status == 403 or (response.status in (404, 410) and bool(claim.stored_copy))
             return is_denied and bool(self.url and outcome.verdict and outcome.verdict.reason == "http_error")
@@ -96,6 +106,8 @@ class Witness:
 
         A page that comes well proves nothing if strangers get it too. Asked `thoroughly`, it tries that.
         """
+        if not thoroughly and (is_alive := (yield from self.ask_earlier())) is not None:
+            return is_alive
         if not (url := self.url):
             return None
         answer = yield from visit(self._settings, Visit(url))
@@ -113,6 +125,20 @@ class Witness:
         if thoroughly and not self._is_private:
             self._is_private = self._is_refused((yield from visit(self._settings, Visit(url, anonymous=True))))
         return self._is_private or None
+
+    def ask_earlier(self) -> Errand[bool | None]:
+        """As `ask`, of the earlier witness, while there is none as good. The site may have changed since."""
+        if self._offers_sign_out or self._is_private or not (url := self._earlier_url):
+            return None
+        if self._may_request(url):
+            answer = yield from visit(self._settings, Visit(url))
+            if self._is_refused(answer) or self._is_for_visitors(answer):
+                return False
+            if answer.page.offers_sign_out:
+                self.url, self._offers_sign_out = url, True
+                return True
+        self._earlier_url = None
+        return None
 
     def _is_refused(self, answer: Answer) -> bool:
         verdict = answer.outcome.verdict
