@@ -75,6 +75,13 @@ _TABLE: list[tuple[str, str, Advice]] = [
     ),
     ("logged_out", "signing in failed", Advice("Check login_url, and that the site is up.", "crawl")),
     ("logged_out", "refused|after signing in", Advice("Check login_user, login_password and login_fields.", "crawl")),
+    (
+        "logged_out",
+        "asks to sign in",
+        Advice(
+            "Renew the login, or set login_url. If you need no such page, leave it out with url_blacklist_rx.", "crawl"
+        ),
+    ),
     ("logged_out", "", Advice("Renew the login, or set login_url so that the crawl can sign in by itself.", "crawl")),
     ("http_error", "the login serves", Advice("This user may not see it. Sign in as another, or leave it.", None)),
     ("blocked", "", Advice("The site turns crawlers away. Ask its owner to let this one in.")),
