@@ -24,7 +24,7 @@ TODAY = schema.BUILD
 OBJECTS = """
 select 'function ' || oid::regprocedure from pg_proc where pronamespace = 'public'::regnamespace
 union all select relkind::text || ' ' || relname from pg_class where relnamespace = 'public'::regnamespace
-union all select 'trigger ' || tgname from pg_trigger order by 1"""
+union all select 'trigger ' || tgname from pg_trigger where not tgisinternal order by 1"""
 WAITING = "select from pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'"
 NEW_VIEW = """create or replace view novelties as select url from pages;
 comment on view novelties is 'New.';
