@@ -85,7 +85,7 @@ from ampelopsis import Crawl
 with Crawl() as crawl:
     crawl.connect(create=True)
     print("ready", flush=True)
-    input()
+    open(0).readline()
     print(crawl.status().pages)
 """
 
