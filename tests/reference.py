@@ -53,6 +53,7 @@ def example_ini():
 def view_tables():
     source = "".join(path.read_text() for path in sorted((ROOT / "sql/routines").glob("*.sql")))
     for kind, name, comment in re.findall(r"comment on (view|column) (\S+) is '(.*)';", source):
+        comment = comment.replace("''", "'")
         if kind == "view":
             yield f"\n## {name}\n\n{comment}\n\n| Column | Meaning |\n|---|---|\n"
         else:

@@ -46,7 +46,7 @@ RESULTS = {
         "Updated accepted.txt: ", "0 errors, 0 warnings, 0 notices, and ", "Wrote junit.xml."
     ),
     ("audit", "[check:"): Shows('"short_title": {"query": "select url', '"severity": "notice"'),
-    ("commands", "seeds.csv"): Shows('"queued": 0, "fetched": 3, "failed": 1', '"complete": true'),
+    ("crawling", "seeds.csv"): Shows('"queued": 0, "fetched": 3, "failed": 1', '"complete": true'),
     ("commands", "wait"): Shows("Added 1 seed.", "The crawl is complete, with 3 pages.\n" * 2),
     ("extract", "[extract:jsonld]"): Shows('"each": "li.product"', '"price as number": ".price"', '"jsonld": {}'),
     ("extract", "[extract:stock]"): Shows('"each": "$.results[*]"', '"@follow": "$.next"'),

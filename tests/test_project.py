@@ -8,6 +8,8 @@ import zipfile
 from collections import Counter
 from pathlib import Path
 
+from click.testing import CliRunner
+
 import reference
 from ampelopsis import model
 from ampelopsis.cli.commands import ampelopsis
@@ -59,9 +61,31 @@ def test_the_example_ini_shows_the_defaults():
     assert values == {name: getattr(Settings, name) or None for name in values}
 
 
-def test_every_command_and_reason_is_documented():
-    commands, views = (ROOT / "doc/commands.md").read_text(), (ROOT / "doc/views.md").read_text()
-    assert [name for name in ampelopsis.commands if f"`{name}" not in commands] == []
+def test_help_groups_every_command_by_job_as_the_manual_does():
+    shown = CliRunner().invoke(ampelopsis, ["--help"]).output
+    jobs = {
+        job: re.findall(r"(?m)^  (\w+) ", lines) for job, lines in re.findall(r"(?m)^(\w.*):\n((?:  \w.*\n)+)", shown)
+    }
+    tables = re.findall(r"(?m)^## (.*)\n\n\| Command .*\n((?:\|.*\n)+)", (ROOT / "doc/commands.md").read_text())
+    manual = {
+        job: list(dict.fromkeys(re.findall(r"(?m)(?:^\| |`, )`(\w+)", first_cells(rows)))) for job, rows in tables
+    }
+    assert list(jobs.items()) == list(manual.items())
+    assert sorted(name for names in jobs.values() for name in names) == sorted(ampelopsis.commands)
+    assert jobs["Watch for changes"] == ["recrawl", "diff", "alert"]
+    assert "...\n" not in shown.partition("\n")[2], "A command's summary is too long for its line."
+
+
+def first_cells(rows):
+    return "\n".join(row.partition(" | ")[0] for row in rows.splitlines())
+
+
+def test_the_readme_leads_to_every_page():
+    assert [page.name for page in PAGES[1:] if f"](doc/{page.name})" not in PAGES[0].read_text()] == []
+
+
+def test_every_reason_is_documented():
+    views = (ROOT / "doc/views.md").read_text()
     reasons = model.FAILED_REASONS + model.SKIPPED_REASONS + model.FLAWED_REASONS
     assert [name for name in reasons if f"`{name}`" not in views] == []
 

@@ -32,12 +32,24 @@ from ampelopsis.cli.commands import (
 )
 from ampelopsis.cli.options import settings_options
 
+# By the user's job. doc/commands.md has the same sections.
 SECTIONS: dict[str, list[click.Command]] = {
-    "Crawl": [crawl.crawl_command, crawl.recrawl, seed.seed, stages.download, stages.drive, stages.parse, stages.index],
-    "Look": [status.status, sql.sql, dump.dump, why.why, diff.diff, search.search, config.config],
-    "Steer": [console.console, queue.pause, queue.resume, queue.retry, queue.purge],
-    "Analyse": [audit.audit_command, alert.alert, reparse.reparse, rank.rank, simulate.simulate],
-    "Data out and in": [scrape.scrape_command, export.export, import_warc.import_command, mcp.mcp],
+    "Crawl and query": [crawl.crawl_command, console.console, status.status, sql.sql, why.why, dump.dump],
+    "Build a corpus": [scrape.scrape_command, stages.index, search.search, mcp.mcp],
+    "Audit a site": [audit.audit_command, rank.rank],
+    "Watch for changes": [crawl.recrawl, diff.diff, alert.alert],
+    "Export and import": [export.export, import_warc.import_command],
+    "Steer a crawl": [
+        seed.seed,
+        config.config,
+        queue.pause,
+        queue.resume,
+        queue.retry,
+        queue.purge,
+        reparse.reparse,
+        simulate.simulate,
+    ],
+    "Run workers yourself": [stages.download, stages.drive, stages.parse],
     "Maintain": [verify.verify, compact.compact, metrics.metrics, db.db],
 }
 
@@ -62,4 +74,6 @@ def ampelopsis() -> None:
     \b
       ampelopsis crawl example.org
       ampelopsis sql "select url, title from pages"
+
+    Each command has its own --help.
     """

@@ -30,7 +30,7 @@ from ampelopsis.text.figures import counted
 @json_option
 @with_crawl
 def search(crawl: Crawl, words: Sequence[str], limit: int, mode: str | None, under: str | None, as_json: bool) -> None:
-    """Find pages by their words.
+    """Find pages by their words, or by meaning.
 
     \b
       ampelopsis search window functions
