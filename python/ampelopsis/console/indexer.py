@@ -1,13 +1,37 @@
-"""Brings the search index up to date in a thread, so that the search page, or an agent, need not wait."""
+"""Brings the index up to date in a thread, so that a page of the console, or an agent, need not wait.
+
+A pass has a goal: a mode of search, or a product of the index stage that a view shows, such as `content` or `facts`.
+"""
 
 import threading
 import time
 
 from ampelopsis.analysis import search
 from ampelopsis.config import Config
-from ampelopsis.control import indexing
+from ampelopsis.control import auditing
 from ampelopsis.crawl import Crawl
+from ampelopsis.db import audit, console_urls, indexing
+from ampelopsis.db.session import Session
 from ampelopsis.errors import AmpelopsisError
+from ampelopsis.export.exporter import products_read
+
+
+def goals_behind(session: Session, statement: str) -> list[str]:
+    """The goals that a query reads and that are behind the crawl."""
+    return [goal for goal in products_read(session, statement) if is_behind(session, goal)]
+
+
+def is_behind(session: Session, goal: str) -> bool:
+    """Whether a pass for this goal has anything to do."""
+    if goal == "all" and console_urls.index_is_behind(session):
+        return True
+    if goal == "facts" and not ((state := audit.state(session)) and state.is_current):
+        return True
+    return bool(indexing.backlog(session, _products(goal)))
+
+
+def _products(goal: str) -> list[str]:
+    return search.MODES.get(goal, [goal])
 
 
 class _StoppedError(Exception):
@@ -23,7 +47,7 @@ class BackgroundIndexer:
         self._thread: threading.Thread | None = None
         self._stopping = False
         self._rest_until: dict[str, float] = {}
-        # The search mode of the latest pass.
+        # The goal of the latest pass.
         self.mode = "all"
         # How much of the pass is done, from 0 to 1.
         self.share = 0.0
@@ -34,7 +58,7 @@ class BackgroundIndexer:
         return bool(self._thread and self._thread.is_alive())
 
     def catch_up(self, mode: str, patience: float) -> None:
-        """Starts a pass for a search mode unless one is running or has just ended, and waits `patience` seconds."""
+        """Starts a pass for a goal unless one is running or has just ended, and waits `patience` seconds."""
         with self._lock:
             if self.running or time.monotonic() < self._rest_until.get(mode, 0):
                 return
@@ -42,7 +66,7 @@ class BackgroundIndexer:
         thread.join(patience)
 
     def finish(self, mode: str, patience: float) -> bool:
-        """Makes a pass for a search mode, after any that is running. Returns whether it ended within `patience`."""
+        """Makes a pass for a goal, after any that is running. Returns whether it ended within `patience`."""
         deadline, is_ours = time.monotonic() + patience, False
         while not is_ours:
             with self._lock:
@@ -79,9 +103,7 @@ class BackgroundIndexer:
             for steps, _ in enumerate(search.catch_up_all(crawl.connect()), 1):
                 self._advance(steps * search.STEP, urls)
         pages = status.pages
-        indexing.catch_up(
-            crawl.connect, self._config, search.MODES[mode], lambda left: self._advance(pages - left, pages)
-        )
+        auditing.catch_up(crawl.connect, self._config, _products(mode), lambda left: self._advance(pages - left, pages))
 
     def _advance(self, done: int, total: int) -> None:
         self.share = min(max(done, 0) / max(total, 1), 0.99)

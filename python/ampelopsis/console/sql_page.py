@@ -1,26 +1,22 @@
 """The page that runs a user's read-only SQL."""
 
 import time
-from collections.abc import Iterator
 from itertools import islice
-from tempfile import TemporaryFile
-from typing import IO, Any
+from typing import Any
 
-from starlette.responses import Response, StreamingResponse
+from starlette.responses import Response
 
+from ampelopsis.console import downloads
 from ampelopsis.console.context import RequestContext
 from ampelopsis.crawl import Crawl
 from ampelopsis.db import console_overview, item_views, query, reader, sandbox
 from ampelopsis.db.files import examples
 from ampelopsis.db.schema import VIEWS
-from ampelopsis.db.session import Row
 from ampelopsis.errors import NoCrawlError, UsageError
-from ampelopsis.export import csv
 
 ROWS = 200
 SECONDS = (1, 10, 60)
 DEFAULT_SECONDS = 10
-MAX_DOWNLOAD = 500_000_000
 FIRST_QUERY = "select url, title, size from pages limit 20"
 
 
@@ -70,30 +66,6 @@ def _table(context: RequestContext, crawl: Crawl, text: str) -> Response:
 
 
 def _download(context: RequestContext, crawl: Crawl, text: str) -> Response:
-    """Answers with CSV.
-
-    It is written whole first, so that a query that fails late gives an error and not half a file.
-    """
-    file = TemporaryFile()  # noqa: SIM115  The response closes it.
-
-    def bounded(rows: Iterator[Row]) -> Iterator[Row]:
-        for row in rows:
-            if file.tell() > MAX_DOWNLOAD:
-                raise UsageError("The result is too large for a download. Use the command: export --query")
-            yield row
-
-    try:
-        with sandbox.select(crawl.database, text, _seconds(context), 1000) as (columns, rows):
-            csv.write(file, columns, bounded(rows))
-    except BaseException:
-        file.close()
-        raise
-    headers = {"content-disposition": 'attachment; filename="query.csv"', "content-length": str(file.tell())}
-    return StreamingResponse(_chunks(file), headers=headers, media_type="text/csv")
-
-
-def _chunks(file: IO[bytes]) -> Iterator[bytes]:
-    with file:
-        file.seek(0)
-        while chunk := file.read(1 << 18):
-            yield chunk
+    as_text = downloads.wants_text(context)
+    with sandbox.select(crawl.database, text, _seconds(context), 1000, as_text) as (columns, rows):
+        return downloads.of_result(context, "query", columns, rows)

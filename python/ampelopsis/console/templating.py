@@ -1,11 +1,13 @@
 """Templates, and how they show values. Everything is escaped: no template marks a value as safe."""
 
 from datetime import UTC, datetime
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
 import jinja2
+from starlette.datastructures import URL
 from starlette.responses import HTMLResponse, Response
 
 from ampelopsis.text.figures import counted, size
@@ -24,6 +26,14 @@ REASONS = {
     "url_too_long": "URL too long",
     "mime_type": "Type not stored",
     "page_limit": "Past the page limit",
+}
+FORMAT_LABELS = {
+    "csv": "CSV",
+    "jsonl": "JSON Lines",
+    "xlsx": "Excel",
+    "parquet": "Parquet",
+    "md": "Markdown",
+    "zip": "Markdown (zip)",
 }
 
 
@@ -62,6 +72,16 @@ def link(path: str, **fields: Any) -> str:
     return f"{path}?{query}" if query else path
 
 
+def with_fields(address: str, **fields: Any) -> str:
+    """A console address with these fields added to its query."""
+    return str(URL(address).include_query_params(**fields))
+
+
+def table_formats() -> list[str]:
+    """The formats in which rows can be downloaded here."""
+    return ["csv", "jsonl", "xlsx", *(["parquet"] if find_spec("pyarrow") else [])]
+
+
 def is_web(url: object) -> bool:
     """Whether a value is an http or https URL, and so safe to link to."""
     return isinstance(url, str) and url.startswith(("http://", "https://")) and not any(map(str.isspace, url))
@@ -82,6 +102,7 @@ _templates = jinja2.Environment(
 _templates.filters.update({each.__name__: each for each in (reason, number, counted, size, ago, stamp, tone, bare)})
 _templates.tests["web"] = is_web
 _templates.globals["link"] = link
+_templates.globals.update(with_fields=with_fields, table_formats=table_formats, format_labels=FORMAT_LABELS)
 
 
 def render(template: str, status_code: int = 200, **values: Any) -> Response:

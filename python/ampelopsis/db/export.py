@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
+from psycopg.sql import Identifier
+
 from ampelopsis.db.session import Session
 
 
@@ -66,6 +68,14 @@ class Payload(NamedTuple):
 def exportable_views(session: Session) -> dict[str, str]:
     """The views and the user's own tables in the crawl's schema: each name, and how SQL must spell it."""
     return dict(session.rows("exportable_views"))
+
+
+def view_statement(view: str, equal: Sequence[str], order: Sequence[str]) -> str:
+    """Selects the rows of a view whose columns `equal` are $1, $2 and so on. In `order`, "-name" sorts downwards."""
+    tests = [f"{Identifier(name).as_string()} = ${n}" for n, name in enumerate(equal, 1)]
+    keys = [Identifier(name.removeprefix("-")).as_string() + " desc" * name.startswith("-") for name in order]
+    statement = f"select * from {Identifier(view).as_string()} where {' and '.join(tests) or 'true'}"
+    return f"{statement} order by {', '.join(keys)}" if keys else statement
 
 
 def response_keys(session: Session, contents_only: bool) -> Iterator[list[ResponseKey]]:

@@ -24,6 +24,12 @@ class Column(NamedTuple):
     modifier: int = -1
 
 
+def column(name: str, type: str) -> Column:
+    """A column of one of PostgreSQL's built-in types."""
+    oid = psycopg.postgres.types[type].oid
+    return Column(name, oid in _NUMBERS, oid)
+
+
 def type_name(column: Column) -> tuple[str, bool]:
     """Returns the name of a column's built-in type, or else "", and whether the column is an array of it."""
     found = psycopg.postgres.types.get(column.oid)
@@ -57,18 +63,24 @@ def run(session: Session, query: str, params: Sequence[Any] | None) -> list[dict
 
 
 def with_parameters(session: Session, query: str, params: Sequence[Any] | None) -> str:
-    """Returns the query with a literal for each %s, for `stream`, which takes no parameters."""
+    """Returns the query with a literal for each %s, for `stream`, which takes no such parameters."""
     try:
         return psycopg.ClientCursor(session.connection).mogrify(query.encode(), params)
     except psycopg.Error as error:
         raise UsageError(f"The query failed: {error}") from None
 
 
-def stream(session: Session, query: str, as_text: bool) -> Iterator[list[Column] | Row]:
-    """Runs the user's SQL, and yields for each statement that gives rows its columns, then its rows one by one."""
+def stream(session: Session, query: str, as_text: bool, values: Sequence[str] = ()) -> Iterator[list[Column] | Row]:
+    """Runs the user's SQL, and yields for each statement that gives rows its columns, then its rows one by one.
+
+    `values` are for $1, $2 and so on.
+    """
     pg = session.connection.pgconn
     with _users_query(session):
-        pg.send_query(query.encode())
+        if values:
+            pg.send_query_params(query.encode(), [value.encode() for value in values])
+        else:
+            pg.send_query(query.encode())
         pg.set_single_row_mode()
         transformer = Transformer(session.connection)
         types: list[int] | None = None

@@ -15,6 +15,7 @@ from contextlib import closing, contextmanager, suppress
 
 import psycopg
 from psycopg import errors, pq
+from psycopg.adapt import Transformer
 
 from ampelopsis.db.database import Database
 from ampelopsis.db.query import Column, columns_of, text_of
@@ -84,19 +85,24 @@ def _fetch(session: Session, rows: int) -> pq.abc.PGresult:
     return result
 
 
-def _rows(session: Session, result: pq.abc.PGresult, batch: int) -> Iterator[Row]:
+def _rows(session: Session, result: pq.abc.PGresult, batch: int, as_text: bool) -> Iterator[Row]:
     types = [result.ftype(n) for n in range(result.nfields)]
+    transformer = Transformer(session.connection)
+    transformer.set_pgresult(result)
     while True:
         for row in range(result.ntuples):
-            yield tuple(text_of(result.get_value(row, n), oid) for n, oid in enumerate(types))
+            values = [result.get_value(row, n) for n in range(len(types))]
+            yield tuple(map(text_of, values, types)) if as_text else transformer.load_sequence(values)
         if result.ntuples < batch:
             return
         result = _fetch(session, batch)
 
 
 @contextmanager
-def select(database: Database, text: str, seconds: float, batch: int) -> Iterator[tuple[list[Column], Iterator[Row]]]:
-    """Runs a query, and gives its columns and its rows as text, `batch` at a time. Any failure raises UsageError."""
+def select(
+    database: Database, text: str, seconds: float, batch: int, as_text: bool = True
+) -> Iterator[tuple[list[Column], Iterator[Row]]]:
+    """Runs a query, and gives its columns and its rows, `batch` at a time. Any failure raises UsageError."""
     with closing(database.connect_to_read()) as session:
         _vet(session, text)
         with _time_limit(session, seconds) as expired:
@@ -107,7 +113,7 @@ def select(database: Database, text: str, seconds: float, batch: int) -> Iterato
                 # Asking for binary results selects the extended protocol, which refuses a second statement.
                 session.connection.execute(f"declare answer no scroll cursor for {text}".encode(), binary=True)
                 first = _fetch(session, batch)
-                yield columns_of(first), _rows(session, first, batch)
+                yield columns_of(first), _rows(session, first, batch, as_text)
             except psycopg.Error as error:
                 raise UsageError(_explain(error, expired.is_set(), seconds)) from None
 

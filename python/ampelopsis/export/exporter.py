@@ -3,7 +3,7 @@
 import gzip
 import logging
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -33,7 +33,12 @@ log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 FORMATS = ("jsonl", "csv", "xlsx", "parquet", "markdown", "warc", "wacz")
-_TABULAR = {"jsonl": jsonl.write, "csv": csv.write, "xlsx": xlsx.write, "parquet": parquet.write}
+TABULAR: dict[str, Callable[[IO[bytes], Sequence[query.Column], Iterable[Row]], None]] = {
+    "jsonl": jsonl.write,
+    "csv": csv.write,
+    "xlsx": xlsx.write,
+    "parquet": parquet.write,
+}
 _SUFFIXES = {".ndjson": "jsonl"} | {f".{name}": name for name in FORMATS if name != "markdown"}
 MAX_WARNINGS = 10
 
@@ -76,7 +81,7 @@ class Export:
             raise UsageError("The condition is empty. Give one, such as: --where \"host = 'example.org'\"")
         self._where = where
         own_views = (None, "pages", "contents") if self.format == "markdown" else (None, "pages")
-        if self.format not in _TABULAR and (view not in own_views or query is not None):
+        if self.format not in TABULAR and (view not in own_views or query is not None):
             raise UsageError(
                 f"{self.format} holds stored pages. For a view or a query, use jsonl, csv, xlsx or parquet."
             )
@@ -125,7 +130,7 @@ class Export:
             read_only.check(session, text)
 
     def _sql(self, session: Session) -> str | None:
-        return self.statement(session) if self.format in _TABULAR else self._urls_query()
+        return self.statement(session) if self.format in TABULAR else self._urls_query()
 
     def products(self, session: Session) -> list[str]:
         """The products of the index stage that it reads, which should catch up first."""
@@ -189,7 +194,7 @@ class Export:
                     file = stack.enter_context(output_files.output(self.path))
                     if self._zipped:
                         file = cast(IO[bytes], stack.enter_context(gzip.GzipFile("", "wb", 6, file, 0)))
-                    _TABULAR[self.format](file, columns, counting(rows))
+                    TABULAR[self.format](file, columns, counting(rows))
         except BaseException as error:
             session.close()  # It may be in the middle of a result, or hold a cursor.
             if isinstance(error, OSError) and not isinstance(error, BrokenPipeError):

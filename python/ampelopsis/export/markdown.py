@@ -11,6 +11,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from hashlib import blake2b
 from pathlib import Path
+from typing import IO
+from zipfile import ZIP_DEFLATED, ZipFile
 
 from ampelopsis.errors import AmpelopsisError
 from ampelopsis.export.markdown_paths import path_for
@@ -30,7 +32,7 @@ def write(folder: Path, pages: Iterable[PageContent]) -> tuple[int, int]:
     with _locked(folder), manifest.open("ab", buffering=0) as journal, replacing(manifest) as listing:
         unseen = set(map(_key, _names(manifest)))
         for page in pages:
-            name, content = path_for(page.url), _document(page)
+            name, content = path_for(page.url), document(page)
             path, line, key = folder / name, name.encode() + b"\n", _key(name)
             try:
                 present = path.read_bytes()
@@ -53,7 +55,21 @@ def write(folder: Path, pages: Iterable[PageContent]) -> tuple[int, int]:
     return written, removed
 
 
-def _document(page: PageContent) -> bytes:
+def write_zip(file: IO[bytes], pages: Iterable[PageContent]) -> None:
+    """Writes the folder as a zip. A page that has no Markdown is listed, with its problem, in left-out.txt."""
+    left_out = []
+    with ZipFile(file, "w", ZIP_DEFLATED) as archive:
+        for page in pages:
+            if page.markdown is None:
+                left_out.append(f"{page.url}: {page.problem}\n")
+            else:
+                archive.writestr(path_for(page.url), document(page))
+        if left_out:
+            archive.writestr("left-out.txt", "".join(left_out).encode(errors="replace"))
+
+
+def document(page: PageContent) -> bytes:
+    """A page's file: its URL and title as front matter, and its Markdown."""
     # A JSON string is a YAML string too.
     front = f"---\nurl: {to_json(page.url)}\ntitle: {to_json(page.title)}\n---\n"
     return (f"{front}\n{page.markdown}\n" if page.markdown else front).encode(errors="replace")

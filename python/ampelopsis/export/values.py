@@ -45,6 +45,13 @@ def to_json(value: Any) -> str:
     return _UNSEEN.sub(lambda char: f"\\u{ord(char[0]):04x}", text)
 
 
+def as_text(value: Any) -> str | None:
+    """A Python value as the text of a cell."""
+    if value is None or isinstance(value, str):
+        return value
+    return to_json(value) if isinstance(value, bool | list | tuple | dict) else str(value)
+
+
 def distinct_names(columns: Sequence[Column]) -> list[str]:
     """The columns' names, with a number added to each repeated one."""
     names: list[str] = []
