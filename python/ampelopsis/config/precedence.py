@@ -5,7 +5,7 @@ import json
 import logging
 import os
 import socket
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from fnmatch import fnmatchcase
@@ -115,12 +115,11 @@ class Config:
         if "%%" in text:
             log.warning("%s: %s holds %%%%, which is read as two characters. Write %% for one.", where, name)
         try:
-            value = spec.read(text.strip()) if text.strip() or spec.read is values.boolean else spec.default
+            value = read_setting(name, text)
         except values.SectionError as error:
             raise UsageError(f"{where}, {error}.") from None
         except ValueError as error:
-            got = "" if spec.kind in ("login", "secret") or "@" in text else f", not {text!r}"
-            raise UsageError(f"{where}: {name} must be {error}{got}.") from None
+            raise UsageError(f"{where}: {error}") from None
         if value and spec.read in (values.path, values.file, values.store) and not value.startswith("s3://"):
             value = os.path.abspath(folder / value)
             if spec.read is values.file and not (os.path.isfile(value) and os.access(value, os.R_OK)):
@@ -180,6 +179,22 @@ class Config:
         for name, value in fixed.items():
             if value is not None:
                 values.setdefault(ROOT, {})[name], origins.setdefault(ROOT, {})[name] = value, origin
+        return replace(self, values=values, origins=origins)
+
+    def with_root(self, origin: str, given: Mapping[str, Any]) -> "Config":
+        """Returns a copy with these values in [root]. The sections of hosts keep their own."""
+        return replace(
+            self,
+            values=self.values | {ROOT: self.values[ROOT] | dict(given)},
+            origins=self.origins | {ROOT: self.origins.get(ROOT, {}) | dict.fromkeys(given, origin)},
+        )
+
+    def without_root(self, names: Collection[str]) -> "Config":
+        """Returns a copy whose [root] lacks these settings, so that what the crawl remembers of them holds."""
+        values, origins = (
+            part | {ROOT: {name: each for name, each in part.get(ROOT, {}).items() if name not in names}}
+            for part in (self.values, self.origins)
+        )
         return replace(self, values=values, origins=origins)
 
     def moved_to(self, folder: Path) -> "Config":
@@ -248,6 +263,18 @@ def changes(old: Sections, new: Sections) -> list[RuleChange]:
             )
             found.append(RuleChange(section, name, before, after))
     return found
+
+
+def read_setting(name: str, text: str) -> Any:
+    """Reads a setting's value as typed; blank is its default. Raises ValueError with what it must be."""
+    spec = SPECS[name]
+    try:
+        return spec.read(text.strip()) if text.strip() or spec.read is values.boolean else spec.default
+    except values.SectionError:
+        raise
+    except ValueError as error:
+        got = "" if spec.kind in ("login", "secret") or "@" in text else f", not {text!r}"
+        raise ValueError(f"{name} must be {error}{got}.") from None
 
 
 def show(name: str, value: Any) -> str:

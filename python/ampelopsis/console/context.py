@@ -3,15 +3,17 @@
 import secrets
 import threading
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from queue import Empty, LifoQueue
 from typing import Any, NamedTuple
 
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import RedirectResponse, Response
 
 from ampelopsis.config import Config
+from ampelopsis.config.ini import INI
 from ampelopsis.console.crawl_process import CrawlProcess
 from ampelopsis.console.indexer import BackgroundIndexer
 from ampelopsis.console.sampler import Sampler
@@ -46,11 +48,18 @@ class ReadOnlyCrawl(Crawl):
         return session
 
 
+def _read_ini(config: Config) -> bytes | None:
+    with suppress(OSError):
+        return (config.ini or Path(INI)).read_bytes()
+    return None
+
+
 class Console:
     """The state of a running console: its connections, its threads and its child process."""
 
     def __init__(self, config: Config) -> None:
         self.config = config
+        self._ini = _read_ini(config)
         self.csrf = secrets.token_urlsafe(24)
         self.notices: deque[Notice] = deque(maxlen=50)
         self.query_slots = threading.BoundedSemaphore(2)
@@ -85,6 +94,17 @@ class Console:
             with self.reading() as keeper:
                 keeper.connect()
 
+    @property
+    def ini_has_changed(self) -> bool:
+        """Whether the ini was edited, made or deleted after the console had read its settings."""
+        return _read_ini(self.config) != self._ini
+
+    def give_up(self, names: Collection[str]) -> None:
+        """Drops these rules from the console's own settings, so that its next Start does not put them back."""
+        self.config = self.runner.config = self.config.without_root(names)
+        for crawl in self._crawls:
+            crawl.config = self.config
+
     def close(self) -> None:
         """Stops the crawl and the threads, and closes the connections."""
         self.runner.stop()
@@ -111,6 +131,11 @@ class RequestContext:
         """A field as a whole number up to `most`, or 0 if it is not one."""
         text = self.text(name)[:12]
         return min(int(text), most) if text.isascii() and text.isdigit() else 0
+
+    def tell(self, path: str, text: str) -> Response:
+        """Ends a form that went well: redirects to a page, which shows this text."""
+        self.console.notices.append(notice := Notice(secrets.token_hex(6), text, False))
+        return RedirectResponse(f"{path}?said={notice.key}", 303)
 
     def render(self, template: str, status_code: int = 200, **values: Any) -> Response:
         """Renders a template with the values that every page needs."""

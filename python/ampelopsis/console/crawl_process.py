@@ -15,7 +15,7 @@ class CrawlProcess:
     """Starts and stops the child process, and keeps the last lines that it logged."""
 
     def __init__(self, config: Config) -> None:
-        self._config = config
+        self.config = config
         self._lock = threading.Lock()
         self._process: subprocess.Popen[bytes] | None = None
         self._again = self._stopping = False
@@ -48,7 +48,7 @@ class CrawlProcess:
         assert process.stdin and process.stderr
         # The settings may hold passwords, which a command line would show to every user.
         with suppress(BrokenPipeError), process.stdin:
-            pickle.dump(self._config, process.stdin)
+            pickle.dump(self.config, process.stdin)
         with process.stderr:
             for line in process.stderr:
                 self.log.append(line.decode(errors="replace").rstrip()[:500])

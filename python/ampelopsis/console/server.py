@@ -19,7 +19,7 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from ampelopsis.config import Config
-from ampelopsis.console import actions, overview, page, problems, search, sql_page, structure
+from ampelopsis.console import actions, overview, page, problems, rules_page, search, sql_page, structure
 from ampelopsis.console.context import Console, RequestContext
 from ampelopsis.console.security import Guard, same
 from ampelopsis.console.templating import error_page
@@ -32,13 +32,14 @@ MAX_FORM = 1_000_000
 PAGES: dict[str, View] = {
     "/": overview.overview,
     "/hosts": overview.hosts,
+    "/rules": rules_page.rules,
     "/problems": problems.problems,
     "/search": search.search,
     "/page": page.page,
     "/structure": structure.structure,
     "/sql": sql_page.blank,
 }
-FORMS: dict[str, View] = {"/sql": sql_page.run, "/do/{action}": actions.act}
+FORMS: dict[str, View] = {"/sql": sql_page.run, "/rules": rules_page.save, "/do/{action}": actions.act}
 
 
 async def _fields(request: Request) -> dict[str, str]:

@@ -4,7 +4,7 @@ import logging
 
 from ampelopsis.config import Config
 from ampelopsis.config.ini import canonical_name
-from ampelopsis.config.precedence import known_name
+from ampelopsis.config.precedence import RuleChange, known_name
 from ampelopsis.config.settings import ROOT, Sections
 from ampelopsis.db import item_views, rules, status
 from ampelopsis.db.lookup import Connect
@@ -15,15 +15,17 @@ from ampelopsis.web.urls import host_name
 log = logging.getLogger(__name__)
 
 
-def apply(session: Session, config: Config) -> None:
-    """Stores the rules among these settings and, unless the crawl is new, logs each that changes."""
+def apply(session: Session, config: Config) -> list[RuleChange]:
+    """Stores the rules among these settings, and returns what changed. Unless the crawl is new, it logs that too."""
     is_new = status.counters(session).outlook == "unseeded" and not rules.remembered(session)[1]
-    for change in rules.update(session, config.over):
+    changed = rules.update(session, config.over)
+    for change in changed:
         if not is_new:
             log.info("%s", change)
         if change.name == "body_store" and change.after:
             relocate.adopt(session, change.after)
     item_views.update(session, config.values.get(ROOT, {}).get("extract"))
+    return changed
 
 
 def forget(connect: Connect, name: str, host: str | None) -> bool:

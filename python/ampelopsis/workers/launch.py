@@ -72,10 +72,11 @@ def check_code(session: Session, config: Config, stages: Sequence[str] | None, f
         extras.require_readers(book.sections)
     renders = any(named.get("render", "never") != "never" for named in book.sections.values())
     if "drive" in stages if stages else renders:
-        _check_browser(config)
+        check_browser(config)
 
 
-def _check_browser(config: Config) -> None:
+def check_browser(config: Config) -> None:
+    """Raises UsageError, with what to install, if this machine cannot render pages."""
     extras.require("playwright", "browser")
     from ampelopsis.workers.download.chromium.browser import program
 
@@ -127,7 +128,7 @@ def run(
         with suppress(DatabaseLostError):
             if supervisor.has("download") and not supervisor.has("drive") and status.needs_browser(connect()):
                 if stages is None:
-                    _check_browser(config)
+                    check_browser(config)
                     supervisor.start("drive")
                 elif not told:
                     told = True

@@ -1,0 +1,64 @@
+"""The page on which a crawl's rules are changed."""
+
+from starlette.responses import Response
+
+from ampelopsis.config.precedence import changes, show
+from ampelopsis.config.settings import ROOT
+from ampelopsis.console import rule_form
+from ampelopsis.console.context import RequestContext
+from ampelopsis.console.rule_form import LABELS, RefusedRulesError
+from ampelopsis.errors import UsageError
+from ampelopsis.text.figures import counted
+
+SITE_RULES = 50
+
+
+def rules(context: RequestContext, refusal: UsageError | None = None) -> Response:
+    """Shows the form, and the rules that single sites have. After a `refusal` the form keeps what was typed."""
+    console, offset = context.console, context.number("offset")
+    stored, stored_origins = rule_form.remembered(console)
+    sections, origins = console.config.over(stored, stored_origins)
+    of_sites = [(host, name) for host in sorted(sections.keys() - {ROOT}) for name in LABELS if name in sections[host]]
+    return context.render(
+        "rules.html",
+        400 if refusal else 200,
+        rule_fields=rule_form.fields(console.config, stored, stored_origins),
+        typed=rule_form.edited(context) if refusal else {},
+        refusal=refusal,
+        problems=refusal.problems if isinstance(refusal, RefusedRulesError) else {},
+        ini_has_changed=console.ini_has_changed,
+        unapplied=sorted(
+            {each.name for each in changes(stored, sections) if each.before != each.after} - LABELS.keys()
+        ),
+        running=console.runner.running,
+        site_rules=[
+            (host, name, show(name, sections[host][name]), origins[host][name])
+            for host, name in of_sites[offset : offset + SITE_RULES]
+        ],
+        offset=offset,
+        step=SITE_RULES,
+        total=len(of_sites),
+    )
+
+
+def save(context: RequestContext) -> Response:
+    """Stores the edited rules, all or none, and says what came of it."""
+    console = context.console
+    try:
+        given = rule_form.read(console, rule_form.edited(context))
+    except UsageError as refusal:
+        return rules(context, refusal)
+    with console.writing() as crawl:
+        said = [str(change) for change in rule_form.store(console, crawl, given)] or ["No rule has changed."]
+        status = crawl.status()
+    waiting = counted(status.queued, "URL is", "URLs are")
+    if console.runner.running or status.downloaders:
+        said.append("The running crawl follows these rules.")
+    elif not status.queued and not status.unparsed:
+        said.append("No URL is queued.")
+    elif context.text("start"):
+        console.runner.start()
+        said.append(f"Started: {waiting} queued.")
+    else:
+        said.append(f"{waiting} queued. Nothing is fetched until the crawl is started.")
+    return context.tell("/" if context.text("start") else "/rules", " ".join(said))
