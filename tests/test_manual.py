@@ -28,8 +28,8 @@ class Shows:
     An ini example shows its settings as JSON. `after` is a command to run next, for an example that prints too little.
     """
 
-    def __init__(self, *texts, after=()):
-        self.texts, self.after = texts, after
+    def __init__(self, *texts, after=(), status=0):
+        self.texts, self.after, self.status = texts, after, status
 
 
 HOME, SHOP, ABOUT, MISSING = (f"http://example.org/{path}" for path in ("", "shop/", "some/page", "missing"))
@@ -40,23 +40,23 @@ RESULTS = {
     ("README", "./run why"): Shows(
         f"{HOME} Example shop\n", f"{HOME} {MISSING} Old offer 404 http_error", f"{ABOUT}\nfetched, with HTTP 200"
     ),
+    ("README", "corpus/"): Shows("3 files written", "# Kettles\nFrom $25", f"1. Products\n{SHOP}\n«Kettle» $30"),
+    ("README", "./run audit"): Shows("Checked 3 pages", MISSING, "Wrote report.html.", status=1),
+    ("README", "item_changes"): Shows("1 changed, 0 new, 0 gone.", f"{HOME} price 25 19"),
     ("README", "crawl.stream()"): Shows(f"{HOME} Kettles\n", f"{SHOP} None", f"{ABOUT} None"),
-    ("audit", "from findings"): Shows("Checked 3 pages", f"{HOME} {MISSING} link “Old offer”: HTTP 404 Not Found"),
+    ("audit", "from findings"): Shows(
+        "Checked 3 pages",
+        f"{HOME} {MISSING} link “Old offer”: HTTP 404 Not Found",
+        f"{MISSING},404,http_error,1,{HOME}",
+    ),
     ("audit", "--update-accept"): Shows(
         "Updated accepted.txt: ", "0 errors, 0 warnings, 0 notices, and ", "Wrote junit.xml."
     ),
     ("audit", "[check:"): Shows('"short_title": {"query": "select url', '"severity": "notice"'),
-    ("crawling", "seeds.csv"): Shows('"queued": 0, "fetched": 3, "failed": 1', '"complete": true'),
     ("commands", "wait"): Shows("Added 1 seed.", "The crawl is complete, with 3 pages.\n" * 2),
-    ("extract", "[extract:jsonld]"): Shows('"each": "li.product"', '"price as number": ".price"', '"jsonld": {}'),
-    ("extract", "[extract:stock]"): Shows('"each": "$.results[*]"', '"@follow": "$.next"'),
-    ("data", "reparse"): Shows(
-        '{"extractor": "opengraph", "data": {"og:title": "The shop"}}',
-        "Parsed 3 stored versions again.\nrecords 1 opengraph",
-    ),
-    ("corpus", "search link"): Shows(
-        f"1. Example shop\n{HOME}\nKettles From $25, behind any «link».", f"{HOME} Example shop 0."
-    ),
+    ("corpus", "store.db"): Shows(f"new {HOME} 2", f"new {ABOUT} 1"),
+    ("corpus", "corpus/"): Shows("3 files written", "1 file written, 0 removed", "# Kettles\nFrom $19"),
+    ("crawling", "seeds.csv"): Shows('"queued": 0, "fetched": 3, "failed": 1', '"complete": true'),
     ("database", "db start"): Shows("postgresql://ampelopsis@/postgres?host=", "The server is stopped."),
     ("database", "schema = shops"): Shows(
         '"schema": "shops"', '"dsn": "postgresql://crawler:secret@db.example.org/crawls"'
@@ -70,6 +70,9 @@ RESULTS = {
         "Imported 4 responses. The crawl has 3 pages.",
     ),
     ("export", "--temporary"): Shows("\n# Kettles\nFrom $25", '"headings": ["Kettles"]'),
+    ("export", "assets=true"): Shows("Exported 5 responses", f"WARC-Target-URI: {HOME}logo.png"),
+    ("extract", "[extract:jsonld]"): Shows('"each": "li.product"', '"price as number": ".price"', '"jsonld": {}'),
+    ("extract", "[extract:stock]"): Shows('"each": "$.results[*]"', '"@follow": "$.next"'),
     ("frontier", "ten_tags"): Shows("\n3\n"),
     ("frontier", "enqueue"): Shows("failed 2 http_error", after=("crawl",)),
     ("frontier", "--compare"): Shows(
@@ -85,21 +88,25 @@ RESULTS = {
     ),
     ("history", "changes_since"): Shows(f"{HOME} new TIME", f"{SHOP} new TIME", f"{ABOUT} new TIME"),
     ("history", "ignore_changes"): Shows(r"time, .views\n//p[starts-with("),
-    ("howto", "--example"): Shows("Checked 3 pages", f"{MISSING},404,http_error,1,{HOME}"),
-    ("howto", "assets=true"): Shows("Exported 5 responses", f"WARC-Target-URI: {HOME}logo.png"),
-    ("howto", "kettle cost"): Shows(f"1. Products\n{SHOP}\n«Kettle» $30", f"{HOME}\n«Kettles» From $25"),
-    ("howto", "store.db"): Shows(f"new {HOME} 2", f"new {ABOUT} 1"),
-    ("howto", "corpus/"): Shows("3 files written", "1 file written, 0 removed", "# Kettles\nFrom $19"),
     ("login", "login_url"): Shows('"login_user": "ann@example.org", "login_password": "correct horse"'),
     ("machines", "prague"): Shows('"instance": "prague"', '"shop.example.org": {"instance": "tokyo"}'),
     ("machines", "compact"): Shows("Recompressed 3 bodies", "Checked 3 bodies: all match their hashes"),
     ("machines", "db backup"): Shows(
         "Restored 3 pages", f"{SHOP} Products", after=("sql", "--set", "schema=copy", "select url, title from pages")
     ),
+    ("parsers", "reparse"): Shows(
+        '{"extractor": "opengraph", "data": {"og:title": "The shop"}}',
+        "Parsed 3 stored versions again.\nrecords 1 opengraph",
+    ),
     ("python", "status.failed"): Shows(f"3 pages, 1 failed\n{MISSING} http_error"),
     ("python", "to_arrow"): Shows("{'name': 'Kettle', 'price': 30}", f"[{{'url': '{SHOP}', 'name': 'Kettle'}}]"),
     ("python", "asyncio"): Shows("3 pages"),
     ("python", "scrape"): Shows("# Kettles\nFrom $25"),
+    ("search", "search link"): Shows(
+        f"1. Example shop\n{HOME}\nKettles From $25, behind any «link».",
+        f"1. Products\n{SHOP}\n«Kettle» $30",
+        f"{HOME} Example shop 0.",
+    ),
     ("settings", "X-Team"): Shows('"delay": 1.0', '"delay": 0.1', '["X-Team: audit", "Accept-Language: en"]'),
     ("settings", "--unset"): Shows("Crawled 3 pages", "delay is now 2", "max_depth is now unset (was 1)."),
     ("views", "source_url"): Shows(f"{ABOUT} Home", "failed http_error 1", "fetched 3", f"{ABOUT} demo/1.0"),
@@ -107,8 +114,10 @@ RESULTS = {
 
 
 def front_page(price):
+    product = {"@type": "Product", "name": "Kettle", "offers": {"@type": "Offer", "price": price.lstrip("$")}}
     return ok(
         f"""<title>Example shop</title><meta property="og:title" content="The shop"><img src="/logo.png">
+        <script type="application/ld+json">{json.dumps(product)}</script>
         <h1>Kettles</h1><p>From <span class="price">{price}</span>, behind any link.</p>
         <p><a href="/shop/">Shop</a> <a href="/some/page">About</a> <a href="/missing">Old offer</a></p>"""
     )
@@ -140,14 +149,14 @@ def tidied(text):
     return "\n" + "".join(" ".join(line.split()) + "\n" for line in text.splitlines() if line.strip())
 
 
-def run(cli, language, code):
+def run(cli, language, code, status=0):
     if language == "sql":
         return cli("sql", code)
     command = cli.command
     script = re.sub(r"\./run|ampelopsis(?= )", " ".join(command), code)
     cli.command = ["sh", "-ec", script] if language == "sh" else [sys.executable, "-c", code]
     try:
-        return cli()
+        return cli(status=status)
     finally:
         cli.command = command
 
@@ -167,7 +176,8 @@ def test_an_example_gives_its_result(request, embedded_cli, page, language, code
             cli.settings["dsn"] = request.getfixturevalue("dsn")
         if language == "sql" or "content_changes_since" in code:
             request.getfixturevalue("crawled")(site.url, extract={"product": {"price": ".price"}})
-        done = [run(cli, language, code.replace("https://example.org", site.url).replace("example.org", site.host))]
+        code = code.replace("https://example.org", site.url).replace("example.org", site.host)
+        done = [run(cli, language, code, shows.status)]
         done += [cli(*shows.after)] if shows.after else []
         printed = [text for each in done for text in (each.stdout, each.stderr)]
         shown = tidied("\n".join([*printed, *written_files()])).replace(site.host, "example.org")
