@@ -107,6 +107,7 @@ create table amp_host (
     revoked_from integer,
     -- The address whose address_rate last held the host back.
     waits_for_address text,
+    -- A page of it has been queued again, so its first crawl is over, and records that appear are news.
     revisited boolean not null default false,
     primary key (id),
     constraint amp_host_name_key unique (name),
@@ -215,6 +216,7 @@ create table amp_url (
     is_action boolean not null default false,
     -- For a URL that ends in #post-HASH: the media type of what is sent, a line break, and the body.
     post text,
+    -- When a downloader last failed or skipped it with no request, which amp_fetch does not record.
     refused_at timestamptz,
     primary key (host_id, id),
     constraint url_explains_its_state check (state = any ( case when reason is null then '{queued,fetched}'::text[] else '{fetched,failed,skipped}'::text[] end)),
@@ -345,9 +347,13 @@ create table amp_document (
     text text,
     -- The version of the reader that made it; null for one from format 1, or of a type that has no reader.
     reader text,
+    -- A digest of the extractors, the parser and ignore_changes that read it; null if there were none.
     recipe bigint,
+    -- As digest, less what ignore_changes matches; null if that is not set.
     watched_digest bigint,
+    -- An error ended its reading, so it may have more records than were found.
     is_cut boolean not null default false,
+    -- An extractor passed over markup that it could not read, so records may be missing.
     is_partly_read boolean not null default false,
     primary key (host_id, url_id, attempt),
     constraint document_change_is_named check (change = any (array['new'::text, 'changed'::text]))
@@ -794,7 +800,7 @@ create table amp_audit_state (
     constraint audit_state_is_one_row check (one)
 );
 
--- How each host's sign-in stands in this run. See 74_logins.sql.
+-- How each host's sign-in stands in this run. See routines/74_logins.sql.
 create table amp_sign_in (
     host_id integer not null,
     -- A digest of login_url and login_user, by which hosts know that they share an account.
@@ -807,6 +813,65 @@ create table amp_sign_in (
     primary key (host_id),
     constraint sign_in_has_a_result check (result = any (array['accepted'::text, 'unsure'::text, 'refused'::text]))
 );
+
+-- For a host with a login, a page that offered to sign out. It tells a later run whether that is signed in too.
+create table amp_witness (
+    host_id integer not null,
+    url_id bigint not null,
+    primary key (host_id)
+);
+
+-- The view items_NAME of each extractor, as db/item_views.py last made it.
+create table amp_item_view (
+    extractor text not null,
+    name text not null,
+    -- In the order in which the user wrote them, which the rules do not keep.
+    fields text[] not null,
+    query text not null,
+    primary key (extractor)
+);
+
+-- A keyed record that joined or left a page, until it is known whether it only moved.
+create table amp_sighting (
+    url_id bigint not null,
+    seen_at timestamptz not null,
+    -- When it is next looked at.
+    due_at timestamptz not null,
+    recipe bigint,
+    host_id integer not null,
+    attempt integer not null,
+    position integer not null,
+    is_present boolean not null,
+    extractor text not null,
+    key text collate "C",
+    -- As today's code reads it; null if that does not find it.
+    data jsonb,
+    -- As it was stored, if other code read that.
+    stored_data jsonb
+) with (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000, vacuum_truncate = false);
+create index amp_sighting_due on amp_sighting (due_at);
+create index amp_sighting_url on amp_sighting (host_id, url_id);
+
+create sequence amp_item_cursor as bigint start 1;
+
+-- How records changed, in the order of commits.
+create table amp_item_change (
+    cursor bigint not null,
+    url_id bigint not null,
+    changed_at timestamptz not null,
+    host_id integer not null,
+    position integer not null,
+    extractor text not null,
+    key text collate "C",
+    change text not null,
+    field text,
+    old jsonb,
+    new jsonb,
+    primary key (cursor),
+    constraint item_change_is_named check (change = any (array['new'::text, 'changed'::text, 'gone'::text]))
+);
+create index amp_item_change_key on amp_item_change (host_id, md5(key), cursor) where key is not null;
+create index amp_item_change_url on amp_item_change (host_id, url_id);
 
 -- An [alert:NAME] section that a command has run. Where it sends is a secret, and is not stored.
 create table amp_alert (
@@ -844,57 +909,3 @@ create table amp_alert_row (
     constraint amp_alert_row_sent_has_no_error check (sent_at is null or error is null)
 );
 create index amp_alert_row_unsent on amp_alert_row (name, id) where sent_at is null;
-
-create table amp_sighting (
-    url_id bigint not null,
-    seen_at timestamptz not null,
-    due_at timestamptz not null,
-    recipe bigint,
-    host_id integer not null,
-    attempt integer not null,
-    position integer not null,
-    is_present boolean not null,
-    extractor text not null,
-    key text collate "C",
-    data jsonb,
-    stored_data jsonb
-) with (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000, vacuum_truncate = false);
-create index amp_sighting_due on amp_sighting (due_at);
-create index amp_sighting_url on amp_sighting (host_id, url_id);
-
-create sequence amp_item_cursor as bigint start 1;
-
-create table amp_item_change (
-    cursor bigint not null,
-    url_id bigint not null,
-    changed_at timestamptz not null,
-    host_id integer not null,
-    position integer not null,
-    extractor text not null,
-    key text collate "C",
-    change text not null,
-    field text,
-    old jsonb,
-    new jsonb,
-    primary key (cursor),
-    constraint item_change_is_named check (change = any (array['new'::text, 'changed'::text, 'gone'::text]))
-);
-create index amp_item_change_key on amp_item_change (host_id, md5(key), cursor) where key is not null;
-create index amp_item_change_url on amp_item_change (host_id, url_id);
-
--- The view items_NAME of each extractor, as db/item_views.py last made it.
-create table amp_item_view (
-    extractor text not null,
-    name text not null,
-    -- In the order in which the user wrote them, which the rules do not keep.
-    fields text[] not null,
-    query text not null,
-    primary key (extractor)
-);
-
--- For a host with a login, a page that offered to sign out. It tells a later run whether that is signed in too.
-create table amp_witness (
-    host_id integer not null,
-    url_id bigint not null,
-    primary key (host_id)
-);
