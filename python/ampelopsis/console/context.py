@@ -16,10 +16,11 @@ from ampelopsis.config import Config
 from ampelopsis.config.ini import INI
 from ampelopsis.console.crawl_process import CrawlProcess
 from ampelopsis.console.indexer import BackgroundIndexer
+from ampelopsis.console.remover import BackgroundRemover
 from ampelopsis.console.sampler import Sampler
 from ampelopsis.console.templating import render
 from ampelopsis.crawl import Crawl
-from ampelopsis.db import console_overview
+from ampelopsis.db import console_overview, console_removal
 from ampelopsis.db.session import Session
 from ampelopsis.errors import AmpelopsisError, NoCrawlError
 
@@ -67,9 +68,11 @@ class Console:
         self._idle: LifoQueue[Crawl] = LifoQueue()
         for crawl in self._crawls:
             self._idle.put(crawl)
+        self.remover = BackgroundRemover(config)
         # A wrong address or password is better told now, in the terminal.
         with suppress(NoCrawlError), self.reading() as first:
-            first.connect()
+            for removal in console_removal.unfinished(first.connect()):
+                self.remover.finish(removal, patience=0)
         self.runner, self.indexer = CrawlProcess(config), BackgroundIndexer(config)
         self.sampler = Sampler(self.reading)
 
@@ -109,6 +112,7 @@ class Console:
         """Stops the crawl and the threads, and closes the connections."""
         self.runner.stop()
         self.indexer.stop()
+        self.remover.stop()
         self.sampler.stop()
         with suppress(Empty):
             for _ in self._crawls:
@@ -142,4 +146,5 @@ class RequestContext:
         notice = next((each for each in self.console.notices.copy() if each.key == self.text("said")), None)
         url = self.request.url.remove_query_params(["said", "poll"])
         here = f"{url.path}?{url.query}" if url.query else url.path
+        values["removal"] = self.console.remover.progress
         return render(template, status_code, csrf=self.console.csrf, notice=notice, here=here, path=url.path, **values)

@@ -19,7 +19,7 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from ampelopsis.config import Config
-from ampelopsis.console import actions, overview, page, problems, rules_page, search, sql_page, structure
+from ampelopsis.console import actions, overview, page, problems, removal, rules_page, search, sql_page, structure
 from ampelopsis.console.context import Console, RequestContext
 from ampelopsis.console.security import Guard, same
 from ampelopsis.console.templating import error_page
@@ -32,6 +32,7 @@ MAX_FORM = 1_000_000
 PAGES: dict[str, View] = {
     "/": overview.overview,
     "/hosts": overview.hosts,
+    "/remove": removal.confirm,
     "/rules": rules_page.rules,
     "/problems": problems.problems,
     "/search": search.search,
@@ -39,7 +40,12 @@ PAGES: dict[str, View] = {
     "/structure": structure.structure,
     "/sql": sql_page.blank,
 }
-FORMS: dict[str, View] = {"/sql": sql_page.run, "/rules": rules_page.save, "/do/{action}": actions.act}
+FORMS: dict[str, View] = {
+    "/sql": sql_page.run,
+    "/remove": removal.remove,
+    "/rules": rules_page.save,
+    "/do/{action}": actions.act,
+}
 
 
 async def _fields(request: Request) -> dict[str, str]:

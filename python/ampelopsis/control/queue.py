@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ampelopsis.config import Config
 from ampelopsis.config.arguments import one_or_many, read_argument
-from ampelopsis.db import hosts, indexing, lookup, rules, urls
+from ampelopsis.db import bodies, hosts, indexing, lookup, rules, tasks, urls
 from ampelopsis.db.lookup import Connect
 from ampelopsis.db.session import Session
 from ampelopsis.errors import UsageError
@@ -47,7 +47,15 @@ def purge(session: Session, config: Config, unpacker: Unpacker, selection: urls.
     """Deletes URLs and their bodies, in the body_store too. Returns how many URLs."""
     if dry_run:
         return urls.count(session, selection)
-    if number := urls.purge(session, selection):
-        indexing.apply_removals(session)
-        relocate.sweep(session, unpacker, rules.rulebook(session, config).root.body_store)
+    if number := tasks.finish(session, urls.start_purge(session, selection)):
+        drop_purged(session, config, unpacker)
+    else:
+        bodies.drop_orphans(session)
     return number
+
+
+def drop_purged(session: Session, config: Config, unpacker: Unpacker) -> None:
+    """Drops the bodies and index entries that only purged URLs had."""
+    bodies.drop_orphans(session)
+    indexing.apply_removals(session)
+    relocate.sweep(session, unpacker, rules.rulebook(session, config).root.body_store)

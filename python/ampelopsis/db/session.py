@@ -4,7 +4,7 @@ import json
 import re
 import select
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import Any, TypeVar
 
 import psycopg
@@ -119,6 +119,11 @@ class Session:
 
     def close(self) -> None:
         self.connection.close()
+
+    def cancel(self) -> None:
+        """Asks the server to end the statement that is running, if there is one. Any thread may call it."""
+        with suppress(psycopg.Error):
+            self.connection.cancel_safe(timeout=2)
 
     def fileno(self) -> int:
         with self.translating():

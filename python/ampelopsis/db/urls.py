@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from ampelopsis.db import bodies, tasks
+from ampelopsis.db import tasks
 from ampelopsis.db.session import Session
 from ampelopsis.model import FAILED_REASONS, Role
 from ampelopsis.web.urls import host_of
@@ -61,12 +61,10 @@ def recrawl(session: Session, host_ids: list[int] | None, older_than: float | No
 
 
 def count(session: Session, selection: UrlSelection) -> int:
-    """Counts the URLs that `purge` would delete."""
+    """Counts the URLs that a purge would delete."""
     return int(session.value("count_selection", **selection._asdict()))
 
 
-def purge(session: Session, selection: UrlSelection) -> int:
-    """Deletes URLs and all that is stored of them. Returns how many."""
-    purged = tasks.finish(session, session.value("purge", **selection._asdict()))
-    bodies.drop_orphans(session)
-    return purged
+def start_purge(session: Session, selection: UrlSelection) -> int:
+    """Starts the task that deletes URLs and all that is stored of them but their bodies. Returns its id."""
+    return int(session.value("purge", **selection._asdict()))

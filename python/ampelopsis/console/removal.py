@@ -1,0 +1,51 @@
+"""Removing a site: the page that says what goes, and its button."""
+
+from starlette.responses import RedirectResponse, Response
+
+from ampelopsis.console.context import RequestContext
+from ampelopsis.console.templating import error_page
+from ampelopsis.db import console_removal, tasks, urls
+from ampelopsis.db.console_removal import Removal
+from ampelopsis.text.figures import counted
+
+HOSTS = 50
+# How long the button waits for the deletion, before it leaves the rest to the background.
+PATIENCE = 3
+
+
+def confirm(context: RequestContext) -> Response:
+    """Lists what removing a site would delete."""
+    site, offset = context.text("host"), context.number("offset")
+    with context.console.reading() as crawl:
+        hosts = console_removal.hosts_of(crawl.connect(), site)
+        if not hosts:
+            return error_page(404, "There is no such site", "It is not in this crawl, or has been removed.")
+        domain_seed = console_removal.domain_seed(crawl.connect(), [host.id for host in hosts])
+        rules = crawl.rules(foresee=True)
+    return context.render(
+        "remove.html",
+        site=site,
+        hosts=hosts,
+        offset=offset,
+        step=HOSTS,
+        domain_seed=domain_seed,
+        still_asked=rules.stores_assets or rules.root.check_external,
+        has_grown=context.request.method == "POST",
+    )
+
+
+def remove(context: RequestContext) -> Response:
+    """Takes a site out of the crawl at once, and has all that is stored of it deleted."""
+    site = context.text("host")
+    with context.console.writing() as crawl:
+        session = crawl.connect()
+        host_ids = [host.id for host in console_removal.hosts_of(session, site)]
+        # A seed may have been redirected since, to a host that the user was not asked about.
+        if not host_ids or len(host_ids) != context.number("hosts"):
+            return confirm(context)
+        task = urls.start_purge(session, urls.UrlSelection(None, host_ids, None))
+        tasks.step(session, task)
+    deleted = context.console.remover.finish(Removal(task, site), PATIENCE)
+    if deleted is None:
+        return RedirectResponse("/hosts", 303)
+    return context.tell("/hosts", f"Removed {site}: deleted {counted(deleted, 'URL')}.")
