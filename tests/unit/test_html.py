@@ -36,6 +36,8 @@ def test_links(markup, links):
     ("markup", "text"),
     [
         ("<h1>One</h1><p>two  <b>th</b>ree<p>four", "One\ntwo three\nfour"),
+        ("<p>a\nb<pre>if c:\n\n\t<b>d</b>  e \n</pre><pre> f<br>g</pre>h", "a b\nif c:\n\td  e\n f\ng\nh"),
+        ("<pre>a\n<pre>b\nc</pre></pre><pre> \n</pre>", "a\nb\nc"),
         ("<title>no</title><style>no</style><p>a &amp; b<script>no</script>", "a & b"),
         (b"<meta charset=windows-1251><p>\xe4\xe0", "да"),
         ("<p>é".encode("utf-16"), "é"),

@@ -14,7 +14,7 @@ from ampelopsis.web.robots import TOKEN, directives
 from ampelopsis.web.urls import normalize
 
 # Raise the number with any change to the title, the text or the built-in records that a page gives.
-VERSION = f"html 3, turbohtml {turbohtml.__version__}"
+VERSION = f"html 4, turbohtml {turbohtml.__version__}"
 
 _TELLING = ("a", "link", "meta", "iframe", "area", "frame")
 _SILENT = text.all_but(*_TELLING, "img", "base")

@@ -1,8 +1,8 @@
-"""A page's readable text: a line for each block, with its white space collapsed."""
+"""A page's readable text: a line for each block, with its white space collapsed. Preformatted text keeps its lines."""
 
 import re
 
-from turbohtml import Document, DocumentFragment, Element, NodeFilter, NodeIterator
+from turbohtml import Document, DocumentFragment, Element, NodeFilter, NodeIterator, Text
 
 # The commonest first, since a selector tries them in turn.
 BLOCKS = (
@@ -12,12 +12,15 @@ BLOCKS = (
     *("listing", "main", "menu", "nav", "ol", "optgroup", "plaintext", "search", "select", "summary", "table"),
     *("tbody", "textarea", "tfoot", "th", "thead", "xmp"),
 )
+PREFORMATTED = ("pre", "listing", "xmp", "plaintext")
 # A shadow root is a template that shows.
 UNSHOWN = "script,style,title,noembed,noframes,template:not([shadowrootmode])"
 
 _SPLITTING = NodeFilter.SHOW_COMMENT | NodeFilter.SHOW_PROCESSING_INSTRUCTION | NodeFilter.SHOW_DOCUMENT_FRAGMENT
 _BREAK = "\0"  # Between blocks. The parser lets none through.
 _SPACING = bytes.maketrans(b"\t\n\v\f\r" + _BREAK.encode(), b"     \n")
+# Stands in for preformatted text while the rest is collapsed. No other line can be a lone space.
+_SET_ASIDE = f"{_BREAK} {_BREAK}"
 _SPACES = re.compile(r"  +")
 
 
@@ -43,8 +46,25 @@ def flatten(root: Element, selector: str) -> None:
 
 
 def lines_of(tree: Document | Element) -> str:
-    """The text of a tree that has been flattened to its blocks."""
+    """The text of a tree that has been flattened to its blocks. It takes the preformatted text out of the tree."""
+    listings = _set_aside_preformatted(tree)
     text = (
         _BREAK.join(filter(None, map(str.strip, tree.stripped_strings))).replace("\xa0", " ").encode(errors="replace")
     )
-    return _SPACES.sub(" ", text.translate(_SPACING).decode())
+    collapsed = _SPACES.sub(" ", text.translate(_SPACING).decode())
+    return "".join(map(str.__add__, collapsed.split("\n \n"), [*listings, ""])) if listings else collapsed
+
+
+def _set_aside_preformatted(tree: Document | Element) -> list[str]:
+    """Returns each run of preformatted text, with its indentation but without blank lines, and marks its place."""
+    listings = []
+    for block in tree.iter_elements(PREFORMATTED):
+        if isinstance(block.parent, Element) and block.parent.closest(",".join(PREFORMATTED)):
+            continue
+        for node in NodeIterator(block, NodeFilter.SHOW_TEXT):
+            assert isinstance(node, Text)
+            if (data := node.data).strip():
+                lines = map(str.rstrip, data.replace("\xa0", " ").splitlines())
+                listings.append("\n".join(filter(None, lines)).encode(errors="replace").decode())
+                node.data = _SET_ASIDE
+    return listings
