@@ -61,7 +61,8 @@ where c.number > 0;
 -- name: console_problems
 select u.url, u.state, u.reason, u.status, u.detail,
        (select coalesce(json_agg(r), '[]') from amp_referrers(u.host_id, u.id, $referrers) r) as referrers,
-       (select url from amp_url_at(u.found_on_host, u.found_on_id)) as found_on
+       -- The page that it was found on may have lost the link since. One that has not is among the referrers.
+       (select url from amp_url_at(u.found_on_host, u.found_on_id) s where s.role = 'sitemap' or s.redirect_id = u.id) as found_on
 from (select u.* from unnest($reasons::text[]) r (name),
            lateral (select * from amp_url where reason = r.name and host_id between $first_host and $last_host
                     order by host_id limit $offset::integer + $limit::integer) u
@@ -101,43 +102,6 @@ select u.url, d.title, (select count(*) from match) as matches, h.link,
 from hit, amp_url_at(hit.host_id, hit.url_id) u, amp_hit(hit.host_id, hit.url_id, $words, E'\x02\x03') h,
      lateral (select * from amp_document where host_id = u.host_id and url_id = u.id and attempt = u.version offset 0) d
 order by hit.weighted desc, u.id;
-
--- name: console_page
-select u.host_id, u.id, u.url, u.version, u.fetched_at, f.content_type, f.size, f.head, d.title, d.description, d.lang,
-       left(d.text, $text_length) as text, d.url_id is not null as parsed
-from amp_url u
-left join amp_fetch f on f.host_id = u.host_id and f.url_id = u.id and f.attempt = coalesce(u.version, u.attempts)
-left join amp_document d on d.host_id = u.host_id and d.url_id = u.id and d.attempt = u.version
-where u.url = $url;
-
--- name: console_links_in
-select url, anchor, through from amp_referrers($host_id, $url_id, $limit);
-
--- name: console_links_out
--- One stored row of a page's links, and whether another follows.
-select t.url, t.state, t.status, t.reason, e.anchor,
-       exists (select from amp_link where host_id = $host_id and url_id = $url_id and part > l.part) as more
-from (select * from amp_link where host_id = $host_id and url_id = $url_id order by part offset $part limit 1) l,
-     unnest(l.target_hosts, l.target_ids, string_to_array(l.anchors, E'\n')) with ordinality e (host_id, id, anchor, n),
-     amp_url_at(e.host_id, e.id) t
-order by e.n;
-
--- name: console_items
-select extractor, left(jsonb_pretty(data), 10000) as data from amp_item
-where host_id = $host_id and url_id = $url_id and attempt = $attempt order by extractor, position limit $limit;
-
--- name: console_front_page
-select url from (select * from amp_url where host_id = $host_id order by id limit 20) u
-order by role = 'page' desc, state = 'fetched' desc, id limit 1;
-
--- name: console_nodes
--- Each URL with where it leads: its redirect, or its first links to other pages of its host.
-select u.host_id, u.id, u.url, u.state, u.redirect_host, u.redirect_id,
-       (select left(title, 120) from amp_document where host_id = u.host_id and url_id = u.id and attempt = u.version) as title,
-       array(select e.id from (select * from amp_link where $with_links and host_id = u.host_id and url_id = u.id order by part limit 4) l,
-                    unnest(l.target_hosts, l.target_ids, string_to_array(l.kinds, null)) e (host_id, id, kind)
-             where e.host_id = u.host_id and e.kind not in ('a', 'A', 'c', 'C')) as targets
-from unnest($host_ids::integer[], $url_ids::bigint[]) k (host_id, id), amp_url_at(k.host_id, k.id) u;
 
 -- name: console_fetch_again
 select amp_fetch_again($url);

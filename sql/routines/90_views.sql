@@ -98,7 +98,7 @@ comment on column pages.fetched_at is 'When this body was requested.';
 comment on column pages.title is 'The title.';
 comment on column pages.description is 'The meta description.';
 comment on column pages.lang is 'The language that it declares.';
-comment on column pages.text is 'Readable text, a line for each block.';
+comment on column pages.text is 'Readable text, a line for each block. Preformatted text keeps its lines.';
 comment on column pages.noindex is 'Whether a meta tag or X-Robots-Tag says noindex.';
 comment on column pages.declared_canonical is 'Its rel=canonical URL.';
 comment on column pages.canonical_url is 'The stored page at the end of its rel=canonical links and their redirects; else itself.';

@@ -1,32 +1,56 @@
 -- What the console needs beyond its queries. None of it reads more of a big crawl than of a small one.
 
--- Some of the links to a URL. The GIN index lists every match before it gives the first, which is slow
--- for a link in a menu; but such a link is on the host's first pages too, so those are tried first.
-create or replace function amp_some_links_to(host integer, target bigint, wanted integer) returns setof amp_link
-language plpgsql stable set enable_seqscan = off as $$
+-- A sign-in page may have a redirect from every URL of its site.
+create or replace function amp_max_aliases() returns integer language sql immutable return 1000;
+
+-- The id of a URL and those of the URLs whose redirects lead to it, the nearest first.
+create or replace function amp_aliases(target bigint) returns bigint[] language sql stable as $$
+    with recursive alias (id) as (
+        values (target)
+        union
+        select r.id from alias a, lateral (select id from amp_url where redirect_id = a.id limit amp_max_aliases()) r
+    )
+    select array(select id from alias limit amp_max_aliases())
+$$;
+
+-- The other pages that link to one of a URL's aliases, each once: those of its own host first, and then by key.
+-- The GIN index lists every match before it gives the first, which is slow for a link in a menu. So the host's
+-- links are read in their order for as long as one row in twelve matches, and the index gives the rest.
+create or replace function amp_linking_pages(host integer, aliases bigint[], wanted integer)
+returns table (source_host integer, source_id bigint) language plpgsql stable set enable_seqscan = off as $$
 declare
-    early amp_link[] := array(
-        select l from (select l from amp_link l where host_id = host order by url_id, part limit 12 * wanted) first
-        where target = any ((l).target_ids) and (l).url_id <> target limit wanted);
+    step integer := least(wanted, 25);
+    after_id bigint := 0;
+    sources bigint[];
 begin
-    if cardinality(early) = wanted then
-        return query select * from unnest(early);
-    else
-        return query select * from amp_link where target_ids @> array[target] and url_id <> target limit wanted;
-    end if;
+    while wanted > 0 loop
+        sources := array(
+            select distinct url_id
+            from (select url_id, target_ids from amp_link where host_id = host and url_id > after_id order by url_id, part limit 12 * step) l
+            where target_ids && aliases and url_id <> aliases[1] order by url_id limit wanted);
+        exit when cardinality(sources) < least(step, wanted);
+        return query select host, unnest(sources);
+        wanted := wanted - cardinality(sources);
+        after_id := sources[cardinality(sources)];
+    end loop;
+    return query
+        select host_id, url_id from (select host_id, url_id from amp_link where target_ids && aliases offset 0) l
+        where url_id <> aliases[1] and (host_id <> host or url_id > after_id)
+        group by host_id, url_id order by host_id <> host, host_id, url_id limit wanted;
 end $$;
 
--- Some of the pages that link to a URL, or to one that redirects to it.
-create or replace function amp_referrers(host integer, target bigint, wanted integer)
+-- Some of the pages that link to a URL. `through` is the URL that a page names, if it only links by way of a redirect.
+create or replace function amp_referrers(host integer, target bigint, wanted integer, skipped integer = 0)
 returns table (url text, anchor text, through text) language sql stable as $$
-    with recursive alias (host_id, id, url) as (
-        values (host, target, null::text)
-        union
-        select r.* from alias a, lateral (select host_id, id, url from amp_url where redirect_id = a.id and id <> target limit 10) r
-    )
-    select s.url, split_part(l.anchors, E'\n', array_position(l.target_ids, a.id)), a.url
-    from (select * from alias limit 10) a, amp_some_links_to(a.host_id, a.id, wanted) l, amp_url_at(l.host_id, l.url_id) s
-    limit wanted
+    select s.url, link.anchor, (select t.url from amp_url_at(link.host_id, link.id) t where t.id <> target)
+    from amp_aliases(target) aliases,
+         lateral (select * from amp_linking_pages(host, aliases, skipped + wanted) with ordinality offset skipped) p,
+         amp_url_at(p.source_host, p.source_id) s,
+         lateral (select e.* from (select * from amp_link where host_id = s.host_id and url_id = s.id offset 0) l,
+                       unnest(l.target_hosts, l.target_ids, string_to_array(l.anchors, E'\n')) with ordinality e (host_id, id, anchor, n)
+                  where l.target_ids && aliases and e.id = any (aliases)
+                  order by e.id <> target, coalesce(e.anchor, '') = '', l.part, e.n limit 1) link
+    order by p.ordinality
 $$;
 
 -- The attempts at the end of the table's file, which are the latest unless they took the place of purged ones.

@@ -33,5 +33,8 @@ def test_no_page_reads_the_backlog(backlog, dsn, serve, cli):  # noqa: F811
         for path, fields in pages:
             assert console.text(path, **fields)
             read = read_so_far() - before
-            assert 0 < read < (4000 if path in ("/search", "/structure") else 1500), (path, fields)
+            assert 0 < read < (4000 if path in ("/search", "/structure") or fields.get("tab") == "links" else 1500), (
+                path,
+                fields,
+            )
             before += read

@@ -1,13 +1,16 @@
 """All that the crawl knows of one URL, a tab at a time."""
 
+import re
+from collections import Counter
 from collections.abc import Callable
-from itertools import islice
 from typing import Any
 
 from starlette.responses import Response
 
 from ampelopsis.analysis.version_diff import diff
+from ampelopsis.analysis.why import MAX_TRAIL
 from ampelopsis.console.context import RequestContext
+from ampelopsis.console.list_part import ListPart
 from ampelopsis.db import console_urls
 from ampelopsis.db.console_urls import PageDetails
 from ampelopsis.db.history import version_list
@@ -15,35 +18,55 @@ from ampelopsis.db.session import Session
 from ampelopsis.web.urls import host_of
 
 Values = dict[str, Any]
-MAX_TEXT = 100_000
-MAX_LISTED = 50
-MAX_LINKS_IN = 25
-MAX_LINES = 3000
+# How much of each list one screen shows.
+CHARACTERS = 100_000
+ROWS = 50
+LINKS_IN = 25
+LINKS_OUT = 100
+DIFF_LINES = 3000
+ITEM_LENGTH = 10_000
+# The pages that link to a URL are counted this far past those that are shown.
+COUNTED_LINKS = 5000
+
+
+def _text(context: RequestContext, session: Session, page: PageDetails) -> Values:
+    text = console_urls.text(session, page)
+    part = ListPart.nearest(context.number("part"), CHARACTERS, len(text))
+    return {"text": part.of(text), "part": part}
+
+
+def _links_in(context: RequestContext, session: Session, page: PageDetails) -> Values:
+    number = context.number("inward", 10_000_000)
+    count = console_urls.count_links_in(session, page, cap=number * LINKS_IN + COUNTED_LINKS)
+    part = ListPart.nearest(number, LINKS_IN, count.pages)
+    inward = console_urls.links_in(session, page, offset=part.start, limit=part.size) if count.pages else []
+    return {"inward": inward, "inward_part": part, "is_exact": count.is_exact}
 
 
 def _links(context: RequestContext, session: Session, page: PageDetails) -> Values:
-    part = context.number("part")
-    return {
-        "inward": console_urls.links_in(session, page, limit=MAX_LINKS_IN),
-        "most": MAX_LINKS_IN,
-        "outward": console_urls.links_out(session, page, part=part),
-        "part": part,
-    }
+    part = ListPart.nearest(context.number("part"), LINKS_OUT, console_urls.count_links_out(session, page))
+    outward = console_urls.links_out(session, page, offset=part.start, limit=part.size)
+    return {"outward": outward, "part": part} | _links_in(context, session, page)
 
 
 def _headers(context: RequestContext, session: Session, page: PageDetails) -> Values:
-    status_line, *lines = (page.head or "").strip().splitlines() or [""]
+    attempts = console_urls.responses(session, page)
+    place = attempts.index(asked) if (asked := context.number("attempt")) in attempts else 0
+    response = console_urls.response(session, page, attempts[place]) if attempts else None
+    # Only these end a line: read as Latin-1, a value may hold others that `splitlines` would take.
+    status_line, *lines = re.split(r"\r?\n(?![ \t])", ((response and response.head) or "").strip("\r\n"))
     fields = []
     for name, _, value in (line.partition(":") for line in lines):
         # A session's cookie is as good as a password.
         hidden = name.strip().lower() == "set-cookie"
         fields.append((name, f"{value.partition('=')[0]}=(hidden)" if hidden else value))
-    return {"status_line": status_line, "fields": fields}
+    return {"response": response, "status_line": status_line, "fields": fields, "attempts": attempts, "place": place}
 
 
 def _items(context: RequestContext, session: Session, page: PageDetails) -> Values:
-    items = console_urls.items(session, page, limit=MAX_LISTED)
-    return {"items": items, "most": MAX_LISTED}
+    part = ListPart.nearest(context.number("part"), ROWS, console_urls.count_items(session, page))
+    items = console_urls.items(session, page, offset=part.start, limit=part.size, length=ITEM_LENGTH)
+    return {"items": items, "part": part}
 
 
 def _versions(context: RequestContext, session: Session, page: PageDetails) -> Values:
@@ -52,14 +75,23 @@ def _versions(context: RequestContext, session: Session, page: PageDetails) -> V
     changed = [each.attempt for each in kept[1:] if each.change] or attempts[1:]
     chosen = context.number("version") if context.number("version") in attempts[1:] else max(changed, default=None)
     pair = [attempts[attempts.index(chosen) - 1], chosen] if chosen else []
-    found = islice(diff(session, context.console.config, page.url, pair), 2, None)
-    lines, cut = list(islice(found, MAX_LINES)), next(found, None) is not None
-    first = attempts[0] if attempts else None
-    return {"versions": kept[::-1][:MAX_LISTED], "first": first, "chosen": chosen, "diff": lines, "cut": cut}
+    # The first two lines name the versions.
+    lines = list(diff(session, context.console.config, page.url, pair))[2:]
+    part = ListPart.nearest(context.number("part"), ROWS, len(kept))
+    diff_part = ListPart.nearest(context.number("lines"), DIFF_LINES, len(lines))
+    return {
+        "versions": part.of(kept[::-1]),
+        "part": part,
+        "first": attempts[0] if attempts else None,
+        "chosen": chosen,
+        "diff": diff_part.of(lines),
+        "diff_part": diff_part,
+        "signs": Counter(line[0] for line in lines),
+    }
 
 
 TABS: dict[str, Callable[[RequestContext, Session, PageDetails], Values]] = {
-    "text": lambda *_: {"most": MAX_TEXT},
+    "text": _text,
     "links": _links,
     "headers": _headers,
     "items": _items,
@@ -72,13 +104,14 @@ def page(context: RequestContext) -> Response:
     """Shows one tab of a URL's details or, for a URL that the crawl has not seen, why not."""
     with context.console.reading() as crawl:
         session, why = crawl.connect(), crawl.why(context.text("url"))
-        found = console_urls.page(session, why.url, text_length=MAX_TEXT)
+        found = console_urls.page(session, why.url)
         tab = context.text("tab") if found else "why"
         if found and tab not in TABS:
             tab = "text" if found.version else "why"
         values = TABS[tab](context, session, found) if found else {}
-        if found and tab == "why" and why.state == "failed":
-            values = _links(context, session, found)
+        if found and tab == "why":
+            values = {"part": ListPart.nearest(context.number("part"), ROWS, len(why.attempts)), "max_trail": MAX_TRAIL}
+            values |= _links_in(context, session, found) if why.state == "failed" else {}
     return context.render(
         "page.html", 200 if found else 404, why=why, page=found, host=host_of(why.url), tab=tab, tabs=TABS, **values
     )

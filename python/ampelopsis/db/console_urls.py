@@ -1,13 +1,10 @@
-"""The console's queries about URLs: problems, search hits, one page's details and a site's structure."""
+"""The console's queries about URLs: problems, search hits and one page's details."""
 
 from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
 from ampelopsis.db.session import Session
-
-# A URL's host id and its own id.
-UrlKey = tuple[int, int]
 
 
 class Referrer(NamedTuple):
@@ -46,7 +43,7 @@ class SearchHit(NamedTuple):
 
 
 class PageDetails(NamedTuple):
-    """A URL with its stored version or, if it has none, its latest attempt."""
+    """A URL with its stored version, if it has one."""
 
     host_id: int
     id: int
@@ -55,50 +52,45 @@ class PageDetails(NamedTuple):
     fetched_at: datetime | None
     content_type: str | None
     size: int | None
-    head: str | None
     title: str | None
     description: str | None
     lang: str | None
-    text: str | None
     parsed: bool
 
 
+class AttemptHead(NamedTuple):
+    """One attempt to fetch a URL. It has no `head` if no response came."""
+
+    attempt: int
+    fetched_at: datetime
+    reason: str | None
+    detail: str | None
+    head: str | None
+
+
+class LinkCount(NamedTuple):
+    """How many pages link to a URL. It is not exact if counting stopped early, or too many URLs redirect to it."""
+
+    pages: int
+    is_exact: bool
+
+
 class OutgoingLink(NamedTuple):
-    """A link and the state of its target. `more` says that the page has a further part of links."""
+    """A link and the state of its target."""
 
     url: str
     state: str
     status: int | None
     reason: str | None
     anchor: str | None
-    more: bool
 
 
 class ItemText(NamedTuple):
-    """An extracted item, as indented JSON."""
+    """An extracted item, as indented JSON, and the `length` of that before it was cut."""
 
     extractor: str
     data: str
-
-
-class LinkedUrl(NamedTuple):
-    """A URL with its redirect, and the ids of the first pages on its host that it links to."""
-
-    host_id: int
-    id: int
-    url: str
-    state: str
-    redirect_host: int | None
-    redirect_id: int | None
-    title: str | None
-    targets: list[int]
-
-    @property
-    def leads_to(self) -> list[UrlKey]:
-        """Where it redirects to or, if it does not, what it links to."""
-        if self.redirect_host is not None and self.redirect_id:
-            return [(self.redirect_host, self.redirect_id)]
-        return [(self.host_id, target) for target in self.targets]
+    length: int
 
 
 def _host_range(host_id: int | None) -> dict[str, int]:
@@ -138,37 +130,60 @@ def search(session: Session, words: str, under: str | None, *, offset: int, limi
     return session.records(SearchHit, "console_search", words=words, under=under, offset=offset, limit=limit, cap=cap)
 
 
-def page(session: Session, url: str, *, text_length: int) -> PageDetails | None:
-    """A URL's details with the start of its text, or None if the crawl has not seen it."""
-    return next(iter(session.records(PageDetails, "console_page", url=url, text_length=text_length)), None)
+def page(session: Session, url: str) -> PageDetails | None:
+    """A URL's details, or None if the crawl has not seen it."""
+    return next(iter(session.records(PageDetails, "console_page", url=url)), None)
 
 
-def links_in(session: Session, page: PageDetails, *, limit: int) -> list[Referrer]:
-    """Some of the pages that link to this one."""
-    return session.records(Referrer, "console_links_in", host_id=page.host_id, url_id=page.id, limit=limit)
+def _key(page: PageDetails) -> dict[str, int]:
+    return {"host_id": page.host_id, "url_id": page.id}
 
 
-def links_out(session: Session, page: PageDetails, *, part: int) -> list[OutgoingLink]:
-    """One part of a page's links, in their order on the page."""
-    return session.records(OutgoingLink, "console_links_out", host_id=page.host_id, url_id=page.id, part=part)
+def text(session: Session, page: PageDetails) -> str:
+    """The text of a page's stored version, which is empty if there is none."""
+    return next((row[0] or "" for row in session.rows("console_text", attempt=page.version, **_key(page))), "")
 
 
-def items(session: Session, page: PageDetails, *, limit: int) -> list[ItemText]:
-    """The first items that were extracted from a page's stored version."""
+def responses(session: Session, page: PageDetails) -> list[int]:
+    """The numbers of a URL's attempts, the latest first."""
+    return [row[0] for row in session.rows("console_attempts", **_key(page))]
+
+
+def response(session: Session, page: PageDetails, attempt: int) -> AttemptHead | None:
+    """What came of one attempt."""
+    return next(iter(session.records(AttemptHead, "console_response", attempt=attempt, **_key(page))), None)
+
+
+def count_links_in(session: Session, page: PageDetails, *, cap: int) -> LinkCount:
+    """Counts the pages that link to this one, no further than `cap`."""
+    return session.records(LinkCount, "console_count_links_in", cap=cap, **_key(page))[0]
+
+
+def links_in(session: Session, page: PageDetails, *, offset: int, limit: int) -> list[Referrer]:
+    """The other pages that link to this one, directly or through redirects, each once."""
+    return session.records(Referrer, "console_links_in", offset=offset, limit=limit, **_key(page))
+
+
+def count_links_out(session: Session, page: PageDetails) -> int:
+    """How many rows a page has in the view `links`."""
+    return int(session.value("console_count_links_out", **_key(page)))
+
+
+def links_out(session: Session, page: PageDetails, *, offset: int, limit: int) -> list[OutgoingLink]:
+    """A page's links, in their order on the page."""
+    return session.records(OutgoingLink, "console_links_out", offset=offset, limit=limit, **_key(page))
+
+
+def count_items(session: Session, page: PageDetails) -> int:
+    """How many items were extracted from a page's stored version."""
+    return int(session.value("console_count_items", attempt=page.version, **_key(page)))
+
+
+def items(session: Session, page: PageDetails, *, offset: int, limit: int, length: int) -> list[ItemText]:
+    """The items of a page's stored version, each cut to `length` characters."""
     return session.records(
-        ItemText, "console_items", host_id=page.host_id, url_id=page.id, attempt=page.version, limit=limit
+        ItemText, "console_items", attempt=page.version, offset=offset, limit=limit, length=length, **_key(page)
     )
-
-
-def front_page(session: Session, host_id: int) -> str | None:
-    """The URL that a host's structure is drawn from: its first fetched page, if it has one."""
-    return next((row[0] for row in session.rows("console_front_page", host_id=host_id)), None)
-
-
-def linked_urls(session: Session, keys: Sequence[UrlKey], *, with_links: bool) -> list[LinkedUrl]:
-    """The URLs that have these keys. Their `targets` are empty unless `with_links`."""
-    host_ids, url_ids = [key[0] for key in keys], [key[1] for key in keys]
-    return session.records(LinkedUrl, "console_nodes", host_ids=host_ids, url_ids=url_ids, with_links=with_links)
 
 
 def fetch_again(session: Session, url: str) -> int:
