@@ -109,6 +109,8 @@ create table amp_host (
     waits_for_address text,
     -- A page of it has been queued again, so its first crawl is over, and records that appear are news.
     revisited boolean not null default false,
+    -- It was paused by name, and not only with the whole crawl.
+    has_own_pause boolean not null default false,
     primary key (id),
     constraint amp_host_name_key unique (name),
     constraint host_has_a_scope check (scope = any (array['none'::text, 'folders'::text, 'whole'::text]))
@@ -118,6 +120,7 @@ create index amp_host_domain on amp_host (domain, seed_name);
 create index amp_host_due on amp_host (greatest(work_at, next_fetch_at)) where work_at is not null and worker_id is null and not paused;
 create index amp_host_leased on amp_host (worker_id) where worker_id is not null;
 create index amp_host_revoked on amp_host (revoked_from) where revoked_from is not null;
+create index amp_host_troubled on amp_host (id) where scope <> 'none'::text and (trouble >= 1::double precision or gave_up_at is not null);
 
 -- What the order and the URL policy keep for a host. Only the holder of its lease writes it.
 create table amp_state (

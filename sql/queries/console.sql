@@ -25,29 +25,6 @@ select (select coalesce(json_agg(c order by c.number desc, c.status), '[]')
                                  order by l.fetched_at desc), '[]')
         from (select * from f order by fetched_at desc limit $limit) l, amp_url_at(l.host_id, l.url_id) u) as latest;
 
--- name: console_main_hosts
--- Of the hosts being fetched, the first that were seeded and the first that were met: the busiest.
-with recursive seeded (id) as (
-    select min(host_id) from amp_folder
-    union all
-    select (select min(host_id) from amp_folder where host_id > id) from seeded where id is not null
-), candidate as (
-    (select id from amp_host where worker_id is not null order by worker_id limit 30)
-    union (select id from seeded limit 30)
-    union (select id from amp_host order by id limit 30)
-)
-select h.name, h.paused, h.queued, h.pages, h.failed, h.gave_up_detail, h.worker_id is not null as active,
-       amp_delay((select rules from amp_crawl where one), h) as delay
-from candidate c, amp_host_at(c.id) h where h.scope <> 'none' order by h.queued > 0 desc, h.pages desc, h.id limit $limit;
-
--- name: console_hosts
--- The hosts in scope among the $window from a name on, and the last of those $window, from which to go on.
-select h.name, h.paused, h.queued, h.pages, h.failed, h.gave_up_detail, h.worker_id is not null as active,
-       amp_delay((select rules from amp_crawl where one), h) as delay, n = $window as is_last
-from (select id, scope, row_number() over (order by name) as n from amp_host where name >= $start order by name limit $window) w,
-     amp_host_at(w.id) h
-where w.scope <> 'none' or n = $window limit $limit;
-
 -- name: console_host
 select id from amp_host where name = $name;
 

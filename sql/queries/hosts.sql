@@ -5,7 +5,7 @@ select coalesce(array_agg(id), '{}') from amp_host where $name = any (amp_sectio
 select unnest($names::text[]) except select unnest(amp_sections(name, seed_name)) from amp_host order by 1;
 
 -- name: pause
-select amp_start_pause($host_ids, $paused);
+select amp_start_pause($host_ids, $paused, $keep_own);
 
 -- name: host_facts
 select h.seed_name, h.paused, h.next_fetch_at, h.waits_for_address,

@@ -124,7 +124,8 @@ end $$;
 
 -- Follows a redirect that was just stored. A loop is gone round twice, since the first round may
 -- have set the cookie that ends it. After that, it and all that lead into it have failed. If the loop goes
--- through a URL that was rewritten and not fetched, the site insists on that one.
+-- through a URL that was rewritten and not fetched, the site insists on that one. A redirect that was asked for again
+-- does not go by what was seen of a loop before, since that may have been mended.
 create or replace function amp_check_redirect(host integer, url_id bigint) returns void language plpgsql as $$
 declare
     start amp_url := (select u from amp_url_at(host, url_id) u);
@@ -152,6 +153,10 @@ begin
         end if;
     elsif u.reason is distinct from 'redirect_loop' then
         return;
+    elsif u.id <> start.id and start.attempts > 1 then
+        perform amp_lock_hosts('{}', array[u.host_id]);
+        perform amp_requeue(array[u.host_id], array[u.id]);
+        return;
     end if;
 
     with recursive doomed (host_id, id) as (
@@ -165,6 +170,21 @@ begin
     set state = 'failed', reason = 'redirect_loop', detail = coalesce(u.detail, 'its redirects lead in a circle')
     from unnest(hosts, seen) d (host_id, id), amp_url_tid(d.host_id, d.id) place
     where x.ctid = place and x.state = 'fetched';
+end $$;
+
+-- The URL at which too long a chain of redirects was cut gets a fresh start, once nothing redirects to it any more.
+create or replace function amp_reopen_chain_ends(host_ids integer[], url_ids bigint[]) returns void language plpgsql as $$
+begin
+    select array_agg(u.host_id), array_agg(u.id) into host_ids, url_ids
+    from (select distinct * from unnest(host_ids, url_ids)) k (host_id, id), amp_url_at(k.host_id, k.id) u
+    where u.reason = 'redirect_loop' and u.attempts = 0 and u.hops > 0
+      and not exists (select from amp_url where redirect_id = u.id offset 0);
+    if url_ids is not null then
+        perform amp_lock_hosts('{}', host_ids);
+        update amp_url u set hops = 0 from unnest(host_ids, url_ids) k (host_id, id), amp_url_tid(k.host_id, k.id) place
+        where u.ctid = place;
+        perform amp_requeue(host_ids, url_ids);
+    end if;
 end $$;
 
 -- Lets a host in scope keep its sitemaps elsewhere, by its robots.txt or by a redirect. Returns the offers, with

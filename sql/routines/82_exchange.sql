@@ -38,6 +38,8 @@ create or replace function amp_store_fetches(
 declare
     target_hosts integer[];
     target_ids bigint[];
+    former_hosts integer[];
+    former_ids bigint[];
     r record;
 begin
     if cardinality(offers) > 0 then
@@ -52,12 +54,18 @@ begin
     if cardinality(results) = 0 then
         return;
     end if;
+    if exists (select from amp_url where reason = 'redirect_loop') then
+        select array_agg(u.redirect_host), array_agg(u.redirect_id) into former_hosts, former_ids
+        from unnest(results) k, amp_url_at(k.host_id, k.url_id) u where u.redirect_id is not null;
+    end if;
     perform amp_store_results(results, target_hosts, target_ids, same_rules);
+    perform amp_reopen_chain_ends(former_hosts, former_ids) where former_ids is not null;
     for r in select host_id, url_id, reason from unnest(results)
              where redirect is not null or reason = 'redirect_loop' or reason = 'mime_type' and role = 'sitemap' loop
         if r.reason = 'mime_type' then
             perform amp_requeue_as_page(r.host_id, r.url_id);
         else
+            perform amp_reopen_chain_ends(array[r.host_id], array[r.url_id]) where r.reason = 'redirect_loop';
             perform amp_check_redirect(r.host_id, r.url_id), amp_lower_depths(array[r.host_id], array[r.url_id]);
         end if;
     end loop;

@@ -71,20 +71,26 @@ begin
 end $$;
 
 -- With `host_ids` null, the whole crawl, and hosts that it has yet to meet. To resume the last
--- host in scope is to resume the whole crawl. Returns the task.
-create or replace function amp_start_pause(host_ids integer[], pause boolean) returns bigint language plpgsql as $$
+-- host in scope is to resume the whole crawl. `keep_own` leaves paused the hosts that were paused by name. Returns the task.
+create or replace function amp_start_pause(host_ids integer[], pause boolean, keep_own boolean = false) returns bigint
+language plpgsql as $$
 begin
     if not pause and (select paused from amp_crawl)
        and not exists (select from amp_host where paused and scope <> 'none' and id <> all (host_ids)) then
         host_ids := null;
     end if;
     update amp_crawl set paused = pause where host_ids is null;
-    return amp_start_task('pause', host_ids, jsonb_build_object('pause', pause));
+    return amp_start_task('pause', host_ids, jsonb_build_object('pause', pause, 'keep_own', keep_own or pause and host_ids is null));
 end $$;
 
-create or replace function amp_pause_hosts(host_ids integer[], pause boolean) returns void language plpgsql as $$
+create or replace function amp_pause_hosts(host_ids integer[], pause boolean, keep_own boolean = false) returns void
+language plpgsql as $$
 begin
-    update amp_host set paused = pause where id = any (host_ids) and paused <> pause;
+    if keep_own then
+        update amp_host set paused = pause where id = any (host_ids) and paused <> pause and not has_own_pause;
+    else
+        update amp_host set paused = pause, has_own_pause = pause where id = any (host_ids) and (paused, has_own_pause) <> (pause, pause);
+    end if;
     perform amp_revoke_leases(host_ids) where pause;
     perform amp_notify_stage('download');
 end $$;

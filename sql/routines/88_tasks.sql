@@ -69,7 +69,7 @@ begin
     case task.kind
         when 'rules' then perform amp_apply_rules_to_hosts(hosts, task.arguments);
         when 'scope' then perform amp_scope_hosts(hosts);
-        when 'pause' then perform amp_pause_hosts(hosts, (task.arguments -> 'pause')::boolean);
+        when 'pause' then perform amp_pause_hosts(hosts, (task.arguments -> 'pause')::boolean, task.arguments @> '{"keep_own": true}');
         when 'purge' then perform amp_purge_hosts(hosts);
     end case;
     if cardinality(hosts) = amp_step_size() then

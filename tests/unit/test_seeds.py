@@ -67,6 +67,16 @@ def test_two_columns_of_urls_need_a_heading():
 def test_seeds_on_one_line():
     for line in ("a.org/x,y, b.org", "a.org/x,y https://b.org", " a.org/x,y;  b.org/, "):
         assert [each.url for each in seeds.from_line(line)] == BOTH
-    assert len(seeds.from_line("a.org https://b.org/ c.org/x")) == 3
+    assert len(seeds.from_line("a.org https://b.org/, c.org/x")) == 3
+    for line in (
+        "www.my shop.org",
+        "my shop.org",
+        "http://a .org",
+        "http:// a.org",
+        "see http://a.org",
+        "a.org/ b.html",
+    ):
+        assert ["has a space" in each.problem for each in seeds.from_line(line)] == [True]
+    assert [type(each) for each in seeds.from_line("hello, a.org")] == [seeds.BadSeed, seeds.Seed]
     (doubt,) = seeds.from_line("b.org http://a.org/annual report.html")
     assert "write it as %20" in doubt.problem

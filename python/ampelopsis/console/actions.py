@@ -9,46 +9,55 @@ from starlette.responses import RedirectResponse, Response
 from ampelopsis.console.context import Notice, RequestContext
 from ampelopsis.console.templating import error_page
 from ampelopsis.crawl import Crawl
-from ampelopsis.db import console_urls
+from ampelopsis.db import console_sites, console_urls, hosts, lookup
 from ampelopsis.db.status import waiting
 from ampelopsis.errors import AmpelopsisError, UsageError
 from ampelopsis.text.figures import counted
 from ampelopsis.web import seeds
 from ampelopsis.web.seeds import BadSeed, Seed
+from ampelopsis.web.urls import host_of, without_password
 
 
 def _given(context: RequestContext, name: str) -> list[str]:
     return [text] if (text := context.text(name)) else []
 
 
-def _start_if_needed(context: RequestContext, crawl: Crawl) -> None:
-    """Starts the console's own crawl if there is work to do and no other process is doing it."""
-    status, runner = crawl.status(), context.console.runner
-    if runner.running or ((status.queued or status.outlook == "working") and not status.downloaders):
+def _go_on(context: RequestContext, crawl: Crawl, host: str) -> str:
+    """Starts the console's own crawl after an action on one host, or on all, and says what became of it.
+
+    A run takes up every site, so an action on one does not start a crawl that was stopped with work left on others.
+    """
+    session, status, runner = crawl.connect(), crawl.status(), context.console.runner
+    if runner.running:
         runner.start()
+        return ""
+    if status.downloaders or not (status.outlook == "working" or console_sites.has_unpaused_work(session)):
+        return ""
+    if host and (others := console_sites.queued_elsewhere(session, lookup.host_ids(session, host) or [])):
+        urls = counted(others, "URL")
+        return f" The crawl stays stopped, since Start also fetches {urls} of other sites. Pause those to spare them."
+    runner.start()
+    return f" The crawl has started, with {counted(status.queued, 'URL')} queued."
 
 
 def seed(context: RequestContext, crawl: Crawl) -> str:
-    """Adds the seeds that were typed, and raises UsageError for any that are not addresses."""
+    """Adds the seeds that were typed. If one is not an address, it raises UsageError and adds none."""
     found = seeds.from_line(context.text("seeds"))
     good, bad = [each for each in found if isinstance(each, Seed)], [e.problem for e in found if isinstance(e, BadSeed)]
-    said = ""
-    if good:
-        added = crawl.seed(good)
-        said = f"Added {counted(added, 'seed')}." if added else "The crawl has that already."
-        if context.console.runner.running:
-            context.console.runner.start()
     if bad or not good:
         problems = "; ".join(bad[:5]) or "No address was given"
-        raise UsageError(f"{said} {problems}. Write one as example.org or https://example.org/docs/.".strip())
-    return said
+        raise UsageError(f"{problems}. Nothing was added. Write one as example.org or https://example.org/docs/.")
+    added = crawl.seed(good)
+    if context.console.runner.running:
+        context.console.runner.start()
+    return f"Added {counted(added, 'seed')}." if added else "The crawl has that already."
 
 
 def start(context: RequestContext, crawl: Crawl) -> str:
     """Starts crawling in the console's child process."""
     crawl.connect()
     context.console.runner.start()
-    return "Started. The crawl runs for as long as the console does."
+    return "Started. Closing the console stops the crawl, and loses nothing."
 
 
 def stop(context: RequestContext, crawl: Crawl) -> str:
@@ -64,17 +73,19 @@ def pause(context: RequestContext, crawl: Crawl) -> str:
 
 
 def resume(context: RequestContext, crawl: Crawl) -> str:
-    """Resumes one host, or all."""
-    crawl.resume(*_given(context, "host"))
-    _start_if_needed(context, crawl)
-    return f"Resumed {context.text('host') or 'every site'}."
+    """Resumes one host, or undoes the pause of all. Sites that were paused one by one stay so, unless `own` is set."""
+    if (host := context.text("host")) or context.text("own"):
+        crawl.resume(*_given(context, "host"))
+        return f"Resumed {host or 'every site'}.{_go_on(context, crawl, host)}"
+    hosts.set_paused(crawl.connect(), None, False, keep_own=True)
+    kept = console_sites.own_pauses(crawl.connect())
+    said = f"Resumed, but {counted(kept, 'site keeps its', 'sites keep their')} own pause." if kept else None
+    return (said or "Resumed every site.") + _go_on(context, crawl, "")
 
 
-def _report_queued(context: RequestContext, crawl: Crawl, urls: int) -> str:
+def _report_queued(context: RequestContext, crawl: Crawl, urls: int, host: str) -> str:
     """Starts the crawl if URLs were queued again, and says how many were."""
-    if urls:
-        _start_if_needed(context, crawl)
-    said = f"Queued {counted(urls, 'URL')} again."
+    said = f"Queued {counted(urls, 'URL')} again.{_go_on(context, crawl, host) if urls else ''}"
     paused = waiting(crawl.connect()).paused
     return (
         f"{said} {counted(paused, 'URL waits', 'URLs wait')} on paused sites, until you resume them."
@@ -85,14 +96,16 @@ def _report_queued(context: RequestContext, crawl: Crawl, urls: int) -> str:
 
 def recrawl(context: RequestContext, crawl: Crawl) -> str:
     """Queues the pages of one host, or of all, to be fetched again."""
-    return _report_queued(context, crawl, crawl.queue_again(*_given(context, "host")))
+    return _report_queued(context, crawl, crawl.queue_again(*_given(context, "host")), context.text("host"))
 
 
 def retry(context: RequestContext, crawl: Crawl) -> str:
     """Queues one URL again, or the failed URLs of a host or a reason."""
     if url := context.text("url"):
-        return _report_queued(context, crawl, console_urls.fetch_again(crawl.connect(), url))
-    return _report_queued(context, crawl, crawl.retry(hosts=_given(context, "host"), reasons=_given(context, "reason")))
+        urls = console_urls.fetch_again(crawl.connect(), url)
+        return _report_queued(context, crawl, urls, host_of(url) if urls else "")
+    urls = crawl.retry(hosts=_given(context, "host"), reasons=_given(context, "reason"))
+    return _report_queued(context, crawl, urls, context.text("host"))
 
 
 ACTIONS: dict[str, Callable[[RequestContext, Crawl], str]] = {
@@ -109,7 +122,7 @@ def act(context: RequestContext) -> Response:
         with context.console.writing() as crawl:
             notice = Notice(key, action(context, crawl), False)
     except AmpelopsisError as error:
-        notice = Notice(key, str(error), True)
+        notice = Notice(key, str(error), True, " ".join(map(without_password, context.text("seeds").split(" "))))
     context.console.notices.append(notice)
     back = context.text("back") if re.fullmatch(r"/[a-z]*(\?[!-~]*)?", context.text("back")) else "/"
     return RedirectResponse(f"{back}{'&' if '?' in back else '?'}said={key}", 303)

@@ -5,14 +5,32 @@ import os
 import pickle
 import signal
 import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
 
 from ampelopsis.crawl import Crawl
+from ampelopsis.db import console_sites
 from ampelopsis.db.session import plain_errors
-from ampelopsis.errors import AmpelopsisError
+from ampelopsis.errors import AmpelopsisError, DatabaseLostError
+
+LOOK_SECONDS = 1.0
+
+
+def _await_work(crawl: Crawl, tick: Callable[[object], None]) -> bool:
+    """Waits, with no workers, while all that is left is not due yet. Returns whether there is work now."""
+    while True:
+        with suppress(DatabaseLostError), plain_errors():  # A wait of hours may outlast a restart of the server.
+            if (outlook := crawl.status().outlook) != "waiting":
+                return outlook == "working"
+            if not console_sites.has_unpaused_work(crawl.connect()):
+                return False
+        tick(None)
+        time.sleep(LOOK_SECONDS)
 
 
 def main(parent: int) -> None:
-    """Runs the crawl until it ends, is stopped, or the console with process id `parent` is gone."""
+    """Runs the crawl until it is complete, paused or stopped, or the console with process id `parent` is gone."""
 
     def stop_if_orphaned(_: object) -> None:
         if os.getppid() != parent:
@@ -25,6 +43,8 @@ def main(parent: int) -> None:
     try:
         with plain_errors(), Crawl(pickle.load(sys.stdin.buffer)) as crawl:
             crawl.run(progress=stop_if_orphaned)
+            while _await_work(crawl, stop_if_orphaned):
+                crawl.run(progress=stop_if_orphaned)
     except KeyboardInterrupt:
         pass
     except AmpelopsisError as error:

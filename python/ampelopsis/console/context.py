@@ -33,6 +33,8 @@ class Notice(NamedTuple):
     key: str
     text: str
     is_error: bool
+    # The seeds of a refused form, for its field to show again.
+    seeds: str = ""
 
 
 class ReadOnlyCrawl(Crawl):

@@ -18,6 +18,7 @@ class CrawlProcess:
         self.config = config
         self._lock = threading.Lock()
         self._process: subprocess.Popen[bytes] | None = None
+        self._watcher: threading.Thread | None = None
         self._again = self._stopping = False
         self.log: deque[str] = deque(maxlen=8)
         # Whether the last run ended in an error, which is then the end of the log.
@@ -42,7 +43,8 @@ class CrawlProcess:
         environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
         process = subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE, env=environment)
         self._process = process
-        threading.Thread(target=self._watch, args=[process], daemon=True).start()
+        self._watcher = threading.Thread(target=self._watch, args=[process], daemon=True)
+        self._watcher.start()
 
     def _watch(self, process: subprocess.Popen[bytes]) -> None:
         assert process.stdin and process.stderr
@@ -65,10 +67,11 @@ class CrawlProcess:
     def stop(self) -> None:
         """Asks the process to end, and kills it if it has not after ten seconds."""
         with self._lock:
-            self._again, self._stopping, process = False, True, self._process
-        if process:
+            self._again, self._stopping, process, watcher = False, True, self._process, self._watcher
+        if process and watcher:
             process.terminate()
             try:
                 process.wait(10)
             except subprocess.TimeoutExpired:
                 process.kill()
+            watcher.join(2)  # So the next page does not show it as running.

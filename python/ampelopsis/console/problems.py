@@ -2,6 +2,7 @@
 
 from starlette.responses import Response
 
+from ampelopsis.analysis.advice import advice_for
 from ampelopsis.console.context import RequestContext
 from ampelopsis.db import console_overview, console_urls
 from ampelopsis.db.session import Session
@@ -11,8 +12,8 @@ from ampelopsis.model import FAILED_REASONS, FLAWED_REASONS, SKIPPED_REASONS
 KINDS = {"failed": FAILED_REASONS, "skipped": SKIPPED_REASONS, "flawed": FLAWED_REASONS}
 ROWS = 25
 REFERRERS = 3
-# The index on reasons has no key to go on from within a host, so counts and offsets stop here.
-MOST = 1000
+# A reason is counted this far beyond the rows that are shown, so a page costs no more in a big crawl.
+COUNTED = 1000
 
 
 def host_id(session: Session, name: str) -> int:
@@ -26,14 +27,18 @@ def problems(context: RequestContext) -> Response:
     """Lists the URLs with one kind of problem, narrowed by reason or by host if asked."""
     kind = context.text("kind") if context.text("kind") in KINDS else "failed"
     reason = context.text("reason") if context.text("reason") in KINDS[kind] else ""
-    host, skip = context.text("host"), context.number("skip", MOST - ROWS)
+    host, skip = context.text("host"), context.number("skip", 10**9)
+    most = skip + COUNTED
     with context.console.reading() as crawl:
-        session, queued = crawl.connect(), crawl.status().queued
+        session, status = crawl.connect(), crawl.status()
         only_host = host_id(session, host) if host else None
-        counts = console_urls.count_reasons(session, KINDS[kind], only_host, cap=MOST)
+        counts = console_urls.count_reasons(session, KINDS[kind], only_host, cap=most + 1)
         reasons = [reason] if reason else list(counts)
         rows = console_urls.problems(session, reasons, only_host, offset=skip, limit=ROWS, referrers=REFERRERS + 1)
-    total = counts.get(reason, 0) if reason else sum(counts.values())
+    listed = [counts.get(name, 0) for name in reasons]
+    total, is_exact = sum(min(count, most) for count in listed), max(listed, default=0) <= most
+    if not (is_exact or host or len(reasons) < len(counts) or kind == "flawed"):
+        total, is_exact = status.failed if kind == "failed" else status.skipped, True
     return context.render(
         "problems.html",
         kind=kind,
@@ -43,8 +48,11 @@ def problems(context: RequestContext) -> Response:
         rows=rows,
         skip=skip,
         step=ROWS,
-        most=MOST,
-        total=min(total, MOST),
+        most=most,
+        total=total,
+        is_exact=is_exact,
         referrers=REFERRERS,
-        queued=queued,
+        queued=status.queued,
+        query=console_overview.problems_query([reason] if reason else KINDS[kind], host),
+        advice_for=advice_for,
     )

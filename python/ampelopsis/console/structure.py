@@ -11,7 +11,7 @@ from ampelopsis.console.list_part import ListPart
 from ampelopsis.console.problems import host_id
 from ampelopsis.console.radial_layout import lay_out
 from ampelopsis.console.templating import link
-from ampelopsis.db import console_overview, console_structure, console_urls
+from ampelopsis.db import console_sites, console_structure, console_urls
 from ampelopsis.db.console_structure import ClickTarget
 from ampelopsis.db.session import Session
 from ampelopsis.errors import UsageError
@@ -46,7 +46,7 @@ def structure(context: RequestContext) -> Response:
     """Draws the tree around a URL, or around a host's front page."""
     with context.console.reading() as crawl:
         session = crawl.connect()
-        hosts = [each.name for each in console_overview.main_hosts(session, limit=6)]
+        hosts = [each.name for each in console_sites.notable(session, each=30)[:6]]
         url, name = context.text("url"), context.text("host") or next(iter(hosts), "")
         if not url and name:
             url = console_structure.front_page(session, host_id(session, name)) or ""

@@ -10,6 +10,7 @@ import jinja2
 from starlette.datastructures import URL
 from starlette.responses import HTMLResponse, Response
 
+from ampelopsis.console.site_trouble import diagnose
 from ampelopsis.text.figures import counted, size
 
 REASONS = {
@@ -103,6 +104,7 @@ _templates.filters.update({each.__name__: each for each in (reason, number, coun
 _templates.tests["web"] = is_web
 _templates.globals["link"] = link
 _templates.globals.update(with_fields=with_fields, table_formats=table_formats, format_labels=FORMAT_LABELS)
+_templates.globals["diagnose"] = diagnose
 
 
 def render(template: str, status_code: int = 200, **values: Any) -> Response:

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
+from psycopg import sql
+
 from ampelopsis.db.session import Session
 
 
@@ -43,20 +45,6 @@ class RecentFetch(NamedTuple):
     ms: int
 
 
-class HostRow(NamedTuple):
-    """A line in a table of hosts. `is_last` marks the host at which `hosts_from` stopped looking."""
-
-    name: str
-    paused: bool
-    queued: int
-    pages: int
-    failed: int
-    gave_up_detail: str | None
-    active: bool
-    delay: float
-    is_last: bool = False
-
-
 class ViewColumns(NamedTuple):
     """A view's name, its comment and the names of its columns."""
 
@@ -91,19 +79,16 @@ def recent_fetches(session: Session, *, sample: int, limit: int) -> tuple[list[O
     return [OutcomeCount(**each) for each in outcomes], [RecentFetch(**each) for each in latest]
 
 
-def main_hosts(session: Session, *, limit: int) -> list[HostRow]:
-    """The busiest of the hosts that are being fetched, were seeded first or were met first."""
-    return session.records(HostRow, "console_main_hosts", limit=limit)
-
-
-def hosts_from(session: Session, start: str, *, limit: int, window: int) -> list[HostRow]:
-    """The hosts in scope by name, from `start` on, looking at no more than `window` hosts."""
-    return session.records(HostRow, "console_hosts", start=start, limit=limit, window=window)
-
-
 def host_id(session: Session, name: str) -> int | None:
     """The id of the host with this name, if the crawl has met it."""
     return next((row[0] for row in session.rows("console_host", name=name)), None)
+
+
+def problems_query(reasons: Sequence[str], host: str) -> str:
+    """A query for the user, which gives the URLs with these reasons on one host or, with none named, on all."""
+    on_host = f"\n  and host = {sql.quote(host)}" if host else ""
+    where = f"reason in ({', '.join(map(sql.quote, reasons))}){on_host}"
+    return f"select url, reason, status, detail, found_on from urls\nwhere {where}"
 
 
 def view_columns(session: Session, views: Sequence[str]) -> list[ViewColumns]:

@@ -43,10 +43,10 @@ def unmatched_sections(session: Session, names: list[str]) -> list[str]:
     return [name for (name,) in session.rows("unmatched_sections", names=names)] if names else []
 
 
-def set_paused(session: Session, host_ids: list[int] | None, paused: bool) -> None:
-    """Pauses or resumes these hosts, or all for None."""
+def set_paused(session: Session, host_ids: list[int] | None, paused: bool, keep_own: bool = False) -> None:
+    """Pauses or resumes these hosts, or all for None. `keep_own` leaves paused those that were paused by name."""
     tasks.finish_open(session, "pause")
-    tasks.finish(session, session.value("pause", host_ids=host_ids, paused=paused))
+    tasks.finish(session, session.value("pause", host_ids=host_ids, paused=paused, keep_own=keep_own))
 
 
 def facts(session: Session, url: str) -> HostFacts | None:

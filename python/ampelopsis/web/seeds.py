@@ -74,14 +74,21 @@ def seed(text: str) -> Seed | BadSeed:
 
 
 def from_line(text: str) -> list[Seed | BadSeed]:
-    """Seeds with spaces, or commas and spaces, between them."""
+    """Seeds with commas and spaces between them. A space alone may be a slip, so it counts only before a scheme."""
     groups = [group.split() for group in re.split(r"[,;](?:\s+|$)", text)]
     for words in groups:
         for before, word in pairwise(words):
-            if has_path(before) and "://" not in word:
-                advice = "write it as %20 if it is part of one URL, or put a comma before it"
-                return [_bad(f"{before} {word}", f"has a space: {advice}")]
-    return [seed(word) for words in groups for word in words]
+            if not _looks_like_seed(before) or not re.match(r"[<\"']?\w+://", word):
+                advice = "write it as %20 if it is part of one URL" if has_path(before) else "remove it if it is a slip"
+                return [_bad(f"{before} {word}", f"has a space: {advice}, or put a comma before it")]
+    words = [word for group in groups for word in group]
+    found = [seed(word) for word in words]
+    return [
+        _bad(word, "is not a host name or a URL (if it is a host, put http:// before it)")
+        if len(words) > 1 and isinstance(each, Seed) and not _looks_like_seed(word)
+        else each
+        for word, each in zip(words, found, strict=True)
+    ]
 
 
 def _bad(text: str, problem: str) -> BadSeed:
