@@ -143,8 +143,17 @@ def test_steering_one_site_leaves_the_others_as_they_are(cli, serve, crawled, sc
 
 
 def test_the_page_limit_is_told(cli, serve, crawled, screen):
-    crawled(serve(tree(1)).url, page_limit=4)
+    site = serve(tree(1))
+    (cli.folder / "ampelopsis.ini").write_text(f"[host:{site.host}]\npage_limit = 9\n")
+    crawled(site.url, page_limit=4)
     screen.open(Console(cli))
     expect(screen.heading).to_have_text("Page limit reached")
     expect(screen.main).to_contain_text("7 URLs were not fetched")
-    expect(screen.page.get_by_role("link", name="Raise the limit")).to_have_attribute("href", "/rules")
+    expect(screen.main).to_contain_text(f"as under [host:{site.host}]")
+    screen.press("Raise the limit", "link")
+    screen.page.locator("[name=page_limit]").fill("6")
+    with screen.page.expect_navigation():
+        screen.page.keyboard.press("Enter")
+    screen.press("Overview", "link")
+    screen.press("Start")
+    expect(screen.main).to_contain_text("5 URLs were not fetched")

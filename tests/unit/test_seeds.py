@@ -77,6 +77,7 @@ def test_seeds_on_one_line():
         "a.org/ b.html",
     ):
         assert ["has a space" in each.problem for each in seeds.from_line(line)] == [True]
+    assert "hunter2" not in seeds.from_line("a.org me:hunter2@b.org")[0].problem
     assert [type(each) for each in seeds.from_line("hello, a.org")] == [seeds.BadSeed, seeds.Seed]
     (doubt,) = seeds.from_line("b.org http://a.org/annual report.html")
     assert "write it as %20" in doubt.problem

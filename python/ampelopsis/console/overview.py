@@ -6,11 +6,12 @@ from statistics import fmean
 from starlette.responses import Response
 
 from ampelopsis.config.precedence import changes
+from ampelopsis.config.settings import ROOT
 from ampelopsis.console.charts import chart
 from ampelopsis.console.context import RequestContext
 from ampelopsis.db import console_overview, console_sites, console_urls, rules
 from ampelopsis.db.console_overview import OutcomeCount
-from ampelopsis.db.console_sites import Site
+from ampelopsis.db.console_sites import SiteRow
 from ampelopsis.db.session import Session
 from ampelopsis.model import Status
 
@@ -23,7 +24,7 @@ HOSTS = 50
 HOST_WINDOW = 1000
 
 
-def _ending(sites: list[Site], at_limit: bool) -> str:
+def _ending(sites: list[SiteRow], at_limit: bool) -> str:
     """The phase of a crawl that has nothing queued."""
     failed = [site for site in sites if site.trouble and site.trouble.is_final]
     if not failed:
@@ -65,6 +66,7 @@ def overview(context: RequestContext) -> Response:
             console_overview.workers(session, limit=WORKERS + 1),
         )
         past_limit = console_urls.count_reasons(session, ["page_limit"], None, cap=COUNTED + 1).get("page_limit", 0)
+        sections = crawl.rules().sections if past_limit else {}
         is_running = bool(runner.running or status.downloaders or status.drivers)
         waits_until, all_paused = console_sites.waits_until(session), console_overview.is_paused(session)
         phase = _ending(sites, past_limit > 0) if status.complete else _phase(session, status, is_running, waits_until)
@@ -79,6 +81,7 @@ def overview(context: RequestContext) -> Response:
         all_paused=all_paused,
         waits_until=waits_until,
         past_limit=past_limit,
+        own_limits=[name for name, named in sections.items() if name != ROOT and named.get("page_limit") is not None],
         most_counted=COUNTED,
         runner=runner,
         log=runner.log.copy(),

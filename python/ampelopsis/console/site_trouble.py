@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ampelopsis.analysis.advice import Advice, advice_for
-from ampelopsis.db.console_sites import Site
+from ampelopsis.db.console_sites import SiteRow
 from ampelopsis.web.urls import host_of
 
 _LABELS = {
@@ -23,7 +23,7 @@ class Diagnosis(NamedTuple):
     advice: Advice | None
 
 
-def diagnose(site: Site) -> Diagnosis | None:
+def diagnose(site: SiteRow) -> Diagnosis | None:
     """Puts a site's trouble into words, if it has any."""
     if not site.trouble:
         return None
@@ -41,7 +41,7 @@ def diagnose(site: Site) -> Diagnosis | None:
     lead = {
         "no_page": f"{url} was not fetched",
         "down": "It stopped answering",
-        "given_up": "Its other URLs are not requested",
+        "given_up": "Its last URLs failed",
         "signed_out": "The login did not serve, and no stored page was lost",
         "retrying": "Its last request failed",
     }[kind]

@@ -21,7 +21,7 @@ class SiteTrouble(NamedTuple):
         return self.kind != "retrying"
 
 
-class Site(NamedTuple):
+class SiteRow(NamedTuple):
     """A line in a table of hosts."""
 
     name: str
@@ -35,17 +35,17 @@ class Site(NamedTuple):
     trouble: SiteTrouble | None
 
 
-def _sites(session: Session, host_ids: Sequence[int]) -> list[Site]:
+def _sites(session: Session, host_ids: Sequence[int]) -> list[SiteRow]:
     rows = session.dicts("console_site_rows", host_ids=list(host_ids))
-    return [Site(**row | {"trouble": row["trouble"] and SiteTrouble(**row["trouble"])}) for row in rows]
+    return [SiteRow(**row | {"trouble": row["trouble"] and SiteTrouble(**row["trouble"])}) for row in rows]
 
 
-def notable(session: Session, *, each: int) -> list[Site]:
+def notable(session: Session, *, each: int) -> list[SiteRow]:
     """The first `each` sites that are being fetched, were seeded, were met or keep failing; the busiest first."""
     return _sites(session, [host_id for (host_id,) in session.rows("console_notable_hosts", each=each)])
 
 
-def by_name(session: Session, start: str, *, limit: int, window: int) -> tuple[list[Site], str | None]:
+def by_name(session: Session, start: str, *, limit: int, window: int) -> tuple[list[SiteRow], str | None]:
     """The sites from `start` on, and the name to go on from if there are more. It looks at `window` hosts at most."""
     rows = session.dicts("console_hosts", start=start, limit=limit + 1, window=window)
     following = rows.pop()["name"] if rows and (len(rows) > limit or rows[-1]["is_last"]) else None

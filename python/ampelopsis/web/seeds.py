@@ -80,7 +80,7 @@ def from_line(text: str) -> list[Seed | BadSeed]:
         for before, word in pairwise(words):
             if not _looks_like_seed(before) or not re.match(r"[<\"']?\w+://", word):
                 advice = "write it as %20 if it is part of one URL" if has_path(before) else "remove it if it is a slip"
-                return [_bad(f"{before} {word}", f"has a space: {advice}, or put a comma before it")]
+                return [_bad(f"{before} {without_password(word)}", f"has a space: {advice}, or put a comma before it")]
     words = [word for group in groups for word in group]
     found = [seed(word) for word in words]
     return [
