@@ -37,7 +37,9 @@ class SiteRow(NamedTuple):
 
 def _sites(session: Session, host_ids: Sequence[int]) -> list[SiteRow]:
     rows = session.dicts("console_site_rows", host_ids=list(host_ids))
-    return [SiteRow(**row | {"trouble": row["trouble"] and SiteTrouble(**row["trouble"])}) for row in rows]
+    for row in rows:
+        row["trouble"] = row["trouble"] and SiteTrouble(**row["trouble"])
+    return [SiteRow(**row) for row in rows]
 
 
 def notable(session: Session, *, each: int) -> list[SiteRow]:
