@@ -1,9 +1,9 @@
-"""The page on which a crawl's rules are changed."""
+"""The pages on which a crawl gets its rules: the welcome page for a new one, and Rules for later."""
 
 from starlette.responses import Response
 
 from ampelopsis.config.precedence import changes, show
-from ampelopsis.config.settings import ROOT
+from ampelopsis.config.settings import ROOT, Sections
 from ampelopsis.console import rule_form
 from ampelopsis.console.context import RequestContext
 from ampelopsis.console.rule_form import LABELS, RefusedRulesError
@@ -11,6 +11,17 @@ from ampelopsis.errors import UsageError
 from ampelopsis.text.figures import counted
 
 SITE_RULES = 50
+
+
+def welcome(context: RequestContext, stored: tuple[Sections, Sections] = ({}, {})) -> Response:
+    """Asks for the first seed, and for the rules to start with. The action `seed` takes both."""
+    notice = context.notice
+    return context.render(
+        "welcome.html",
+        rule_fields=rule_form.fields(context.console.config, *stored),
+        typed=notice.rules if notice else {},
+        problems={},
+    )
 
 
 def rules(context: RequestContext, refusal: UsageError | None = None) -> Response:
