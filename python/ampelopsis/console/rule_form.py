@@ -29,6 +29,8 @@ LABELS = {
 }
 # Where the crawl remembers that a rule was set.
 ORIGIN = "the console"
+# How long a form waits while known URLs are judged again, before it leaves the rest to the crawl.
+PATIENCE = 2
 _ARGUMENT = "--set"
 
 
@@ -126,7 +128,7 @@ def store(console: Console, crawl: Crawl, given: Mapping[str, Any]) -> list[Rule
         # The child has the old --set too, and may be about to apply it.
         console.runner.stop()
     try:
-        changed = rule_changes.apply(crawl.connect(create=True), console.config.with_root(ORIGIN, given))
+        changed = rule_changes.apply(crawl.connect(create=True), console.config.with_root(ORIGIN, given), PATIENCE)
         console.give_up(overruled)
         crawl.config = console.config
     finally:

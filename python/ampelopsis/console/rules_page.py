@@ -7,6 +7,7 @@ from ampelopsis.config.settings import ROOT, Sections
 from ampelopsis.console import rule_form
 from ampelopsis.console.context import RequestContext
 from ampelopsis.console.rule_form import LABELS, RefusedRulesError
+from ampelopsis.db import tasks
 from ampelopsis.errors import UsageError
 from ampelopsis.text.figures import counted
 
@@ -61,15 +62,16 @@ def save(context: RequestContext) -> Response:
         return rules(context, refusal)
     with console.writing() as crawl:
         said = [str(change) for change in rule_form.store(console, crawl, given)] or ["No rule has changed."]
-        status = crawl.status()
-    waiting = counted(status.queued, "URL is", "URLs are")
+        status, is_judging = crawl.status(), tasks.open_ids(crawl.connect(), "rules", "depth")
+    left = f"{counted(status.queued, 'URL is', 'URLs are')} queued"
+    left += ", and more may be as the crawl goes through those that it skipped" if is_judging else ""
     if console.runner.running or status.downloaders:
         said.append("The running crawl follows these rules.")
-    elif not status.queued and not status.unparsed:
+    elif not (status.queued or status.unparsed or is_judging):
         said.append("No URL is queued.")
     elif context.text("start"):
         console.runner.start()
-        said.append(f"Started: {waiting} queued.")
+        said.append(f"Started: {left}.")
     else:
-        said.append(f"{waiting} queued. Nothing is fetched until the crawl is started.")
+        said.append(f"{left}. Nothing is fetched until you start it.")
     return context.tell("/" if context.text("start") else "/rules", " ".join(said))

@@ -1,6 +1,7 @@
 """Making a crawl remember and forget rules."""
 
 import logging
+import math
 
 from ampelopsis.config import Config
 from ampelopsis.config.ini import canonical_name
@@ -15,10 +16,10 @@ from ampelopsis.web.urls import host_name
 log = logging.getLogger(__name__)
 
 
-def apply(session: Session, config: Config) -> list[RuleChange]:
+def apply(session: Session, config: Config, patience: float = math.inf) -> list[RuleChange]:
     """Stores the rules among these settings, and returns what changed. Unless the crawl is new, it logs that too."""
     is_new = status.counters(session).outlook == "unseeded" and not rules.remembered(session)[1]
-    changed = rules.update(session, config.over)
+    changed = rules.update(session, config.over, patience)
     for change in changed:
         if not is_new:
             log.info("%s", change)

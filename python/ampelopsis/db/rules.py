@@ -1,5 +1,6 @@
 """The rules that a crawl remembers."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -43,8 +44,13 @@ def rulebook(session: Session, config: Config, foresee: bool = False) -> Ruleboo
     return Rulebook(sections, seed_names, epoch, origins)
 
 
-def update(session: Session, revise: Callable[[Sections, Sections], tuple[Sections, Sections]]) -> list[RuleChange]:
-    """Stores what `revise` makes of the rules and their origins, starting over if another command changes them."""
+def update(
+    session: Session, revise: Callable[[Sections, Sections], tuple[Sections, Sections]], patience: float = math.inf
+) -> list[RuleChange]:
+    """Stores what `revise` makes of the rules and their origins, starting over if another command changes them.
+
+    The tasks that judge known URLs again get `patience` seconds each, and workers do what is left of them.
+    """
     while True:
         epoch, rules, origins, _ = _read(session)
         new_rules, new_origins = revise(rules, origins)
@@ -64,5 +70,5 @@ def update(session: Session, revise: Callable[[Sections, Sections], tuple[Sectio
         )
         if started is not None:
             for task in started:
-                tasks.finish(session, task)
+                tasks.finish(session, task, patience)
             return [change for change in changed if change.before != change.after]

@@ -1,5 +1,6 @@
 """Running steering and upkeep in short steps, beside the crawl. The steps are in sql/routines/88_tasks.sql."""
 
+import math
 import time
 from typing import Any, Literal, NamedTuple
 
@@ -30,9 +31,13 @@ def step(session: Session, task: int) -> TaskProgress:
     return TaskProgress(**session.call("step_task", task=task).json())
 
 
-def finish(session: Session, task: int) -> int:
-    """Takes a task's remaining steps. Returns how many URLs or versions it has changed."""
-    while (progress := step(session, task)).phase != "finished":
+def finish(session: Session, task: int, patience: float = math.inf) -> int:
+    """Takes a task's remaining steps, and after `patience` seconds leaves the rest to the workers.
+
+    Returns how many URLs or versions it has changed.
+    """
+    deadline = time.monotonic() + patience
+    while (progress := step(session, task)).phase != "finished" and time.monotonic() < deadline:
         if progress.phase == "new":
             time.sleep(_POLL_SECONDS)
     return progress.changed
@@ -43,9 +48,14 @@ def run(session: Session, kind: Kind, host_ids: list[int] | None, **arguments: A
     return finish(session, start(session, kind, host_ids, **arguments))
 
 
+def open_ids(session: Session, *kinds: Kind) -> list[int]:
+    """Lists the unfinished tasks of these kinds, the oldest first."""
+    return list(session.value("open_tasks", kinds=list(kinds)))
+
+
 def finish_open(session: Session, *kinds: Kind) -> None:
     """Finishes the tasks of these kinds, the oldest first, for a command whose work must come after theirs."""
-    for task in session.value("open_tasks", kinds=list(kinds)):
+    for task in open_ids(session, *kinds):
         finish(session, task)
 
 
