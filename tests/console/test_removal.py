@@ -46,23 +46,25 @@ def test_a_site_goes_for_good_without_javascript(cli, dsn, serve, chromium):
 
 def test_a_long_removal_holds_up_no_page_and_outlasts_the_console(cli, dsn, screen):
     with Crawl(dsn=dsn, match_domain=True) as crawl, psycopg.connect(dsn) as blocker:
-        crawl.seed((f"http://big.example.org/{n}" for n in range(3000)), "http://www.example.org/")
+        crawl.seed((f"http://big.site.invalid/{n}" for n in range(3000)), "http://www.site.invalid/")
         console = Console(cli)
-        screen.open(console, "/remove", host="big.example.org")
-        expect(screen.main).to_contain_text("match_domain is on for www.example.org")
-        screen.open(console, "/remove", host="www.example.org")
-        screen.press("Remove the site")
-        until(lambda: crawl.status().queued == 3000)
+        screen.open(console, "/remove", host="big.site.invalid")
+        expect(screen.main).to_contain_text("match_domain is on for www.site.invalid")
+        crawl.forget("match_domain")
+        crawl.purge(hosts=["www.site.invalid"])
 
-        blocker.execute("select from amp_url where url = 'http://big.example.org/2500' for update")
-        screen.open(console, "/remove", host="big.example.org")
+        blocker.execute("select from amp_url where url = 'http://big.site.invalid/2500' for update")
+        screen.open(console, "/remove", host="big.site.invalid")
         expect(screen.main).to_contain_text("only a new seed brings it back")
         screen.press("Remove the site")
-        expect(screen.main).to_contain_text("Removing big.example.org: 2,000 URLs deleted so far")
+        expect(screen.main).to_contain_text("Removing big.site.invalid: 2,000 URLs deleted so far")
+        assert "still being removed" in console.post("/do/seed", seeds="big.site.invalid").text
         console.stop()
         blocker.rollback()
         assert crawl.status().queued == 1000
 
         console = Console(cli)
         until(lambda: column(crawl, "select count(*) from urls") == [0])
+        screen.open(console)
+        expect(screen.heading).to_have_text("Crawl your first site")
     console.stop()

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from starlette.responses import RedirectResponse, Response
 
+from ampelopsis.console import rule_form
 from ampelopsis.console.context import Notice, RequestContext
 from ampelopsis.console.templating import error_page
 from ampelopsis.crawl import Crawl
@@ -41,12 +42,15 @@ def _go_on(context: RequestContext, crawl: Crawl, host: str) -> str:
 
 
 def seed(context: RequestContext, crawl: Crawl) -> str:
-    """Adds the seeds that were typed. If one is not an address, it raises UsageError and adds none."""
+    """Adds the typed seeds, under the rules typed with them. If any is bad, it raises UsageError and adds none."""
     found = seeds.from_line(context.text("seeds"))
     good, bad = [each for each in found if isinstance(each, Seed)], [e.problem for e in found if isinstance(e, BadSeed)]
     if bad or not good:
         problems = "; ".join(bad[:5]) or "No address was given"
         raise UsageError(f"{problems}. Nothing was added. Write one as example.org or https://example.org/docs/.")
+    context.console.remover.require_idle()
+    if typed := rule_form.edited(context):
+        rule_form.store(context.console, crawl, rule_form.read(context.console, typed))
     added = crawl.seed(good)
     if context.console.runner.running:
         context.console.runner.start()
@@ -122,7 +126,8 @@ def act(context: RequestContext) -> Response:
         with context.console.writing() as crawl:
             notice = Notice(key, action(context, crawl), False)
     except AmpelopsisError as error:
-        notice = Notice(key, str(error), True, " ".join(map(without_password, context.text("seeds").split(" "))))
+        typed = " ".join(map(without_password, context.text("seeds").split(" ")))
+        notice = Notice(key, str(error), True, typed, rule_form.edited(context))
     context.console.notices.append(notice)
     back = context.text("back") if re.fullmatch(r"/[a-z]*(\?[!-~]*)?", context.text("back")) else "/"
     return RedirectResponse(f"{back}{'&' if '?' in back else '?'}said={key}", 303)

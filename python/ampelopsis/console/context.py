@@ -3,7 +3,7 @@
 import secrets
 import threading
 from collections import deque
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from queue import Empty, LifoQueue
@@ -33,8 +33,9 @@ class Notice(NamedTuple):
     key: str
     text: str
     is_error: bool
-    # The seeds of a refused form, for its field to show again.
+    # The seeds and the edited rules of a refused form, for its fields to show again.
     seeds: str = ""
+    rules: Mapping[str, str] = {}
 
 
 class ReadOnlyCrawl(Crawl):
@@ -138,6 +139,11 @@ class RequestContext:
         text = self.text(name)[:12]
         return min(int(text), most) if text.isascii() and text.isdigit() else 0
 
+    @property
+    def notice(self) -> Notice | None:
+        """The outcome of the form that led here."""
+        return next((each for each in self.console.notices.copy() if each.key == self.text("said")), None)
+
     def tell(self, path: str, text: str) -> Response:
         """Ends a form that went well: redirects to a page, which shows this text."""
         self.console.notices.append(notice := Notice(secrets.token_hex(6), text, False))
@@ -145,8 +151,9 @@ class RequestContext:
 
     def render(self, template: str, status_code: int = 200, **values: Any) -> Response:
         """Renders a template with the values that every page needs."""
-        notice = next((each for each in self.console.notices.copy() if each.key == self.text("said")), None)
         url = self.request.url.remove_query_params(["said", "poll"])
         here = f"{url.path}?{url.query}" if url.query else url.path
         values["removal"] = self.console.remover.progress
-        return render(template, status_code, csrf=self.console.csrf, notice=notice, here=here, path=url.path, **values)
+        return render(
+            template, status_code, csrf=self.console.csrf, notice=self.notice, here=here, path=url.path, **values
+        )

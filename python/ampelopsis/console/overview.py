@@ -9,6 +9,7 @@ from ampelopsis.config.precedence import changes
 from ampelopsis.config.settings import ROOT
 from ampelopsis.console.charts import chart
 from ampelopsis.console.context import RequestContext
+from ampelopsis.console.rules_page import welcome
 from ampelopsis.db import console_overview, console_sites, console_urls, rules
 from ampelopsis.db.console_overview import OutcomeCount
 from ampelopsis.db.console_sites import SiteRow
@@ -58,13 +59,11 @@ def overview(context: RequestContext) -> Response:
     runner, series = context.console.runner, context.console.sampler.series()
     with context.console.reading() as crawl:
         session, status = crawl.connect(), crawl.status()
-        if status.outlook == "unseeded" and not status.pages:
-            return context.render("welcome.html")
+        sites = console_sites.notable(session, each=NOTABLE)
+        if not status.pages and (status.outlook == "unseeded" or (status.complete and not sites)):
+            return welcome(context, rules.remembered(session))
         outcomes, latest = console_overview.recent_fetches(session, sample=SAMPLE, limit=6)
-        sites, workers = (
-            console_sites.notable(session, each=NOTABLE),
-            console_overview.workers(session, limit=WORKERS + 1),
-        )
+        workers = console_overview.workers(session, limit=WORKERS + 1)
         past_limit = console_urls.count_reasons(session, ["page_limit"], None, cap=COUNTED + 1).get("page_limit", 0)
         sections = crawl.rules().sections if past_limit else {}
         is_running = bool(runner.running or status.downloaders or status.drivers)

@@ -10,7 +10,7 @@ from ampelopsis.text.figures import counted
 
 HOSTS = 50
 # How long the button waits for the deletion, before it leaves the rest to the background.
-PATIENCE = 3
+PATIENCE = 2
 
 
 def confirm(context: RequestContext) -> Response:

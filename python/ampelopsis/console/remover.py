@@ -10,7 +10,7 @@ from ampelopsis.crawl import Crawl
 from ampelopsis.db import tasks
 from ampelopsis.db.console_removal import Removal
 from ampelopsis.db.session import Session, plain_errors
-from ampelopsis.errors import AmpelopsisError
+from ampelopsis.errors import AmpelopsisError, UsageError
 from ampelopsis.store.bodies import unpacker_for
 
 
@@ -40,6 +40,11 @@ class BackgroundRemover:
         """Has a removal finished. Returns how many URLs it deleted, if it ends well within `patience` seconds."""
         self._last = future = self._thread.submit(self._run, removal)
         return future.result() if wait([future], patience).done else None
+
+    def require_idle(self) -> None:
+        """Raises UsageError while URLs are being deleted, since seeding would wait for that."""
+        if (now := self.progress) and not (now.error or now.is_dropping_bodies):
+            raise UsageError(f"Nothing was added: {now.site} is still being removed. Try again once it is gone.")
 
     def _run(self, removal: Removal) -> int | None:
         if self._stopping.is_set():

@@ -68,7 +68,7 @@ def _answer(view: View, context: RequestContext) -> Response:
                 raise
             return view(context)  # The connection may have sat idle through a restart.
     except NoCrawlError:
-        return context.render("welcome.html")
+        return rules_page.welcome(context)
     except UsageError as error:
         return error_page(400, "That cannot be shown", str(error))
     except AmpelopsisError as error:

@@ -10,8 +10,9 @@ from ampelopsis.console.context import RequestContext
 from ampelopsis.console.list_part import ListPart
 from ampelopsis.console.problems import host_id
 from ampelopsis.console.radial_layout import lay_out
+from ampelopsis.console.rules_page import welcome
 from ampelopsis.console.templating import link
-from ampelopsis.db import console_sites, console_structure, console_urls
+from ampelopsis.db import console_sites, console_structure, console_urls, rules
 from ampelopsis.db.console_structure import ClickTarget
 from ampelopsis.db.session import Session
 from ampelopsis.errors import UsageError
@@ -51,7 +52,7 @@ def structure(context: RequestContext) -> Response:
         if not url and name:
             url = console_structure.front_page(session, host_id(session, name)) or ""
         if not url:
-            return context.render("welcome.html")
+            return welcome(context, rules.remembered(session))
         why = crawl.why(url)
         found = console_urls.page(session, why.final_url or why.url)
         if not found or not (page := _destination(session, found.host_id, found.id)):
