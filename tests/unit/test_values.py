@@ -44,6 +44,8 @@ def test_values_as_people_type_them(read, text, value):
         (values.positive_duration, "0", "more than 0"),
         (values.size, "1GB", "500MB"),
         (values.regex, "(", "a regular expression"),
+        (values.regex, "a{99999999999}", "a regular expression"),
+        (values.pattern, "(?u)(?a)x", "a regular expression"),
         (values.identifier, "pg_x", "pg_"),
         (values.media_types, "pdf", "media types"),
         (values.headers, "no colon", "a header"),

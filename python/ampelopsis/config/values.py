@@ -117,12 +117,16 @@ def identifier(text: str) -> str:
     return name
 
 
+def _compiled(text: str) -> re.Pattern[str]:
+    try:
+        return re.compile(text, re.IGNORECASE)
+    except (re.error, ValueError, OverflowError, RecursionError) as error:
+        raise ValueError(f"a regular expression ({error})") from None
+
+
 def regex(text: str) -> str:
     """Reads a pattern for URLs. They hold no space, so a trailing remark would keep it from ever matching."""
-    try:
-        pattern = re.compile(line(text), re.IGNORECASE)
-    except re.error as error:
-        raise ValueError(f"a regular expression ({error})") from None
+    pattern = _compiled(line(text))
     if re.search(r" [#;][^\]]*$", pattern.pattern) and not pattern.flags & re.VERBOSE:
         raise ValueError("a regular expression alone (put a remark on a line of its own)")
     return pattern.pattern
@@ -130,10 +134,7 @@ def regex(text: str) -> str:
 
 def pattern(text: str) -> str:
     """Reads a pattern for text, which may hold spaces."""
-    try:
-        found = re.compile(line(text), re.IGNORECASE)
-    except re.error as error:
-        raise ValueError(f"a regular expression ({error})") from None
+    found = _compiled(line(text))
     if found.search(""):
         raise ValueError("a regular expression that is not found in every text")
     return found.pattern

@@ -70,7 +70,7 @@ def remembered(console: Console) -> tuple[Sections, Sections]:
 
 
 def _is_locked(config: Config, name: str) -> bool:
-    return config.origins.get(ROOT, {}).get(name, _ARGUMENT) != _ARGUMENT
+    return config.origins.get(ROOT, {}).get(name) not in (None, _ARGUMENT)
 
 
 def fields(config: Config, stored: Sections, stored_origins: Sections) -> list[RuleField]:
