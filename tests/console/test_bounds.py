@@ -14,7 +14,7 @@ def test_no_page_reads_the_backlog(backlog, dsn, serve, cli):  # noqa: F811
         crawl.seed(site.url)
         crawl.run()
         crawl.search("page")
-    tabs = ("text", "links", "headers", "items", "versions", "why")
+    tabs = ("text", "markdown", "links", "headers", "items", "versions", "why")
     pages = [("/", {}), ("/hosts", {}), ("/problems", {}), ("/search", {"q": "page"}), ("/sql", {})]
     pages += [("/structure", {"host": site.host}), *(("/page", {"url": f"{site.url}/9", "tab": tab}) for tab in tabs)]
     pages += [("/rules", {}), ("/remove", {"host": "paused-7.invalid"})]

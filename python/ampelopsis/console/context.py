@@ -131,8 +131,8 @@ class RequestContext:
         self.console, self.request, self._fields = console, request, fields
 
     def text(self, name: str) -> str:
-        """A field's text, stripped, or an empty string if it is missing."""
-        return self._fields.get(name, "").replace("\0", "").strip()
+        """A field's text, stripped, or an empty string if it is missing. A form sends each line break as CRLF."""
+        return self._fields.get(name, "").replace("\0", "").replace("\r\n", "\n").strip()
 
     def number(self, name: str, most: int = 2**31 - 1) -> int:
         """A field as a whole number up to `most`, or 0 if it is not one."""

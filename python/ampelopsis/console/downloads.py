@@ -14,11 +14,11 @@ from typing import IO, Any, TypeVar, cast
 from starlette.responses import Response, StreamingResponse
 
 from ampelopsis.console.context import RequestContext
-from ampelopsis.console.indexer import goals_behind
+from ampelopsis.console.indexer import goals_of
 from ampelopsis.crawl import Crawl
 from ampelopsis.db import export, query, rules
 from ampelopsis.db.query import Column
-from ampelopsis.db.session import Row
+from ampelopsis.db.session import Row, Session
 from ampelopsis.errors import UsageError
 from ampelopsis.export import markdown, page_contents, session_cookies
 from ampelopsis.export.conditions import Wanted
@@ -56,7 +56,7 @@ def of_view(context: RequestContext, view: str, *, order: Sequence[str] = (), **
         if view not in export.exportable_views(session):
             raise UsageError(f"There is no view {view!r}.")
         statement = export.view_statement(view, list(wanted), order)
-        _wait_for_index(context, goals_behind(session, statement))
+        wait_for_index(context, session, goals_of(session, statement))
         stream = query.stream(crawl.connect(), statement, wants_text(context), list(wanted.values()))
         return of_result(context, view, cast(list[Column], next(stream)), cast(Iterator[Row], stream))
 
@@ -109,23 +109,17 @@ def of_file(name: str, suffix: str, write: Callable[[IO[bytes]], object]) -> Res
     return StreamingResponse(_chunks(file), headers=headers, media_type=MEDIA_TYPES[suffix])
 
 
+def wait_for_index(context: RequestContext, session: Session, goals: Sequence[str]) -> None:
+    """Has the index reach these goals, or raises UsageError, since the download would not be whole."""
+    if lag := context.console.indexer.reach(session, goals, INDEX_SECONDS):
+        raise UsageError(f"The download would lack rows. {lag}")
+
+
 def _of_table(context: RequestContext, name: str, columns: Sequence[Column], rows: Iterable[Row]) -> Response:
     format = asked(context)
     if format not in TABULAR:
         raise UsageError(f"These rows have no such download. Choose from: {', '.join(TABULAR)}.")
     return of_file(name, format, lambda file: TABULAR[format](file, columns, _bounded(rows)))
-
-
-def _wait_for_index(context: RequestContext, goals: Sequence[str]) -> None:
-    indexer = context.console.indexer
-    for goal in goals:
-        if not indexer.finish(goal, INDEX_SECONDS):
-            raise UsageError(
-                f"The download would lack pages that are still being indexed ({indexer.share:.0%} are done). "
-                "Try again in a while."
-            )
-        if indexer.error:
-            raise UsageError(f"The index could not be brought up to date for the download. {indexer.error}")
 
 
 def _bounded(rows: Iterable[R]) -> Iterator[R]:

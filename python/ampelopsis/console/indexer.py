@@ -5,20 +5,22 @@ A pass has a goal: a mode of search, or a product of the index stage that a view
 
 import threading
 import time
+from collections.abc import Sequence
 
 from ampelopsis.analysis import search
 from ampelopsis.config import Config
 from ampelopsis.control import auditing
 from ampelopsis.crawl import Crawl
-from ampelopsis.db import audit, console_urls, indexing
+from ampelopsis.db import audit, console_urls, indexing, read_only
 from ampelopsis.db.session import Session
 from ampelopsis.errors import AmpelopsisError
 from ampelopsis.export.exporter import products_read
 
 
-def goals_behind(session: Session, statement: str) -> list[str]:
-    """The goals that a query reads and that are behind the crawl."""
-    return [goal for goal in products_read(session, statement) if is_behind(session, goal)]
+def goals_of(session: Session, statement: str) -> list[str]:
+    """The goals that a query reads."""
+    searches = read_only.leads_to(session, statement, ["search", "search_hits"])
+    return ["all"] * searches + products_read(session, statement)
 
 
 def is_behind(session: Session, goal: str) -> bool:
@@ -76,6 +78,20 @@ class BackgroundIndexer:
             if thread.is_alive():
                 return False
         return True
+
+    def reach(self, session: Session, goals: Sequence[str], patience: float) -> str | None:
+        """Finishes a pass for each goal that is behind. Returns None, or else a sentence on why one still is."""
+        deadline = time.monotonic() + patience
+        for goal in goals:
+            if not is_behind(session, goal):
+                continue
+            if not indexing.may_index(session):
+                return "The index is behind the crawl, and this role may only read. The crawl's owner can run: index"
+            if not self.finish(goal, deadline - time.monotonic()):
+                return f"The index is behind the crawl, and is catching up ({self.share:.0%}). Try again in a while."
+            if self.error:
+                return f"The index could not be brought up to date. {self.error}"
+        return None
 
     def _start(self, mode: str) -> threading.Thread:
         self.mode, self.share, self.error = mode, 0, None

@@ -9,6 +9,7 @@ from starlette.responses import Response
 
 from ampelopsis.analysis.version_diff import diff
 from ampelopsis.analysis.why import MAX_TRAIL
+from ampelopsis.console import downloads, page_markdown
 from ampelopsis.console.context import RequestContext
 from ampelopsis.console.list_part import ListPart
 from ampelopsis.db import console_urls
@@ -92,6 +93,7 @@ def _versions(context: RequestContext, session: Session, page: PageDetails) -> V
 
 TABS: dict[str, Callable[[RequestContext, Session, PageDetails], Values]] = {
     "text": _text,
+    "markdown": page_markdown.tab,
     "links": _links,
     "headers": _headers,
     "items": _items,
@@ -108,6 +110,8 @@ def page(context: RequestContext) -> Response:
         tab = context.text("tab") if found else "why"
         if found and tab not in TABS:
             tab = "text" if found.version else "why"
+        if found and tab == "markdown" and downloads.asked(context):
+            return page_markdown.download(context, session, found)
         values = TABS[tab](context, session, found) if found else {}
         if found and tab == "why":
             values = {"part": ListPart.nearest(context.number("part"), ROWS, len(why.attempts)), "max_trail": MAX_TRAIL}

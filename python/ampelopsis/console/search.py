@@ -1,89 +1,126 @@
 """The search page. It answers from the index as it stands, while that catches up in the background."""
 
 import re
+from dataclasses import dataclass, field
 
 from starlette.responses import RedirectResponse, Response
 
-from ampelopsis.analysis.search import MODES, prefix_of, rank
+from ampelopsis.analysis.search import MODES, hits, prefix_of, rank
+from ampelopsis.console import downloads
 from ampelopsis.console.context import RequestContext
+from ampelopsis.console.indexer import is_behind
 from ampelopsis.console.templating import link
 from ampelopsis.crawl import Crawl
-from ampelopsis.db import console_urls
+from ampelopsis.db import console_urls, hosts
 from ampelopsis.db.console_urls import SearchHit
-from ampelopsis.db.indexing import backlog
 from ampelopsis.db.search import as_hits
 from ampelopsis.errors import UsageError
 from ampelopsis.web import seeds
 from ampelopsis.web.seeds import Seed
 
 ROWS = 10
+# Until it is asked to rank them all, the mode `all` ranks a sample of the matches, and the others find the best.
 MATCHES = 1000
-# How many pages the other modes rank.
 RANKED = 100
+DOWNLOADED = 1000
+_COLUMNS = {"url": "text", "title": "text", "score": "float4", "snippet": "text", "link": "text"}
+
+
+@dataclass
+class Answer:
+    """A page of hits, and the state of the index when they were found."""
+
+    mode: str
+    hits: list[SearchHit] = field(default_factory=list)
+    # How many pages were ranked at most. If as many match, their count is a lower bound.
+    most: int = 0
+    is_indexing: bool = False
+    is_behind: bool = False
+    error: str | None = None
+
+
+def search(context: RequestContext) -> Response:
+    """Shows the pages that match the words, or redirects to a URL's own page."""
+    words, under = context.text("q")[:500], context.text("under")
+    asked = context.text("mode") if context.text("mode") in MODES else ""
+    if downloads.asked(context):
+        return _download(context, words, asked or "all", prefix_of(under) if under else None)
+    with context.console.reading() as crawl:
+        if url := _url(crawl, context.text("q")):
+            return RedirectResponse(link("/page", url=url), 303)
+        pages, answer, status_code = crawl.status().pages, Answer(asked), 200
+        try:
+            if words:
+                answer = _answer(context, crawl, words, asked, prefix_of(under) if under else None, pages)
+        except UsageError as error:
+            answer.error, status_code = str(error), 400
+    return context.render(
+        "search.html",
+        status_code,
+        words=words,
+        under=under,
+        asked=asked,
+        answer=answer,
+        whole=context.number("whole", 1),
+        skip=context.number("skip"),
+        step=ROWS,
+        downloaded=DOWNLOADED,
+        pages=pages,
+        share=context.console.indexer.share,
+    )
 
 
 def _url(crawl: Crawl, text: str) -> str | None:
     """The URL that a search text names, if any.
 
-    Text with no scheme, such as node.js, counts only if the crawl has seen it.
+    Text with no scheme, such as node.js, counts only if the crawl has met its host. As in a browser's address bar,
+    it may also lack www. and a last slash.
     """
     found = seeds.seed(text) if re.fullmatch(r"\S*[./:]\S*", text) else None
     if not isinstance(found, Seed):
         return None
     if not found.guessed:
         return found.url
-    why = crawl.why(text)
-    return None if why.state == "unseen" else why.url
+    stems = [text, f"www.{text}"]
+    tried = [crawl.why(each) for stem in stems for each in (stem, stem + "/") if isinstance(seeds.seed(each), Seed)]
+    seen = (why.url for why in tried if why.state != "unseen")
+    on_known_host = (why.url for why in tried if "/" in text and hosts.facts(crawl.connect(), why.url))
+    return next(seen, None) or next(on_known_host, None)
 
 
-def _ranked_hits(crawl: Crawl, words: str, mode: str, prefix: str | None, skip: int) -> list[SearchHit]:
-    pages = rank(crawl.connect(), crawl.config, words, RANKED, mode, prefix)
-    shown = as_hits(crawl.connect(), pages[skip : skip + ROWS], words, "\x02\x03")
-    return [SearchHit(hit["url"], hit["title"], len(pages), hit["snippet"], hit["link"]) for hit in shown]
+def _answer(context: RequestContext, crawl: Crawl, words: str, asked: str, prefix: str | None, pages: int) -> Answer:
+    """With no mode asked for, it goes on to `any` when `all` finds nothing."""
+    answer = _in_mode(context, crawl, words, asked or "all", prefix, pages)
+    may_yet_match = answer.is_indexing and context.console.indexer.mode != "any"
+    if asked or answer.hits or context.number("skip") or may_yet_match:
+        return answer
+    return _in_mode(context, crawl, words, "any", prefix, pages)
 
 
-def search(context: RequestContext) -> Response:
-    """Shows the pages that match the words, or redirects to a URL's own page."""
-    words, skip, indexer = context.text("q")[:500], context.number("skip", MATCHES - ROWS), context.console.indexer
-    under = context.text("under")
-    prefix = prefix_of(under) if under else None
-    with context.console.reading() as crawl:
-        if url := _url(crawl, context.text("q")):
-            return RedirectResponse(link("/page", url=url), 303)
-        session, status = crawl.connect(), crawl.status()
-        may_index = not context.text("poll")
-        mode = asked = context.text("mode") if context.text("mode") in MODES else ""
-        hits, indexing = [], indexer.running
-        if words and asked in ("", "all"):
-            if may_index and (console_urls.index_is_behind(session) or backlog(session, MODES["all"])):
-                indexer.catch_up("all", patience=0.3)
-            # Read before the search, so that a page which says the index is done shows all that it holds.
-            indexing = indexer.running
-            hits = console_urls.search(session, words, prefix, offset=skip, limit=ROWS, cap=MATCHES)
-        error = indexer.error
-        goes_on = not (asked or hits or skip or (indexing and indexer.mode == "all"))
-        if words and (goes_on or asked not in ("", "all")):
-            mode = asked or "any"
-            # A poll may be the first to get here. It must not chase a running crawl.
-            if (may_index or indexer.mode != mode) and backlog(session, MODES[mode]):
-                indexer.catch_up(mode, patience=2)
-            indexing, error = indexer.running, indexer.error
-            try:
-                hits = _ranked_hits(crawl, words, mode, prefix, skip)
-            except UsageError as unusable:
-                error = str(unusable)
-    return context.render(
-        "search.html",
-        words=words,
-        under=under,
-        asked=asked,
-        mode=mode,
-        hits=hits,
-        skip=skip,
-        step=ROWS,
-        most=MATCHES if mode in ("", "all") else RANKED,
-        pages=status.pages,
-        indexing=indexing,
-        share=indexer.share,
-        error=error,
-    )
+def _in_mode(context: RequestContext, crawl: Crawl, words: str, mode: str, prefix: str | None, pages: int) -> Answer:
+    session, indexer, skip = crawl.connect(), context.console.indexer, context.number("skip")
+    # A poll must not chase a running crawl, but the pass that it waited for may have had another goal.
+    has_had_pass = indexer.mode == mode or {mode, indexer.mode} == {"all", "any"}
+    if not (context.text("poll") and has_had_pass) and is_behind(session, mode):
+        indexer.catch_up(mode, patience=0.3 if mode == "all" else 2)
+    # Read before the search, so that a page which says the index is done shows all that it holds.
+    is_running = indexer.running
+    behind = is_behind(session, mode)
+    most = pages + 1 if context.number("whole") else MATCHES if mode == "all" else RANKED
+    if mode == "all":
+        found = console_urls.search(session, words, prefix, offset=skip, limit=ROWS, cap=most)
+    else:
+        ranked = rank(session, crawl.config, words, most, mode, prefix)
+        shown = as_hits(session, ranked[skip : skip + ROWS], words, "\x02\x03")
+        found = [SearchHit(hit["url"], hit["title"], len(ranked), hit["snippet"], hit["link"]) for hit in shown]
+    error = f"The index could not be brought up to date. {indexer.error}" if behind and indexer.error else None
+    return Answer(mode, found, most, is_running and behind, behind, error)
+
+
+def _download(context: RequestContext, words: str, mode: str, prefix: str | None) -> Response:
+    """The best of all the matches. If there are more, the file's name says so."""
+    with Crawl(context.console.config) as crawl:
+        downloads.wait_for_index(context, crawl.connect(), [mode])
+        found = hits(crawl.connect(), crawl.config, words, DOWNLOADED + 1, mode, prefix)
+    name = f"search-best-{DOWNLOADED}" if len(found) > DOWNLOADED else "search"
+    return downloads.of_rows(context, name, _COLUMNS, ([hit[each] for each in _COLUMNS] for hit in found[:DOWNLOADED]))

@@ -46,6 +46,8 @@ FORMS: dict[str, View] = {
     "/rules": rules_page.save,
     "/do/{action}": actions.act,
 }
+# What answers a form whose CSRF token is wrong, where that keeps what was typed. These views change nothing.
+STALE_FORMS: dict[str, View] = {"/sql": sql_page.stale}
 
 
 async def _fields(request: Request) -> dict[str, str]:
@@ -85,6 +87,8 @@ def application(console: Console, token: str | None) -> Starlette:
         async def respond(request: Request) -> Response:
             fields = await _fields(request)
             if request.method == "POST" and not same(fields.get("csrf", ""), console.csrf):
+                if stale := STALE_FORMS.get(request.url.path):
+                    return await run_in_threadpool(_answer, stale, RequestContext(console, request, fields))
                 raise HTTPException(403, "This form is from before the console last started. Reload its page.")
             return await run_in_threadpool(_answer, view, RequestContext(console, request, fields))
 

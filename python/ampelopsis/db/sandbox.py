@@ -26,6 +26,22 @@ HARMLESS = {"search", "search_hits", "random", "clock_timestamp", "gen_random_uu
 HARMLESS |= {"pg_relation_size", "pg_table_size", "pg_indexes_size", "pg_total_relation_size"}
 _QUOTED = re.compile(r"""--[^\n\r]*|'[^']*'|("[^"]*")""")
 _ONE_SELECT = "Only one SELECT can run here, and it cannot write."
+_DECLARE = "declare answer no scroll cursor for "
+_COMMENT = re.compile(r"--[^\n]*|/\*.*?(?:\*/|$)", re.DOTALL)
+_OTHER_COMMAND = re.compile(
+    r"(insert|update|delete|merge|truncate|copy|create|alter|drop|grant|revoke|comment|refresh|reindex|vacuum|analyze"
+    r"|explain|show|set|reset|begin|start|commit|rollback|lock|call|do|prepare|execute|declare|listen|notify)\b",
+    re.IGNORECASE,
+)
+MAX_MESSAGE = 400
+
+
+class MistakeError(UsageError):
+    """A query failed at the character with this offset in its text."""
+
+    def __init__(self, message: str, offset: int) -> None:
+        super().__init__(message)
+        self.offset = offset
 
 
 def names_in(text: str) -> set[str]:
@@ -100,9 +116,9 @@ def _rows(session: Session, result: pq.abc.PGresult, batch: int, as_text: bool) 
 
 @contextmanager
 def select(
-    database: Database, text: str, seconds: float, batch: int, as_text: bool = True
+    database: Database, text: str, seconds: float, batch: int, as_text: bool = True, skip: int = 0
 ) -> Iterator[tuple[list[Column], Iterator[Row]]]:
-    """Runs a query, and gives its columns and its rows, `batch` at a time. Any failure raises UsageError."""
+    """Runs a query, and gives its columns and its rows after `skip`, `batch` at a time. Failures raise UsageError."""
     with closing(database.connect_to_read()) as session:
         _vet(session, text)
         with _time_limit(session, seconds) as expired:
@@ -111,16 +127,43 @@ def select(
                 session.set_up_transaction()
                 session.run("sandbox_limits", timeout=str(int(seconds * 1000)))
                 # Asking for binary results selects the extended protocol, which refuses a second statement.
-                session.connection.execute(f"declare answer no scroll cursor for {text}".encode(), binary=True)
+                session.connection.execute((_DECLARE + text).encode(), binary=True)
+                if skip:
+                    session.connection.execute(f"move {skip:d} in answer".encode(), prepare=False)
                 first = _fetch(session, batch)
                 yield columns_of(first), _rows(session, first, batch, as_text)
             except psycopg.Error as error:
-                raise UsageError(_explain(error, expired.is_set(), seconds)) from None
+                raise _explained(error, text, expired.is_set(), seconds) from None
 
 
-def _explain(error: psycopg.Error, expired: bool, seconds: float) -> str:
+def _explained(error: psycopg.Error, text: str, expired: bool, seconds: float) -> UsageError:
     if expired or isinstance(error, errors.QueryCanceled):
-        return f"The query was stopped after {seconds:g} s. Narrow it, or use the sql command, which has no limit."
-    is_other = isinstance(error, errors.SyntaxError | errors.FeatureNotSupported | errors.ReadOnlySqlTransaction)
-    hint = _ONE_SELECT if is_other else error.diag.message_hint or ""
-    return f"The query failed: {error.diag.message_primary or first_line(error)}. {hint}".strip()
+        return UsageError(
+            f"The query was stopped after {seconds:g} s. Narrow it, or use the sql command, which has no limit."
+        )
+    offset = int(error.diag.statement_position or 0) - 1 - len(_DECLARE)
+    if _is_no_select(error, text, offset):
+        return UsageError(f"{_ONE_SELECT} For anything else, use the sql command.")
+    cause, hint = (
+        _shortened(each) for each in (error.diag.message_primary or first_line(error), error.diag.message_hint or "")
+    )
+    message = f"The query failed: {cause}. {hint}".strip()
+    return MistakeError(message, offset) if offset >= 0 else UsageError(message)
+
+
+def _is_no_select(error: psycopg.Error, text: str, offset: int) -> bool:
+    """Whether the text was refused for being another kind of statement, or several, and not for a mistake in it."""
+    if isinstance(error, errors.ReadOnlySqlTransaction):
+        return True
+    if error.diag.source_function in ("exec_parse_message", "transformDeclareCursorStmt"):
+        return True
+    if not isinstance(error, errors.SyntaxError) or offset < 0:
+        return False
+    before = _COMMENT.sub("", text[:offset]).strip().lower()
+    is_first = not before or (before.startswith("with") and before.endswith(")"))
+    return is_first and bool(_OTHER_COMMAND.match(text, offset))
+
+
+def _shortened(message: str) -> str:
+    """A message may quote a whole value."""
+    return message if len(message) <= MAX_MESSAGE else f"{message[: MAX_MESSAGE - 100]} … {message[-100:]}"

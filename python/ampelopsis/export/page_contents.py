@@ -3,7 +3,7 @@
 That is all of it for a role that can only read a crawl which nobody has indexed.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -29,16 +29,23 @@ class PageContent(NamedTuple):
 
 def contents(session: Session, unpacker: Unpacker, rules: Rulebook, wanted: Wanted) -> Iterator[PageContent]:
     """Yields the content of each wanted page, as these rules make it."""
-    recipe_of = lru_cache(1)(lambda host: products.page_recipe("content", rules.for_host(host)))
     for keys in key_batches(session, wanted, contents_only=True):
-        missing = []
-        for key, row in zip(keys, export.contents(session, keys), strict=True):
-            if row.recipe == recipe_of(host_of(key.url)):
-                yield PageContent(key.url, row.title, row.markdown, row.problem)
-            else:
-                missing.append(key)
-        if missing:
-            yield from (_make(page, rules) for page in unpacked(session, unpacker, missing))
+        yield from of_keys(session, unpacker, rules, keys)
+
+
+def of_keys(
+    session: Session, unpacker: Unpacker, rules: Rulebook, keys: Sequence[export.ResponseKey]
+) -> Iterator[PageContent]:
+    """Yields the content of the pages whose current responses have these keys."""
+    recipe_of = lru_cache(1)(lambda host: products.page_recipe("content", rules.for_host(host)))
+    missing = []
+    for key, row in zip(keys, export.contents(session, keys), strict=True):
+        if row.recipe == recipe_of(host_of(key.url)):
+            yield PageContent(key.url, row.title, row.markdown, row.problem)
+        else:
+            missing.append(key)
+    if missing:
+        yield from (_make(page, rules) for page in unpacked(session, unpacker, missing))
 
 
 def _make(page: StoredResponse, rules: Rulebook) -> PageContent:

@@ -62,3 +62,13 @@ addEventListener("pageshow", () => document.querySelector("[aria-busy]")?.remove
 addEventListener("keydown", (event) => {
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) event.target.form?.requestSubmit();
 });
+
+// The query outlasts a visit to another page, and a sign-in after a restart.
+const editor = document.querySelector("[data-draft]");
+if (editor) {
+  if (editor.dataset.draft === "restore") editor.value = sessionStorage.getItem("query") || editor.value;
+  for (const name of ["input", "submit"]) editor.form.addEventListener(name, () => sessionStorage.setItem("query", editor.value));
+  // The server counts characters, and a selection counts UTF-16 units.
+  const caret = [...editor.value].slice(0, editor.dataset.caret ?? 0).join("").length;
+  if (caret) editor.setSelectionRange(caret, caret);
+}
