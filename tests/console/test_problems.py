@@ -1,9 +1,7 @@
 """The list of URLs that failed or were skipped."""
 
-import html
 import re
 import threading
-from urllib.parse import parse_qs, urlsplit
 
 from playwright.sync_api import expect
 
@@ -45,12 +43,10 @@ def test_a_long_list_has_every_page_and_a_query_for_the_same_rows(cli, serve, cr
 
     pages = [console.text("/problems", kind="skipped", skip=skip) for skip in range(0, 1061, 25)]
     assert len({path for page in pages for path in re.findall(r"/(no/\d+|deeper)</a>", page)}) == 1061
-    for fields, rows in [
-        ({"kind": "skipped"}, 1061),
-        ({"kind": "skipped", "reason": "too_deep", "host": site.host}, 1),
-    ]:
-        address = re.search(r'href="([^"]*)">Open in SQL', console.text("/problems", **fields))[1]
-        assert len(crawl.sql(parse_qs(urlsplit(html.unescape(address)).query)["query"][0])) == rows
+    for fields, rows in [({}, 1061), ({"reason": "too_deep", "host": site.host}, 1)]:
+        screen.open(console, "/problems", kind="skipped", **fields)
+        screen.press("Open in SQL", "link")
+        assert len(crawl.sql(screen.page.get_by_label("Query", exact=True).input_value())) == rows
 
 
 def test_a_mended_redirect_loop_is_no_problem(cli, serve, crawled):

@@ -64,8 +64,8 @@ def place_of(text: str, offset: int) -> Place:
 
 
 def blank(context: RequestContext) -> Response:
-    """Shows the form, filled in with an example."""
-    chosen = examples().get(context.text("example"))
+    """Shows the form, filled in with an example or with the query of a link, which it does not run."""
+    chosen = context.text("query") or examples().get(context.text("example"))
     return _render(context, chosen or FIRST_QUERY, is_fresh=not chosen)
 
 
