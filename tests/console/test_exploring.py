@@ -1,5 +1,6 @@
 """A URL's tabs and a site's structure: each figure is true, and each list goes on to its end."""
 
+import psycopg
 from playwright.sync_api import expect
 
 from ampelopsis.console import click_tree
@@ -7,6 +8,15 @@ from ampelopsis.db import console_structure, console_urls
 from console.drivers import Console
 from harness import column
 from mockweb import links, ok, redirect, reply
+
+# As if a URL had been fetched 60 times.
+MORE_VERSIONS = """
+    with copy as (select f.*, n from amp_url u join amp_fetch f on f.url_id = u.id, generate_series(3, 60) n
+                  where u.url = %s and f.attempt = 2),
+         document as (insert into amp_document (host_id, url_id, attempt, noindex, stale)
+                      select host_id, url_id, n, false, false from copy)
+    insert into amp_fetch (host_id, url_id, attempt, fetched_at, duration_ms, status, content_hash, content_type, head)
+    select host_id, url_id, n, fetched_at, duration_ms, status, content_hash, content_type, head from copy"""
 
 
 def every(screen, within, selector):
@@ -20,7 +30,7 @@ def every(screen, within, selector):
         screen.check_fit()
 
 
-def test_the_tabs_of_a_url_after_a_recrawl(cli, serve, crawled, screen):
+def test_the_tabs_of_a_url_after_a_recrawl(cli, dsn, serve, crawled, screen):
     direct, moved = [f"/direct/{n}" for n in range(40)], [f"/moved/{n}" for n in range(15)]
     outside = [f"http://outside.invalid/{n}" for n in range(130)]
     lines = [f"row {n % 7} of a page that is long enough to fill two screens" for n in range(3500)]
@@ -87,6 +97,13 @@ def test_the_tabs_of_a_url_after_a_recrawl(cli, serve, crawled, screen):
     assert page.locator(".line").all_inner_texts()[:3] == ["if a:", "    b", "c"]
     tab("/target", "items")
     assert len(every(screen, "main", "pre")) == 60
+
+    with psycopg.connect(dsn) as connection:
+        connection.execute(MORE_VERSIONS, [site.url + "/fickle"])
+    tab("/fickle", "versions")
+    assert len(every(screen, "main", ".rows li")) == 60
+    tab("/fickle", "why")
+    assert len(every(screen, "main", ".rows li")) == 60
 
     session = crawl.connect()
     target = console_urls.page(session, site.url + "/target")
