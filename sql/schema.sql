@@ -390,6 +390,8 @@ create table amp_item (
     unread jsonb,
     primary key (host_id, url_id, attempt, extractor, "position")
 );
+create index amp_item_extractor on amp_item (extractor, host_id, url_id, attempt, "position");
+create index amp_item_unread on amp_item (extractor, host_id, url_id, attempt, "position") where unread is not null;
 
 -- The order in which changes were committed. A row is a batch.
 create table amp_feed (
@@ -778,6 +780,9 @@ create table amp_finding (
     constraint finding_has_a_state check (state = any (array['open'::text, 'mended'::text, 'unjudged'::text]))
 );
 create index amp_finding_page on amp_finding (host_id, url_id);
+-- For listing one problem's findings, and one extractor's records, without reading the others'.
+-- Only the start of a URL is in a key, since a whole one can outgrow a B-tree entry.
+create index amp_finding_problem on amp_finding (problem, "left"(target_url, 250) collate "C", "left"(url, 250) collate "C", id) where state = 'open'::text;
 
 -- A host, as the checks last found it.
 create table amp_audit (

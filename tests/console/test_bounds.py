@@ -14,10 +14,14 @@ def test_no_page_reads_the_backlog(backlog, dsn, serve, cli):  # noqa: F811
         crawl.seed(site.url)
         crawl.run()
         crawl.search("page")
+        crawl.audit()
     tabs = ("text", "markdown", "links", "headers", "items", "versions", "why")
     pages = [("/", {}), ("/hosts", {}), ("/problems", {}), ("/search", {"q": "page"}), ("/sql", {})]
     pages += [("/structure", {"host": site.host}), *(("/page", {"url": f"{site.url}/9", "tab": tab}) for tab in tabs)]
     pages += [("/rules", {}), ("/remove", {"host": "paused-7.invalid"})]
+    pages += [("/records", {}), ("/try", {}), ("/changes", {"of": "records"})]
+    # These count up to 10,000 results, and so read a few rows for each page that is stored here.
+    counting = [("/findings", {}), ("/findings", {"problem": "missing_description"}), ("/changes", {})]
     console = Console(cli)
     with psycopg.connect(dsn, autocommit=True) as admin:
 
@@ -37,4 +41,9 @@ def test_no_page_reads_the_backlog(backlog, dsn, serve, cli):  # noqa: F811
                 path,
                 fields,
             )
+            before += read
+        for path, fields in counting:
+            assert console.text(path, **fields)
+            read = read_so_far() - before
+            assert 0 < read < 10_000, (path, fields)
             before += read

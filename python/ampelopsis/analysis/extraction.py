@@ -4,7 +4,7 @@ import json
 import logging
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ampelopsis.analysis.pages import current_response
 from ampelopsis.config import Config, hooks
@@ -16,6 +16,9 @@ from ampelopsis.db.session import Session
 from ampelopsis.model import Link
 from ampelopsis.store.bodies import Unpacker
 from ampelopsis.text.figures import counted
+
+if TYPE_CHECKING:
+    from ampelopsis.workers.parse.page_parser import ParsedPage
 
 log = logging.getLogger(__name__)
 
@@ -92,6 +95,10 @@ def try_parse(connect: Connect, config: Config, unpacker: Unpacker, typed: str) 
     hooks.forget()
     parser = PageParser(rules.rulebook(session, config, foresee=True), config)
     reading = parser.parse(stored, unpacker.body_of(response.url, response.dictionary_id, response.frame))
+    return trial_of(response.url, reading)
+
+
+def trial_of(url: str, reading: "ParsedPage") -> Trial:
     items = [(extractor, json.loads(data)) for extractor, data in reading.items]
     error = reading.flaw.detail if reading.flaw else None
     unread = [
@@ -99,4 +106,4 @@ def try_parse(connect: Connect, config: Config, unpacker: Unpacker, typed: str) 
         for n, values in reading.unread.items()
         for name, text, problem in json.loads(values)
     ]
-    return Trial(response.url, reading.document.title, reading.document.links, items, error, unread)
+    return Trial(url, reading.document.title, reading.document.links, items, error, unread)

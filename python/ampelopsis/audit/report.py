@@ -1,7 +1,7 @@
 """The result of an audit."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -74,19 +74,25 @@ class Report:
     @classmethod
     def load(cls, session: Session, checks: dict[str, Check], host_ids: list[int] | None, is_folder: bool) -> Self:
         """The findings that the crawl has for these hosts, or for all."""
+        findings, mended = (audit.findings(session, host_ids, name) for name in ("open", "mended"))
+        unknown = {each.problem: each.severity for each in findings + mended if each.problem not in checks}
+        checks = checks | {name: Check(name, severity, "", "", "") for name, severity in unknown.items()}
+        return replace(cls.outline(session, checks, host_ids, is_folder), findings=findings, mended=mended)
+
+    @classmethod
+    def outline(cls, session: Session, checks: dict[str, Check], host_ids: list[int] | None, is_folder: bool) -> Self:
+        """What was checked and what was missed, without the findings, which may be many."""
         hosts, state = audit.hosts(session, host_ids), audit.state(session)
         missed = gaps.of_hosts(hosts, is_folder)
         external, outside = missed.pop("external", None), missed.pop("outside_base", None)
-        findings, mended = (audit.findings(session, host_ids, name) for name in ("open", "mended"))
-        unknown = {each.problem: each.severity for each in findings + mended if each.problem not in checks}
         return cls(
             hosts=[each.host for each in hosts if each.pages],
             pages=sum(each.pages for each in hosts),
             audited_at=max(filter(None, (each.audited_at for each in hosts)), default=None),
             previous_at=max(filter(None, (each.previous_at for each in hosts)), default=None),
-            checks=checks | {name: Check(name, severity, "", "", "") for name, severity in unknown.items()},
-            findings=findings,
-            mended=mended,
+            checks=checks,
+            findings=[],
+            mended=[],
             gaps=list(missed.values()),
             unchecked_external=external.number if external else 0,
             outside_base=outside.number if outside else 0,

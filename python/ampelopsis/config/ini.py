@@ -43,24 +43,29 @@ def find(path: str | Path | None) -> Path | None:
 
 
 def read(path: Path) -> Iterator[tuple[str, str, str]]:
-    """Yields section, name and text. No error quotes a line, which may hold a password."""
+    """As `parse`, for a file."""
     from ampelopsis.text.decoding import read_text
 
+    return parse(read_text(path), str(path))
+
+
+def parse(content: str, origin: str) -> Iterator[tuple[str, str, str]]:
+    """Yields section, name and text. No error quotes a line, which may hold a password."""
     parser = configparser.ConfigParser(interpolation=None, default_section="\0")
     parser.optionxform = str  # type: ignore[assignment,method-assign]  # The names of extracted fields keep their case.
     try:
-        parser.read_string(read_text(path))
+        parser.read_string(content)
     except configparser.MissingSectionHeaderError as error:
         raise UsageError(
-            f"{path}, line {error.lineno}: put [root] above it, or # before it if it is a remark."
+            f"{origin}, line {error.lineno}: put [root] above it, or # before it if it is a remark."
         ) from None
     except configparser.ParsingError as error:
         numbers = ", ".join(str(number) for number, _ in error.errors)
-        raise UsageError(f"{path}, line {numbers}: write name = value, or put # before a remark.") from None
+        raise UsageError(f"{origin}, line {numbers}: write name = value, or put # before a remark.") from None
     except configparser.DuplicateOptionError as error:
-        raise UsageError(f"{path}, line {error.lineno}: {error.option} is set twice. Keep one.") from None
+        raise UsageError(f"{origin}, line {error.lineno}: {error.option} is set twice. Keep one.") from None
     except configparser.DuplicateSectionError as error:
-        raise UsageError(f"{path}, line {error.lineno}: [{error.section}] appears twice. Join the two.") from None
+        raise UsageError(f"{origin}, line {error.lineno}: [{error.section}] appears twice. Join the two.") from None
 
     for title in parser.sections():
         kind, _, rest = (part.strip() for part in title.partition(":"))
@@ -78,11 +83,11 @@ def read(path: Path) -> Iterator[tuple[str, str, str]]:
             continue
         else:
             raise UsageError(
-                f"{path}: [{title}] is not a section. Use [root], [host:NAME] with a host name, [extract:NAME], "
+                f"{origin}: [{title}] is not a section. Use [root], [host:NAME] with a host name, [extract:NAME], "
                 "[check:NAME] or [alert:NAME]."
             )
         names = [canonical_name(name) for name in parser.options(title)]
         if twice := [name for name in names if names.count(name) > 1]:
-            raise UsageError(f"{path}, [{title}]: {twice[0]} is set twice. Keep one.")
+            raise UsageError(f"{origin}, [{title}]: {twice[0]} is set twice. Keep one.")
         for name, text in parser.items(title):
             yield section, name, text if canonical_name(name) in _AS_TYPED else _value(text)

@@ -97,6 +97,16 @@ class Config:
         config.values.setdefault(ROOT, {}).setdefault("data_dir", str(home / SPECS["data_dir"].default))
         return config
 
+    @classmethod
+    def of_extractors(cls, content: str, origin: str) -> "Config":
+        """Reads text in the form of an ini that has only extractors, and so can name no file and no code."""
+        config = cls()
+        for section, name, text in ini.parse(content, origin):
+            if (section, canonical_name(name)) != (ROOT, "extract"):
+                raise UsageError(f"{origin}: only [extract:NAME] sections can be tried here. Take the others out.")
+            config._set(section, name, text, origin, Path.cwd())
+        return config
+
     def _set(self, section: str, name: str, text: str, origin: str, folder: Path) -> None:
         name = canonical_name(name)
         if name == "comp_param":  # The original's name for it. There any text is true.

@@ -19,7 +19,21 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from ampelopsis.config import Config
-from ampelopsis.console import actions, overview, page, problems, removal, rules_page, search, sql_page, structure
+from ampelopsis.console import (
+    actions,
+    changes,
+    findings,
+    overview,
+    page,
+    problems,
+    records,
+    removal,
+    rules_page,
+    search,
+    sql_page,
+    structure,
+    trial,
+)
 from ampelopsis.console.context import Console, RequestContext
 from ampelopsis.console.security import Guard, same
 from ampelopsis.console.templating import error_page
@@ -35,6 +49,10 @@ PAGES: dict[str, View] = {
     "/remove": removal.confirm,
     "/rules": rules_page.rules,
     "/problems": problems.problems,
+    "/findings": findings.findings,
+    "/records": records.records,
+    "/try": trial.trial,
+    "/changes": changes.changes,
     "/search": search.search,
     "/page": page.page,
     "/structure": structure.structure,

@@ -73,9 +73,12 @@ class Extractor:
         if self.fields and (unknown := [name for name in names if name not in self.fields]):
             raise ValueError(f"@key names {unknown[0]}, which is none of its fields ({', '.join(self.fields)})")
 
+    def applies_to(self, url: str) -> bool:
+        return bool(self._match.search(without_post(url)))
+
     def records(self, page: Page, document: Document | None = None) -> Iterator[Any]:
         """A row in which no field matches gives no record. URLs resolve by the base of `document`, if it is given."""
-        if not self._match.search(without_post(page.url)):
+        if not self.applies_to(page.url):
             return
         if self.fields and self._is_json:
             yield from self._json_records(page, _context(page, document))
@@ -87,7 +90,7 @@ class Extractor:
     def links(self, page: Page, document: Document | None = None) -> Iterator[str]:
         """The absolute URLs that @follow selects. Raises PartlyReadError for a value in JSON that is no text."""
         follow, context = self._follow, _context(page, document)
-        if follow is None or not self._match.search(without_post(page.url)):
+        if follow is None or not self.applies_to(page.url):
             return
         if not isinstance(follow, Selector):
             from ampelopsis.readers.json_path import roots

@@ -1,0 +1,100 @@
+-- name: console_finding_counts
+-- It steps through the index from one problem to the next, and counts up to $cap of each.
+with recursive kind (problem, severity) as (
+    (select problem, severity from amp_finding where state = 'open' order by problem limit 1)
+    union all
+    select n.* from kind k, lateral (
+        select problem, severity from amp_finding where state = 'open' and problem > k.problem order by problem limit 1) n
+)
+select problem, severity, (select count(*) from (
+    select from amp_finding where state = 'open' and problem = k.problem limit $cap::integer) f) as number
+from kind k;
+
+-- name: console_findings
+select url, target_url, left(concat_ws(': ', place, cause), 500) as detail, is_new, 1 as pages
+from amp_finding
+where state = 'open' and problem = $problem
+  and ($target::text is null or left(target_url, 250) collate "C" = left($target, 250) and target_url = $target)
+order by left(target_url, 250) collate "C", left(url, 250) collate "C", id offset $skip::integer limit $max_rows::integer;
+
+-- name: console_findings_by_target
+-- One finding stands for all that have its target. Those on the most pages come first.
+select url, target_url, left(concat_ws(': ', place, cause), 500) as detail, is_new,
+       case when target_url is null then 1 else pages end as pages
+from (select *, count(*) over same as pages, row_number() over same as nth
+      from amp_finding where state = 'open' and problem = $problem
+      window same as (partition by target_url collate "C" order by url collate "C"
+                      rows between unbounded preceding and unbounded following)) f
+where nth = 1 or target_url is null
+order by target_url is null, f.pages desc, target_url collate "C", url collate "C" offset $skip::integer limit $max_rows::integer;
+
+-- name: console_findings_of_target
+select count(*) from (
+    select from amp_finding where state = 'open' and problem = $problem
+       and left(target_url, 250) collate "C" = left($target::text, 250) and target_url = $target limit $cap::integer) f;
+
+-- name: console_extractors
+-- Those that have a view, and those that have records, as a parser may. Each count stops at $cap.
+with recursive stored (name) as (
+    (select extractor from amp_item order by extractor limit 1)
+    union all
+    select (select extractor from amp_item where extractor > s.name order by extractor limit 1) from stored s where s.name is not null
+)
+select e.name, v.name as view, coalesce(v.fields, '{}') as fields,
+       (select count(*) from (
+            select from amp_item i, amp_url_at(i.host_id, i.url_id) u
+            where i.extractor = e.name and u.version = i.attempt limit $cap::integer) r) as records,
+       (select count(*) from (
+            select from amp_item i, amp_url_at(i.host_id, i.url_id) u, jsonb_array_elements(i.unread)
+            where i.extractor = e.name and i.unread is not null and u.version = i.attempt limit $cap) r) as unread
+from (select name from stored where name is not null union select extractor from amp_item_view) e
+left join amp_item_view v on v.extractor = e.name order by e.name;
+
+-- name: console_records
+-- A value is cut to one character more than $max_length, so that the console can tell that it was.
+select url, coalesce(unread, '[]') as unread, (
+           select coalesce(jsonb_object_agg(key, case when length(value #>> '{}') > $max_length::integer
+                                                      then to_jsonb(left(value #>> '{}', $max_length + 1)) else value end), '{}')
+           from jsonb_each(case jsonb_typeof(data) when 'object' then data else jsonb_build_object('data', data) end)) as data
+from (select u.url, i.* from amp_item i, amp_url_at(i.host_id, i.url_id) u
+      where i.extractor = $extractor and u.version = i.attempt
+      order by i.host_id, i.url_id, i.attempt, i.position offset $skip::integer limit $max_rows::integer) r
+order by host_id, url_id, position;
+
+-- name: console_unread_values
+select u.url, v ->> 0 as field, v ->> 1 as text, v ->> 2 as problem
+from amp_item i, amp_url_at(i.host_id, i.url_id) u, jsonb_array_elements(i.unread) with ordinality e (v, n)
+where i.extractor = $extractor and i.unread is not null and u.version = i.attempt
+order by i.host_id, i.url_id, i.attempt, i.position, n offset $skip::integer limit $max_rows::integer;
+
+-- name: console_page_feed
+-- The feed backwards from the cursor $upto, for $cap entries. One that is no longer a change has a null there.
+select cursor,
+       (select case when f.gone then 'gone' else (
+            select change from amp_document d where (d.host_id, d.url_id, d.attempt) = (e.host_id, e.url_id, e.attempt)) end
+        from amp_fetch f where (f.host_id, f.url_id, f.attempt) = (e.host_id, e.url_id, e.attempt)) as change
+from (select batch.id * 1000000 + k.n as cursor, k.*
+      from (select * from amp_feed where id <= $upto::bigint / 1000000 order by id desc limit $cap::integer + 1) batch,
+           unnest(batch.host_ids, batch.url_ids, batch.attempts) with ordinality k (host_id, url_id, attempt, n)
+      where batch.id * 1000000 + k.n <= $upto order by batch.id desc, k.n desc limit $cap) e
+order by cursor desc;
+
+-- name: console_record_feed
+select cursor, change from amp_item_change where cursor <= $upto::bigint order by cursor desc limit $cap::integer;
+
+-- name: console_page_changes
+select u.url, left(d.title, 200) as title, case when f.gone then 'gone' else d.change end as change, f.fetched_at as changed_at,
+       amp_comparable_version(f.host_id, f.url_id, f.fetched_at) as version
+from unnest($cursors::bigint[]) c (cursor)
+cross join lateral (select host_ids[n] as host_id, url_ids[n] as url_id, attempts[n] as attempt
+                    from amp_feed, cast(c.cursor % 1000000 as integer) n where id = c.cursor / 1000000) e
+cross join amp_url_at(e.host_id, e.url_id) u
+join amp_fetch f on (f.host_id, f.url_id, f.attempt) = (e.host_id, e.url_id, e.attempt)
+left join amp_document d on (d.host_id, d.url_id, d.attempt) = (e.host_id, e.url_id, e.attempt)
+order by c.cursor desc;
+
+-- name: console_record_changes
+select u.url, c.extractor, left(c.key, 200) as key, c.position, c.change, c.field, left(c.old #>> '{}', 301) as old,
+       left(c.new #>> '{}', 301) as new, c.changed_at, amp_comparable_version(c.host_id, c.url_id, c.changed_at) as version
+from amp_item_change c, amp_url_at(c.host_id, c.url_id) u
+where c.cursor = any ($cursors::bigint[]) order by c.cursor desc;
