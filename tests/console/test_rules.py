@@ -3,6 +3,7 @@
 from playwright.sync_api import expect
 
 from ampelopsis import Crawl
+from ampelopsis.control import rules
 from console.drivers import Console
 from harness import children, column, finished, outcomes, until
 from mockweb import links, ok, tree
@@ -108,3 +109,12 @@ def test_the_form_saves_nothing_that_would_not_hold(cli, dsn, serve, screen):
         finished(running)
         assert crawl.status().pages == 100
     console.stop()
+
+
+def test_a_run_finishes_the_judging_that_a_form_had_no_time_for(dsn, serve):
+    site = serve(tree(1))
+    with Crawl(dsn=dsn, delay=0, parsers=1, max_depth=0) as crawl:
+        crawl.seed(site.url)
+        assert crawl.run().pages == 1
+        rules.apply(crawl.connect(), crawl.config.with_root("the console", {"max_depth": 1}), patience=0)
+        assert (crawl.status().complete, crawl.run().pages) == (False, 11)
