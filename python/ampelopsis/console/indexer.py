@@ -6,15 +6,19 @@ A pass has a goal: a mode of search, or a product of the index stage that a view
 import threading
 import time
 from collections.abc import Sequence
+from statistics import fmean
 
 from ampelopsis.analysis import search
-from ampelopsis.config import Config
+from ampelopsis.config import Config, products
 from ampelopsis.control import auditing
 from ampelopsis.crawl import Crawl
 from ampelopsis.db import audit, console_urls, indexing, read_only
 from ampelopsis.db.session import Session
 from ampelopsis.errors import AmpelopsisError
 from ampelopsis.export.exporter import products_read
+
+# The part of a pass for `all` that PostgreSQL's own index of words is taken to be.
+_WORDS_SHARE = 0.2
 
 
 def goals_of(session: Session, statement: str) -> list[str]:
@@ -117,12 +121,20 @@ class BackgroundIndexer:
         if mode == "all":
             urls = status.queued + status.fetched + status.failed + status.skipped
             for steps, _ in enumerate(search.catch_up_all(crawl.connect()), 1):
-                self._advance(steps * search.STEP, urls)
-        pages = status.pages
-        auditing.catch_up(crawl.connect, self._config, _products(mode), lambda left: self._advance(pages - left, pages))
+                self._advance(0, _WORDS_SHARE, steps * search.STEP / max(urls, 1))
+        pages, start = max(status.pages, 1), self.share
+        sources = products.with_sources(_products(mode))
 
-    def _advance(self, done: int, total: int) -> None:
-        self.share = min(max(done, 0) / max(total, 1), 0.99)
+        def advance(_: int) -> None:
+            # A page waits for the last product until it has them all, so that count alone stands still for long.
+            left = fmean(indexing.backlog(crawl.connect(), [name]) for name in sources)
+            self._advance(start, 1, 1 - left / pages)
+
+        auditing.catch_up(crawl.connect, self._config, _products(mode), advance)
+
+    def _advance(self, start: float, end: float, done: float) -> None:
+        """Notes how much is `done` of the stretch of the pass from `start` to `end`."""
+        self.share = start + (end - start) * min(max(done, 0), 0.99)
         if self._stopping:
             raise _StoppedError
 

@@ -104,14 +104,14 @@ TABS: dict[str, Callable[[RequestContext, Session, PageDetails], Values]] = {
 
 def page(context: RequestContext) -> Response:
     """Shows one tab of a URL's details or, for a URL that the crawl has not seen, why not."""
+    if context.text("tab") == "markdown" and downloads.asked(context):
+        return page_markdown.download(context)
     with context.console.reading() as crawl:
         session, why = crawl.connect(), crawl.why(context.text("url"))
         found = console_urls.page(session, why.url)
         tab = context.text("tab") if found else "why"
         if found and tab not in TABS:
             tab = "text" if found.version else "why"
-        if found and tab == "markdown" and downloads.asked(context):
-            return page_markdown.download(context, session, found)
         values = TABS[tab](context, session, found) if found else {}
         if found and tab == "why":
             values = {"part": ListPart.nearest(context.number("part"), ROWS, len(why.attempts)), "max_trail": MAX_TRAIL}

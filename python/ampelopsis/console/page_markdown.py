@@ -7,7 +7,7 @@ from starlette.responses import Response
 from ampelopsis.analysis import sections
 from ampelopsis.console import downloads
 from ampelopsis.console.context import RequestContext
-from ampelopsis.db import contents, rules
+from ampelopsis.db import console_urls, contents, rules
 from ampelopsis.db.console_urls import PageDetails
 from ampelopsis.db.export import ResponseKey
 from ampelopsis.db.session import Session
@@ -36,12 +36,16 @@ def tab(context: RequestContext, session: Session, page: PageDetails) -> dict[st
     return {"content": content, "pieces": pieces, "first": first, "last": last, "step": PART}
 
 
-def download(context: RequestContext, session: Session, page: PageDetails) -> Response:
-    """The file that an export would write for this page, or a zip of those for its site."""
+def download(context: RequestContext) -> Response:
+    """The file that an export would write for a page, or a zip of those for its site."""
+    with context.console.reading() as crawl:
+        page = console_urls.page(crawl.connect(), crawl.why(context.text("url")).url)
+        if not page:
+            raise UsageError("The crawl has not seen that URL.")
+        content = _content(context, crawl.connect(), page)
     if downloads.asked(context) == "zip":
         host = host_of(page.url)
         return downloads.of_markdown(context, host, lambda url: host_of(url) == host)
-    content = _content(context, session, page)
     if content.markdown is None:
         raise UsageError(f"The page has no Markdown: {content.problem}.")
     name = path_for(page.url).rpartition("/")[2].removesuffix(".md")

@@ -27,7 +27,7 @@ _COLUMNS = {"url": "text", "title": "text", "score": "float4", "snippet": "text"
 
 
 @dataclass
-class Answer:
+class SearchAnswer:
     """A page of hits, and the state of the index when they were found."""
 
     mode: str
@@ -48,7 +48,7 @@ def search(context: RequestContext) -> Response:
     with context.console.reading() as crawl:
         if url := _url(crawl, context.text("q")):
             return RedirectResponse(link("/page", url=url), 303)
-        pages, answer, status_code = crawl.status().pages, Answer(asked), 200
+        pages, answer, status_code = crawl.status().pages, SearchAnswer(asked), 200
         try:
             if words:
                 answer = _answer(context, crawl, words, asked, prefix_of(under) if under else None, pages)
@@ -88,7 +88,9 @@ def _url(crawl: Crawl, text: str) -> str | None:
     return next(seen, None) or next(on_known_host, None)
 
 
-def _answer(context: RequestContext, crawl: Crawl, words: str, asked: str, prefix: str | None, pages: int) -> Answer:
+def _answer(
+    context: RequestContext, crawl: Crawl, words: str, asked: str, prefix: str | None, pages: int
+) -> SearchAnswer:
     """With no mode asked for, it goes on to `any` when `all` finds nothing."""
     answer = _in_mode(context, crawl, words, asked or "all", prefix, pages)
     may_yet_match = answer.is_indexing and context.console.indexer.mode != "any"
@@ -97,10 +99,12 @@ def _answer(context: RequestContext, crawl: Crawl, words: str, asked: str, prefi
     return _in_mode(context, crawl, words, "any", prefix, pages)
 
 
-def _in_mode(context: RequestContext, crawl: Crawl, words: str, mode: str, prefix: str | None, pages: int) -> Answer:
+def _in_mode(
+    context: RequestContext, crawl: Crawl, words: str, mode: str, prefix: str | None, pages: int
+) -> SearchAnswer:
     session, indexer, skip = crawl.connect(), context.console.indexer, context.number("skip")
     # A poll must not chase a running crawl, but the pass that it waited for may have had another goal.
-    has_had_pass = indexer.mode == mode or {mode, indexer.mode} == {"all", "any"}
+    has_had_pass = indexer.mode == mode or (indexer.mode, mode) == ("all", "any")
     if not (context.text("poll") and has_had_pass) and is_behind(session, mode):
         indexer.catch_up(mode, patience=0.3 if mode == "all" else 2)
     # Read before the search, so that a page which says the index is done shows all that it holds.
@@ -114,7 +118,7 @@ def _in_mode(context: RequestContext, crawl: Crawl, words: str, mode: str, prefi
         shown = as_hits(session, ranked[skip : skip + ROWS], words, "\x02\x03")
         found = [SearchHit(hit["url"], hit["title"], len(ranked), hit["snippet"], hit["link"]) for hit in shown]
     error = f"The index could not be brought up to date. {indexer.error}" if behind and indexer.error else None
-    return Answer(mode, found, most, is_running and behind, behind, error)
+    return SearchAnswer(mode, found, most, is_running and behind, behind, error)
 
 
 def _download(context: RequestContext, words: str, mode: str, prefix: str | None) -> Response:
