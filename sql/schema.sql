@@ -390,7 +390,8 @@ create table amp_item (
     unread jsonb,
     primary key (host_id, url_id, attempt, extractor, "position")
 );
-create index amp_item_extractor on amp_item (extractor, host_id, url_id, attempt, "position");
+-- Every row meets its condition. That keeps the planner from taking it for a look-up by page while the table is small.
+create index amp_item_extractor on amp_item (extractor, host_id, url_id, attempt, "position") where extractor >= ''::text;
 create index amp_item_unread on amp_item (extractor, host_id, url_id, attempt, "position") where unread is not null;
 
 -- The order in which changes were committed. A row is a batch.

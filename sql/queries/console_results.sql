@@ -35,15 +35,17 @@ select count(*) from (
 
 -- name: console_extractors
 -- Those that have a view, and those that have records, as a parser may. Each count stops at $cap.
+-- Here and below, `extractor >= ''` admits the index amp_item_extractor.
 with recursive stored (name) as (
-    (select extractor from amp_item order by extractor limit 1)
+    (select extractor from amp_item where extractor >= '' order by extractor limit 1)
     union all
-    select (select extractor from amp_item where extractor > s.name order by extractor limit 1) from stored s where s.name is not null
+    select (select extractor from amp_item where extractor >= '' and extractor > s.name order by extractor limit 1)
+    from stored s where s.name is not null
 )
 select e.name, v.name as view, coalesce(v.fields, '{}') as fields,
        (select count(*) from (
             select from amp_item i, amp_url_at(i.host_id, i.url_id) u
-            where i.extractor = e.name and u.version = i.attempt limit $cap::integer) r) as records,
+            where i.extractor >= '' and i.extractor = e.name and u.version = i.attempt limit $cap::integer) r) as records,
        (select count(*) from (
             select from amp_item i, amp_url_at(i.host_id, i.url_id) u, jsonb_array_elements(i.unread)
             where i.extractor = e.name and i.unread is not null and u.version = i.attempt limit $cap) r) as unread
@@ -52,14 +54,16 @@ left join amp_item_view v on v.extractor = e.name order by e.name;
 
 -- name: console_records
 -- A value is cut to one character more than $max_length, so that the console can tell that it was.
+-- The version is tested in a subquery: from a join the planner expects so few rows that it reads and sorts them all.
 select url, coalesce(unread, '[]') as unread, (
            select coalesce(jsonb_object_agg(key, case when length(value #>> '{}') > $max_length::integer
                                                       then to_jsonb(left(value #>> '{}', $max_length + 1)) else value end), '{}')
            from jsonb_each(case jsonb_typeof(data) when 'object' then data else jsonb_build_object('data', data) end)) as data
-from (select u.url, i.* from amp_item i, amp_url_at(i.host_id, i.url_id) u
-      where i.extractor = $extractor and u.version = i.attempt
-      order by i.host_id, i.url_id, i.attempt, i.position offset $skip::integer limit $max_rows::integer) r
-order by host_id, url_id, position;
+from (select * from amp_item i
+      where i.extractor >= '' and i.extractor = $extractor and (select version = i.attempt from amp_url_at(i.host_id, i.url_id))
+      order by i.host_id, i.url_id, i.attempt, i.position offset $skip::integer limit $max_rows::integer) r,
+     amp_url_at(r.host_id, r.url_id) u
+order by r.host_id, r.url_id, r.position;
 
 -- name: console_unread_values
 select u.url, v ->> 0 as field, v ->> 1 as text, v ->> 2 as problem

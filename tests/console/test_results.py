@@ -77,7 +77,7 @@ def test_a_shop_is_audited_extracted_and_watched(cli, serve, screen, watcher):
     screen.press("broken_link", "link")
     expect(main).to_contain_text("Correct the link or remove it")
     assert len(all_rows(screen)) == 1
-    screen.press("and 59 more pages", "link")
+    screen.press("59 more pages", "link")
     assert len(set(all_rows(screen))) == 60
     assert [row["target_url"] for row in downloaded(screen)] == [f"{site.url}/lost"] * 60
 
@@ -174,4 +174,10 @@ def test_a_long_list_admits_where_its_count_stops_and_goes_on(cli, serve, dsn):
     with psycopg.connect(dsn) as connection:
         (changed,) = connection.execute("select count(*) from item_changes where change = 'changed'").fetchone()
     assert older.count("<del>") == changed == 1
+    console.stop()
+
+    cli("seed", f"{site.url}/more")
+    (cli.folder / "ampelopsis.ini").write_text("[check:many]\nquery = select url from nowhere\n")
+    console = Console(cli)
+    until(lambda: "could not be brought up to date. [check:many]" in console.text("/findings", poll=1))
     console.stop()
