@@ -98,8 +98,8 @@ def stream(session: Session, query: str, as_text: bool, values: Sequence[str] = 
             if not result.ntuples:
                 types = None
                 continue
-            values = [result.get_value(0, n) for n in range(len(types))]
-            yield tuple(map(text_of, values, types)) if as_text else transformer.load_sequence(values)
+            cells = [result.get_value(0, n) for n in range(len(types))]
+            yield tuple(map(text_of, cells, types)) if as_text else transformer.load_sequence(cells)
 
 
 def columns_of(result: pq.abc.PGresult) -> list[Column]:
