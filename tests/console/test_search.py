@@ -55,6 +55,8 @@ def test_a_question_leads_to_its_passage(cli, serve, crawled, screen):
     expect(main.get_by_role("listitem")).to_have_count(5)
     assert {row["url"] for row in csv.DictReader(downloaded("CSV").open())} == {site.url + path for path in plots}
 
+    assert "105 pages found" in console.text("/search", q="trellis", mode="any", skip=100)
+
     for typed, path in [("", "/"), ("/guide", "/guide/"), ("/guide/#pests", "/guide/"), ("/unseen", "/unseen")]:
         found = console.ask("/search?" + urlencode({"q": site.host + typed}))
         assert found.headers["location"] == "/page?" + urlencode({"url": site.url + path})

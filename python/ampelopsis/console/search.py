@@ -110,7 +110,8 @@ def _in_mode(
     # Read before the search, so that a page which says the index is done shows all that it holds.
     is_running = indexer.running
     behind = is_behind(session, mode)
-    most = pages + 1 if context.number("whole") else MATCHES if mode == "all" else RANKED
+    usual = MATCHES if mode == "all" else RANKED
+    most = pages + 1 if context.number("whole") or skip >= usual else usual
     if mode == "all":
         found = console_urls.search(session, words, prefix, offset=skip, limit=ROWS, cap=most)
     else:
