@@ -805,6 +805,8 @@ create table amp_audit_state (
     checked_as text not null,
     -- The checks that had more findings than are kept.
     cut text[] not null,
+    -- A digest of each of the user's checks that ran last, so that one which is new or edited is known to be due.
+    own_checks text[] not null default '{}'::text[],
     primary key (one),
     constraint audit_state_is_one_row check (one)
 );

@@ -5,7 +5,7 @@ select amp_store_facts(facts => $facts, refs => $refs);
 lock amp_audit_state in share row exclusive mode;
 
 -- name: audit_state
-select external, checked_as = amp_crawl_stamp() as is_current, cut from amp_audit_state;
+select external, checked_as = amp_crawl_stamp() as is_current, cut, own_checks from amp_audit_state;
 
 -- name: hosts_of_seeds
 -- The hosts of these seeds, those that they redirected to, and the others of their domains that are in scope.
@@ -81,6 +81,9 @@ from unnest($urls::text[], $targets::text[], $causes::text[]) g (url, target_url
 
 -- name: record_findings
 select amp_record_findings(ran => $ran::text[], judged => $judged::text[], external => $external, cut => $cut::text[]);
+
+-- name: record_own_checks
+update amp_audit_state set own_checks = $digests::text[];
 
 -- name: close_audit
 select amp_close_audit($host_ids::integer[], $ran::text[]);

@@ -160,7 +160,9 @@ begin
     delete from amp_parameter where host_id = any (host_ids);
     perform amp_forget_facets(host_ids);
     delete from amp_cookie where domain in (select (amp_sections(name, null))[2] from amp_host where id = any (host_ids));
-    update amp_host set seed_name = null, trusted = false, seeded_over_http = false, revisited = false where id = any (host_ids);
+    update amp_host set seed_name = null, trusted = false, seeded_over_http = false, revisited = false,
+                        has_own_pause = false, paused = (select paused from amp_crawl where one)
+    where id = any (host_ids);
     perform amp_scope_hosts(host_ids), amp_clear_host_failures(host_ids);
 end $$;
 

@@ -52,12 +52,16 @@ def test_a_long_removal_holds_up_no_page_and_outlasts_the_console(cli, dsn, scre
         expect(screen.main).to_contain_text("match_domain is on for www.site.invalid")
         crawl.forget("match_domain")
         crawl.purge(hosts=["www.site.invalid"])
+        crawl.pause("big.site.invalid")
 
         blocker.execute("select from amp_url where url = 'http://big.site.invalid/2500' for update")
         screen.open(console, "/remove", host="big.site.invalid")
         expect(screen.main).to_contain_text("only a new seed brings it back")
         screen.press("Remove the site")
         expect(screen.main).to_contain_text("Removing big.site.invalid: 2,000 URLs deleted so far")
+        screen.open(console)
+        expect(screen.heading).to_have_text("Removing a site")
+        expect(screen.page.locator("#controls button")).to_have_count(0)
         assert "still being removed" in console.post("/do/seed", seeds="big.site.invalid").text
         console.stop()
         blocker.rollback()
@@ -67,4 +71,6 @@ def test_a_long_removal_holds_up_no_page_and_outlasts_the_console(cli, dsn, scre
         until(lambda: column(crawl, "select count(*) from urls") == [0])
         screen.open(console)
         expect(screen.heading).to_have_text("Crawl your first site")
+        crawl.seed("http://big.site.invalid/")
+        assert column(crawl, "select paused from hosts") == [False]
     console.stop()

@@ -115,6 +115,17 @@ def test_a_shop_is_audited_extracted_and_watched(cli, serve, screen, watcher):
     console.stop()
 
 
+def test_a_check_that_is_new_or_edited_is_run_though_the_crawl_has_not_moved(cli, serve, screen):
+    cli("audit", serve({"/": links("/a"), "/a": ok()}).url, "--fail-on", "never")
+    for query, count in [("select url from pages", "2"), ("select url from pages limit 1", "1")]:
+        (cli.folder / "ampelopsis.ini").write_text(f"[check:mine]\nquery = {query}\n")
+        assert "A check of yours is new or edited" in cli("sql", "select count(*) from findings").stderr
+        console = Console(cli)
+        screen.open(console, "/findings")
+        expect(screen.main.locator("li:has(a:text-is('mine')) b")).to_have_text(count)
+        console.stop()
+
+
 def test_an_extractor_is_tried_on_a_stored_page(cli, serve, screen, watcher):
     rows = "".join(f"<li><b>Item {n}</b><i>{n or 'Ask us'}</i></li>" for n in range(70))
     site = serve({"/": links("/" + "a" * 60), "/*": ok(f"<ul>{rows}</ul>")})

@@ -4,6 +4,7 @@ A built-in check is one file. Its first lines give its severity, why it matters 
 url, target_url, place and cause from the tables that sql/routines/96_audit.sql describes.
 """
 
+import hashlib
 import re
 from typing import Any, NamedTuple
 
@@ -46,6 +47,20 @@ def in_force(settings: Settings) -> dict[str, Check]:
     return checks
 
 
+def are_current(session: Session, settings: Settings) -> bool:
+    """Whether the findings are of the crawl as it stands, and of each of the user's checks as it is now written."""
+    state = audit.state(session)
+    if not (state and state.is_current):
+        return False
+    return not settings.check or set(_digests(in_force(settings))) <= set(state.own_checks)
+
+
+def _digests(checks: dict[str, Check]) -> list[str]:
+    """For each of the user's checks, a digest of all that decides its findings."""
+    own = [f"{each.name}\n{each.severity}\n{each.query}" for each in checks.values() if not each.is_built_in]
+    return [hashlib.sha256(text.encode()).hexdigest() for text in own]
+
+
 def validate(session: Session, checks: dict[str, Check]) -> None:
     """Raises UsageError if one of the user's queries cannot run. It runs none."""
     for check in checks.values():
@@ -66,7 +81,8 @@ def run(session: Session, checks: dict[str, Check], external: bool) -> None:
     }
     audit.end_built_in_checks(session)
     numbers |= {name: _run_users(session, check) for name, check in checks.items() if not check.is_built_in}
-    audit.record(session, list(checks), [name for name, number in numbers.items() if number >= MAX_FINDINGS], external)
+    cut = [name for name, number in numbers.items() if number >= MAX_FINDINGS]
+    audit.record(session, list(checks), cut, external, _digests(checks))
 
 
 def _run_users(session: Session, check: Check) -> int:

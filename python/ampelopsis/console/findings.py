@@ -10,7 +10,6 @@ from ampelopsis.audit.formats.wording import limits
 from ampelopsis.audit.report import Report
 from ampelopsis.console import downloads
 from ampelopsis.console.context import RequestContext
-from ampelopsis.console.indexer import is_behind
 from ampelopsis.console.listing import MOST, ROWS, Screenful, Tally
 from ampelopsis.db import audit, console_results
 from ampelopsis.db.session import Session
@@ -56,7 +55,7 @@ def findings(context: RequestContext) -> Response:
 def _catch_up(context: RequestContext, session: Session, status: Status) -> Mapping[str, Any]:
     """Starts the checks if they are due, and tells how they stand."""
     indexer, was_checked = context.console.indexer, audit.state(session) is not None
-    behind = bool(status.pages or was_checked) and is_behind(session, GOAL)
+    behind = bool(status.pages or was_checked) and indexer.is_behind(session, GOAL)
     has_begun = was_checked or indexer.mode == GOAL or context.text("check")
     awaits_consent = status.pages > MAX_UNASKED and not has_begun
     # A poll must neither chase a running crawl nor repeat a pass that failed.
@@ -64,7 +63,7 @@ def _catch_up(context: RequestContext, session: Session, status: Status) -> Mapp
     if behind and not (awaits_consent or is_repeat):
         indexer.catch_up(GOAL, patience=0.3)
     running, is_ours = indexer.running, indexer.mode == GOAL
-    behind = behind and is_behind(session, GOAL)
+    behind = behind and indexer.is_behind(session, GOAL)
     return {
         "pages": status.pages,
         "was_checked": audit.state(session) is not None,

@@ -9,10 +9,11 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from ampelopsis.analysis import search
+from ampelopsis.audit import checks
 from ampelopsis.config import Config, products
 from ampelopsis.control import auditing
 from ampelopsis.crawl import Crawl
-from ampelopsis.db import audit, console_urls, indexing, read_only
+from ampelopsis.db import console_urls, indexing, read_only
 from ampelopsis.db.session import Session
 from ampelopsis.errors import AmpelopsisError
 from ampelopsis.export.exporter import products_read
@@ -25,15 +26,6 @@ def goals_of(session: Session, statement: str) -> list[str]:
     """The goals that a query reads."""
     searches = read_only.leads_to(session, statement, ["search", "search_hits"])
     return ["all"] * searches + products_read(session, statement)
-
-
-def is_behind(session: Session, goal: str) -> bool:
-    """Whether a pass for this goal has anything to do."""
-    if goal == "all" and console_urls.index_is_behind(session):
-        return True
-    if goal == "facts" and not ((state := audit.state(session)) and state.is_current):
-        return True
-    return bool(indexing.backlog(session, _products(goal)))
 
 
 def _products(goal: str) -> list[str]:
@@ -63,6 +55,14 @@ class BackgroundIndexer:
     def running(self) -> bool:
         return bool(self._thread and self._thread.is_alive())
 
+    def is_behind(self, session: Session, goal: str) -> bool:
+        """Whether a pass for this goal has anything to do."""
+        if goal == "all" and console_urls.index_is_behind(session):
+            return True
+        if goal == "facts" and not checks.are_current(session, self._config.local):
+            return True
+        return bool(indexing.backlog(session, _products(goal)))
+
     def catch_up(self, mode: str, patience: float) -> None:
         """Starts a pass for a goal unless one is running or has just ended, and waits `patience` seconds."""
         with self._lock:
@@ -87,7 +87,7 @@ class BackgroundIndexer:
         """Finishes a pass for each goal that is behind. Returns None, or else a sentence on why one still is."""
         deadline = time.monotonic() + patience
         for goal in goals:
-            if not is_behind(session, goal):
+            if not self.is_behind(session, goal):
                 continue
             if not indexing.may_index(session):
                 return "The index is behind the crawl, and this role may only read. The crawl's owner can run: index"

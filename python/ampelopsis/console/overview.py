@@ -69,6 +69,8 @@ def overview(context: RequestContext) -> Response:
         is_running = bool(runner.running or status.downloaders or status.drivers)
         waits_until, all_paused = console_sites.waits_until(session), console_overview.is_paused(session)
         phase = _ending(sites, past_limit > 0) if status.complete else _phase(session, status, is_running, waits_until)
+        if context.console.remover.is_deleting and not is_running:
+            phase = "removing"
         remembered = rules.remembered(session) if status.complete else None
         unapplied = changes(remembered[0], crawl.config.over(*remembered)[0]) if remembered else []
     return context.render(

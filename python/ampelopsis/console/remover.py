@@ -36,6 +36,12 @@ class BackgroundRemover:
         # Of the removal that is under way, or of the last one if it failed.
         self.progress: RemovalProgress | None = None
 
+    @property
+    def is_deleting(self) -> bool:
+        """Whether URLs are being deleted. Until they are gone, the crawl's figures count them."""
+        now = self.progress
+        return bool(now and not (now.error or now.is_dropping_bodies))
+
     def finish(self, removal: Removal, patience: float) -> int | None:
         """Has a removal finished. Returns how many URLs it deleted, if it ends well within `patience` seconds."""
         self._last = future = self._thread.submit(self._run, removal)
@@ -43,7 +49,7 @@ class BackgroundRemover:
 
     def require_idle(self) -> None:
         """Raises UsageError while URLs are being deleted, since seeding would wait for that."""
-        if (now := self.progress) and not (now.error or now.is_dropping_bodies):
+        if (now := self.progress) and self.is_deleting:
             raise UsageError(f"Nothing was added: {now.site} is still being removed. Try again once it is gone.")
 
     def _run(self, removal: Removal) -> int | None:

@@ -8,7 +8,6 @@ from starlette.responses import RedirectResponse, Response
 from ampelopsis.analysis.search import MODES, hits, prefix_of, rank
 from ampelopsis.console import downloads
 from ampelopsis.console.context import RequestContext
-from ampelopsis.console.indexer import is_behind
 from ampelopsis.console.templating import link
 from ampelopsis.crawl import Crawl
 from ampelopsis.db import console_urls, hosts
@@ -105,11 +104,11 @@ def _in_mode(
     session, indexer, skip = crawl.connect(), context.console.indexer, context.number("skip")
     # A poll must not chase a running crawl, but the pass that it waited for may have had another goal.
     has_had_pass = indexer.mode == mode or (indexer.mode, mode) == ("all", "any")
-    if not (context.text("poll") and has_had_pass) and is_behind(session, mode):
+    if not (context.text("poll") and has_had_pass) and indexer.is_behind(session, mode):
         indexer.catch_up(mode, patience=0.3 if mode == "all" else 2)
     # Read before the search, so that a page which says the index is done shows all that it holds.
     is_running = indexer.running
-    behind = is_behind(session, mode)
+    behind = indexer.is_behind(session, mode)
     usual = MATCHES if mode == "all" else RANKED
     most = pages + 1 if context.number("whole") or skip >= usual else usual
     if mode == "all":

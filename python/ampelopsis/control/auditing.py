@@ -101,8 +101,7 @@ def catch_up(
     """As `indexing.catch_up`. If facts are among the products, the findings follow them."""
     waited = indexing.catch_up(connect, config, list(names), progress)
     session = connect()
-    if index_queue.may_index(session) and "facts" in (names or index_queue.asked_for(session)):
-        state = audit.state(session)
-        if waited or not (state and state.is_current):
-            Audit(connect, config).refresh()
+    has_facts = index_queue.may_index(session) and "facts" in (names or index_queue.asked_for(session))
+    if has_facts and (waited or not checks.are_current(session, config.local)):
+        Audit(connect, config).refresh()
     return waited

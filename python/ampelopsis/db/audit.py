@@ -18,6 +18,8 @@ class AuditState(NamedTuple):
     # The crawl has not moved since the checks last ran.
     is_current: bool
     cut: list[str]
+    # A digest of each of the user's checks that ran then.
+    own_checks: list[str]
 
 
 class AuditedHost(NamedTuple):
@@ -152,10 +154,11 @@ def add_findings(session: Session, problem: str, severity: str, causes: Mapping[
     )
 
 
-def record(session: Session, ran: list[str], cut: list[str], external: bool) -> None:
+def record(session: Session, ran: list[str], cut: list[str], external: bool, own_checks: list[str]) -> None:
     """Makes what the checks have found the findings."""
     judged = [name for name in ran if name not in cut]
     session.run("record_findings", ran=ran, judged=judged, external=external, cut=cut)
+    session.run("record_own_checks", digests=own_checks)
 
 
 def close(session: Session, host_ids: list[int] | None, ran: list[str]) -> None:

@@ -7,6 +7,7 @@ import sys
 
 import click
 
+from ampelopsis.audit import checks
 from ampelopsis.cli.options import again, with_crawl
 from ampelopsis.cli.output import tables
 from ampelopsis.cli.output.terminal import note, say
@@ -58,8 +59,11 @@ def sql(crawl: Crawl, statement: str | None, form: str, example: str | None) -> 
     # A word is enough to go by, since all that follows from it is a notice.
     words = set(re.findall(r"\w+", statement.lower()))
     read = [name for name, spec in PRODUCTS.items() if words.intersection(spec.views)]
-    if "facts" in read and not ((state := audit.state(crawl.connect())) and state.is_current):
-        said = "The crawl has moved since the checks ran." if state else "This crawl has not been audited."
+    if "facts" in read and not checks.are_current(crawl.connect(), crawl.config.local):
+        said = "This crawl has not been audited."
+        if state := audit.state(crawl.connect()):
+            change = "A check of yours is new or edited" if state.is_current else "The crawl has moved"
+            said = f"{change} since the checks ran."
         note(f"{said} To check it: {again('audit')}")
     elif read and (behind := indexing.backlog(crawl.connect(), read)):
         note(f"The index is {counted(behind, 'page')} behind. To bring it up to date: {again('index')}")
