@@ -59,6 +59,7 @@ def test_a_long_removal_holds_up_no_page_and_outlasts_the_console(cli, dsn, scre
         expect(screen.main).to_contain_text("only a new seed brings it back")
         screen.press("Remove the site")
         expect(screen.main).to_contain_text("Removing big.site.invalid: 2,000 URLs deleted so far")
+        expect(screen.page.get_by_role("button", name="Start", exact=True)).to_have_count(0)
         screen.open(console)
         expect(screen.heading).to_have_text("Removing a site")
         expect(screen.page.locator("#controls button")).to_have_count(0)
