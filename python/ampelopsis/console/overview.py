@@ -107,5 +107,6 @@ def hosts(context: RequestContext) -> Response:
         session, status = crawl.connect(), crawl.status()
         rows, following = console_sites.by_name(session, start, limit=HOSTS, window=HOST_WINDOW)
         is_running = context.console.runner.running or status.downloaders or status.drivers
-        is_stopped = not (is_running or context.console.remover.is_deleting) and console_sites.has_unpaused_work(session)
+        is_busy = is_running or context.console.remover.is_deleting
+        is_stopped = not is_busy and console_sites.has_unpaused_work(session)
     return context.render("hosts.html", hosts=rows, start=start, following=following, is_stopped=is_stopped)
