@@ -70,7 +70,8 @@ def _catch_up(context: RequestContext, session: Session, status: Status) -> Mapp
         "awaits_consent": awaits_consent,
         "behind": behind,
         "checking": behind and running and not awaits_consent,
-        "share": indexer.share if is_ours else 0,
+        # None while the indexer is busy with another goal.
+        "share": indexer.share if is_ours else None,
         "error": indexer.error if behind and is_ours else None,
     }
 
