@@ -11,27 +11,37 @@ select problem, severity, (select count(*) from (
 from kind k;
 
 -- name: console_findings
-select url, target_url, left(concat_ws(': ', place, cause), 500) as detail, is_new, 1 as pages
+-- Here and below, $any_fragment takes a target together with each target#fragment. In the index, they follow it, before chr(36).
+select url, target_url, left(concat_ws(': ', place, cause), 500) as detail, is_new, 1 as pages, 1 as findings
 from amp_finding
 where state = 'open' and problem = $problem
-  and ($target::text is null or left(target_url, 250) collate "C" = left($target, 250) and target_url = $target)
+  and ($target::text is null
+       or left(target_url, 250) collate "C" between left($target, 250) and left($target || chr(36), 250)
+          and case when $any_fragment::boolean then split_part(target_url, '#', 1) else target_url end = $target)
 order by left(target_url, 250) collate "C", left(url, 250) collate "C", id offset $skip::integer limit $max_rows::integer;
 
 -- name: console_findings_by_target
 -- One finding stands for all that have its target. Those on the most pages come first.
-select url, target_url, left(concat_ws(': ', place, cause), 500) as detail, is_new,
-       case when target_url is null then 1 else pages end as pages
-from (select *, count(*) over same as pages, row_number() over same as nth
-      from amp_finding where state = 'open' and problem = $problem
-      window same as (partition by target_url collate "C" order by url collate "C"
+with found as (
+    select *, case when $any_fragment::boolean then split_part(target_url, '#', 1) else target_url end collate "C" as target
+    from amp_finding where state = 'open' and problem = $problem
+), ranked as (
+    select *, dense_rank() over (partition by target order by url collate "C") as nth_page from found
+)
+select url, target as target_url, left(concat_ws(': ', place, cause), 500) as detail, is_new,
+       case when target is null then 1 else pages end as pages, case when target is null then 1 else findings end as findings
+from (select *, max(nth_page) over same as pages, count(*) over same as findings, row_number() over same as nth from ranked
+      window same as (partition by target order by url collate "C", id
                       rows between unbounded preceding and unbounded following)) f
-where nth = 1 or target_url is null
-order by target_url is null, f.pages desc, target_url collate "C", url collate "C" offset $skip::integer limit $max_rows::integer;
+where nth = 1 or target is null
+order by target is null, f.pages desc, target, url collate "C" offset $skip::integer limit $max_rows::integer;
 
 -- name: console_findings_of_target
 select count(*) from (
     select from amp_finding where state = 'open' and problem = $problem
-       and left(target_url, 250) collate "C" = left($target::text, 250) and target_url = $target limit $cap::integer) f;
+       and left(target_url, 250) collate "C" between left($target::text, 250) and left($target || chr(36), 250)
+       and case when $any_fragment::boolean then split_part(target_url, '#', 1) else target_url end = $target
+    limit $cap::integer) f;
 
 -- name: console_extractors
 -- Those that have a view, and those that have records, as a parser may. Each count stops at $cap.

@@ -115,6 +115,21 @@ def test_a_shop_is_audited_extracted_and_watched(cli, serve, screen, watcher):
     console.stop()
 
 
+def test_links_to_fragments_of_one_dead_page_are_one_row(cli, serve, screen):
+    pages = {"/": links("/a", "/lost#1", "/lost#2", "/lost!#1", "/lost!#2"), "/a": links("/lost")}
+    site = serve(pages | {"/lost*": reply("404 Not Found")})
+    cli("audit", site.url, "--fail-on", "never")
+    console = Console(cli)
+    screen.open(console, "/findings", problem="broken_link")
+    assert len(all_rows(screen)) == 2
+    expect(screen.main).to_contain_text("in 2 links")
+    screen.press("1 more page", "link")
+    expect(screen.main).to_contain_text("3 findings for")
+    assert len(all_rows(screen)) == 3
+    assert [row["target_url"] for row in downloaded(screen)] == [f"{site.url}/lost{end}" for end in ("", "#1", "#2")]
+    console.stop()
+
+
 def test_a_check_that_is_new_or_edited_is_run_though_the_crawl_has_not_moved(cli, serve, screen):
     cli("audit", serve({"/": links("/a"), "/a": ok()}).url, "--fail-on", "never")
     for query, count in [("select url from pages", "2"), ("select url from pages limit 1", "1")]:

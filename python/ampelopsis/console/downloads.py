@@ -45,10 +45,18 @@ def asked(context: RequestContext) -> str:
     return context.text("download")
 
 
-def of_view(context: RequestContext, view: str, *, order: Sequence[str] = (), **equal: object) -> Response:
+def of_view(
+    context: RequestContext,
+    view: str,
+    *,
+    order: Sequence[str] = (),
+    keep: Callable[[Mapping[str, Any]], bool] | None = None,
+    **equal: object,
+) -> Response:
     """All the rows of a view whose columns equal these values, once the index stage has caught up with it.
 
-    A value of None or "" selects everything. In `order`, "-name" sorts a column downwards.
+    A value of None or "" selects everything. In `order`, "-name" sorts a column downwards. `keep` narrows
+    the rows further, given each by its columns' names.
     """
     wanted = {column: str(value) for column, value in equal.items() if value not in (None, "")}
     with Crawl(context.console.config) as crawl:
@@ -58,7 +66,11 @@ def of_view(context: RequestContext, view: str, *, order: Sequence[str] = (), **
         statement = export.view_statement(view, list(wanted), order)
         wait_for_index(context, session, goals_of(session, statement))
         stream = query.stream(crawl.connect(), statement, wants_text(context), list(wanted.values()))
-        return of_result(context, view, cast(list[Column], next(stream)), cast(Iterator[Row], stream))
+        columns, rows = cast(list[Column], next(stream)), cast(Iterator[Row], stream)
+        if keep:
+            names = [column.name for column in columns]
+            rows = (row for row in rows if keep(dict(zip(names, row, strict=True))))
+        return of_result(context, view, columns, rows)
 
 
 def of_rows(context: RequestContext, name: str, types: Mapping[str, str], rows: Iterable[Sequence[Any]]) -> Response:

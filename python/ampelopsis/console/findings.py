@@ -7,7 +7,7 @@ from starlette.responses import Response
 
 from ampelopsis.audit import checks
 from ampelopsis.audit.formats.wording import limits
-from ampelopsis.audit.report import Report
+from ampelopsis.audit.report import LINK_PROBLEMS, Report
 from ampelopsis.console import downloads
 from ampelopsis.console.context import RequestContext
 from ampelopsis.console.listing import MOST, ROWS, Screenful, Tally
@@ -24,8 +24,7 @@ def findings(context: RequestContext) -> Response:
     """Shows the problems by severity, or one problem's findings, or those with one target."""
     problem, target = context.text("problem"), context.text("target")
     if downloads.asked(context):
-        order = ["problem", "target_url", "url"]
-        return downloads.of_view(context, "findings", order=order, problem=problem, target_url=target)
+        return _download(context, problem, target)
     with context.console.reading() as crawl:
         session = crawl.connect()
         # Before the findings are read, so that a page which says that they are current shows them all.
@@ -50,6 +49,17 @@ def findings(context: RequestContext) -> Response:
         **progress,
         **listed,
     )
+
+
+def _download(context: RequestContext, problem: str, target: str) -> Response:
+    order = ["problem", "target_url", "url"]
+    if not (target and problem in LINK_PROBLEMS):
+        return downloads.of_view(context, "findings", order=order, problem=problem, target_url=target)
+
+    def has_target(row: Mapping[str, Any]) -> bool:
+        return str(row["target_url"]).partition("#")[0] == target
+
+    return downloads.of_view(context, "findings", order=order, keep=has_target, problem=problem)
 
 
 def _catch_up(context: RequestContext, session: Session, status: Status) -> Mapping[str, Any]:
@@ -81,10 +91,11 @@ def _of_problem(
 ) -> Mapping[str, Any]:
     """Findings that share a target are one row, where they are few enough to be read at each look."""
     skip, is_grouped = context.number("skip"), total.is_exact and not target
+    any_fragment = problem in LINK_PROBLEMS
     if target:
-        total = Tally.capped(console_results.count_of_target(session, problem, target, MOST + 1))
+        total = Tally.capped(console_results.count_of_target(session, problem, target, any_fragment, MOST + 1))
     if is_grouped:
-        found = console_results.findings_by_target(session, problem, skip, ROWS + 1)
+        found = console_results.findings_by_target(session, problem, any_fragment, skip, ROWS + 1)
     else:
-        found = console_results.findings(session, problem, target or None, skip, ROWS + 1)
+        found = console_results.findings(session, problem, target or None, any_fragment, skip, ROWS + 1)
     return {"listed": Screenful(found, skip), "total": total, "is_grouped": is_grouped}

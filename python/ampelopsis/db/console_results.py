@@ -14,13 +14,14 @@ class FindingCount(NamedTuple):
 
 
 class FindingRow(NamedTuple):
-    """A finding. It stands for those of its problem on `pages` pages, which all have its target."""
+    """A finding. It stands for `findings` of its problem, on `pages` pages, which all have its target."""
 
     url: str
     target_url: str | None
     detail: str
     is_new: bool
     pages: int
+    findings: int
 
 
 class ExtractorRow(NamedTuple):
@@ -80,18 +81,24 @@ def finding_counts(session: Session, cap: int) -> list[FindingCount]:
     return session.records(FindingCount, "console_finding_counts", cap=cap)
 
 
-def count_of_target(session: Session, problem: str, target: str, cap: int) -> int:
-    return int(session.value("console_findings_of_target", problem=problem, target=target, cap=cap))
+def count_of_target(session: Session, problem: str, target: str, any_fragment: bool, cap: int) -> int:
+    """With `any_fragment`, here and below, targets that differ only in their fragments are one."""
+    which = {"problem": problem, "target": target, "any_fragment": any_fragment}
+    return int(session.value("console_findings_of_target", **which, cap=cap))
 
 
-def findings(session: Session, problem: str, target: str | None, skip: int, limit: int) -> list[FindingRow]:
+def findings(
+    session: Session, problem: str, target: str | None, any_fragment: bool, skip: int, limit: int
+) -> list[FindingRow]:
     """A problem's findings, or those with one target, a row for each."""
-    return session.records(FindingRow, "console_findings", problem=problem, target=target, skip=skip, max_rows=limit)
+    which = {"problem": problem, "target": target, "any_fragment": any_fragment}
+    return session.records(FindingRow, "console_findings", **which, skip=skip, max_rows=limit)
 
 
-def findings_by_target(session: Session, problem: str, skip: int, limit: int) -> list[FindingRow]:
+def findings_by_target(session: Session, problem: str, any_fragment: bool, skip: int, limit: int) -> list[FindingRow]:
     """A row for each target. It reads all the problem's findings."""
-    return session.records(FindingRow, "console_findings_by_target", problem=problem, skip=skip, max_rows=limit)
+    which = {"problem": problem, "any_fragment": any_fragment}
+    return session.records(FindingRow, "console_findings_by_target", **which, skip=skip, max_rows=limit)
 
 
 def extractors(session: Session, cap: int) -> list[ExtractorRow]:
