@@ -85,8 +85,8 @@ from ampelopsis import Crawl
 with Crawl() as crawl:
     crawl.connect(create=True)
     print("ready", flush=True)
-    open(0).readline()
-    print(crawl.status().pages)
+    if open(0).readline():
+        print(crawl.status().pages)
 """
 
 
