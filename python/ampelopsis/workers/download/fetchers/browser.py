@@ -75,14 +75,10 @@ class BrowserFetcher(CurlFetcher):
             https_only=request.https_only,
         )
 
-        def rendered(got: bytes | Verdict | Exception) -> None:
-            if isinstance(got, Exception):
-                raise got
-            self._tabs -= 1
+        def rendered(got: bytes | Verdict) -> None:
             done(_outcome(request, response, outcome, job, got)._replace(rendered=True))
 
-        self._tabs += 1
-        self._browser_for(client.settings).render(client, job, lambda got: self.loop.calls.post(lambda: rendered(got)))
+        self._run_in_tab(client, job, rendered)
 
     def sign_in(
         self,
@@ -98,16 +94,24 @@ class BrowserFetcher(CurlFetcher):
         jar = cookies.for_page(client.cookie_lines(), without_port(host), https_only)
         job = RenderJob(home, 200, {}, b"", login, jar, https_only, signs_in=True)
 
-        def landed(got: bytes | Verdict | Exception) -> None:
-            if isinstance(got, Exception):
-                raise got
-            self._tabs -= 1
+        def landed(got: bytes | Verdict) -> None:
             if isinstance(got, bytes):
                 client.load_cookies(job.cookies)
             done(got if isinstance(got, Verdict) else BrowserLanding(job.landed_at, got, job.submitted, job.barred))
 
+        self._run_in_tab(client, job, landed)
+
+    def _run_in_tab(self, client: Client, job: RenderJob, done: Callable[[bytes | Verdict], None]) -> None:
+        """Holds a tab until the job ends, and then calls `done` on the loop's thread."""
+
+        def ended(got: bytes | Verdict | Exception) -> None:
+            if isinstance(got, Exception):
+                raise got
+            self._tabs -= 1
+            done(got)
+
         self._tabs += 1
-        self._browser_for(client.settings).render(client, job, lambda got: self.loop.calls.post(lambda: landed(got)))
+        self._browser_for(client.settings).render(client, job, lambda got: self.loop.calls.post(lambda: ended(got)))
 
     async def _may_be_private(self, host: str) -> bool:
         """Runs on the browser's thread, and asks on the loop's."""
