@@ -12,6 +12,7 @@ from ampelopsis.analysis.why import MAX_TRAIL
 from ampelopsis.console import downloads, page_markdown
 from ampelopsis.console.context import RequestContext
 from ampelopsis.console.list_part import ListPart
+from ampelopsis.console.listing import ROWS
 from ampelopsis.db import console_urls
 from ampelopsis.db.console_urls import PageDetails
 from ampelopsis.db.history import version_list
@@ -21,7 +22,6 @@ from ampelopsis.web.urls import host_of
 Values = dict[str, Any]
 # How much of each list one screen shows.
 CHARACTERS = 100_000
-ROWS = 50
 LINKS_IN = 25
 LINKS_OUT = 100
 DIFF_LINES = 3000
