@@ -105,12 +105,12 @@ create table amp_host (
     seeded_over_http boolean not null default false,
     -- The worker that must give this host back, because what it remembers of it is out of date.
     revoked_from integer,
+    -- It was paused by name, and not only with the whole crawl.
+    has_own_pause boolean not null default false,
     -- The address whose address_rate last held the host back.
     waits_for_address text,
     -- A page of it has been queued again, so its first crawl is over, and records that appear are news.
     revisited boolean not null default false,
-    -- It was paused by name, and not only with the whole crawl.
-    has_own_pause boolean not null default false,
     primary key (id),
     constraint amp_host_name_key unique (name),
     constraint host_has_a_scope check (scope = any (array['none'::text, 'folders'::text, 'whole'::text]))
@@ -390,7 +390,8 @@ create table amp_item (
     unread jsonb,
     primary key (host_id, url_id, attempt, extractor, "position")
 );
--- Every row meets its condition. That keeps the planner from taking it for a look-up by page while the table is small.
+-- For listing one extractor's records. Every row meets the first one's condition, which keeps the planner from taking it
+-- for a look-up by page while the table is small.
 create index amp_item_extractor on amp_item (extractor, host_id, url_id, attempt, "position") where extractor >= ''::text;
 create index amp_item_unread on amp_item (extractor, host_id, url_id, attempt, "position") where unread is not null;
 
@@ -781,7 +782,6 @@ create table amp_finding (
     constraint finding_has_a_state check (state = any (array['open'::text, 'mended'::text, 'unjudged'::text]))
 );
 create index amp_finding_page on amp_finding (host_id, url_id);
--- For listing one problem's findings, and one extractor's records, without reading the others'.
 -- Only the start of a URL is in a key, since a whole one can outgrow a B-tree entry.
 create index amp_finding_problem on amp_finding (problem, "left"(target_url, 250) collate "C", "left"(url, 250) collate "C", id) where state = 'open'::text;
 
@@ -789,6 +789,8 @@ create index amp_finding_problem on amp_finding (problem, "left"(target_url, 250
 create table amp_audit (
     host_id integer not null,
     pages integer not null,
+    -- How many more URLs are other spellings of those pages, with the same bytes.
+    aliases integer not null,
     -- The last two audits. Checks that only bring the view up to date are none.
     audited_at timestamptz,
     previous_at timestamptz,
@@ -806,7 +808,7 @@ create table amp_audit_state (
     -- The checks that had more findings than are kept.
     cut text[] not null,
     -- A digest of each of the user's checks that ran last, so that one which is new or edited is known to be due.
-    own_checks text[] not null default '{}'::text[],
+    own_checks text[] not null,
     primary key (one),
     constraint audit_state_is_one_row check (one)
 );

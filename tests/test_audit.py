@@ -145,6 +145,20 @@ def test_a_new_check_needs_no_new_crawl(serve, crawled, open_crawl, cli):
     assert column(crawl, "select url from findings") == []
 
 
+def test_it_says_which_urls_are_one_page_and_which_pages_were_not_followed(serve, open_crawl):
+    front = ok(page("Home", to("/about", "/price-list.pdf")))
+    site = serve({"/": front, "/index.html": front, "/alone": ok(page("Alone"))})
+    crawl = open_crawl(parser=lambda page: [])
+    crawl.seed(site.url, f"{site.url}/index.html", f"{site.url}/alone")
+    crawl.run()
+    report = crawl.audit()
+    assert (report.extent, report.claims_orphans) == ("2 pages (at 3 URLs)", False)
+    assert sorted(map(str, report.gaps)) == [
+        f"1 image or other file not requested: {site.url}/price-list.pdf",
+        f"1 page pointed at, but not followed by the crawl: {site.url}/about",
+    ]
+
+
 def test_a_file_that_was_only_asked_about_is_crawled_once_it_is_linked(serve, open_crawl):
     front = [ok(page("Home", "<object data=/chart></object>" + more)) for more in ("", to("/chart"))]
     site = serve({"/": front, "/chart": ok(page("Chart"))})

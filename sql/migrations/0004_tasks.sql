@@ -40,3 +40,9 @@ create index amp_orphan_hash on amp_orphan (hash);
 -- The worker that must give this host back, because what it remembers of it is out of date.
 alter table amp_host add revoked_from integer;
 create index amp_host_revoked on amp_host (revoked_from) where revoked_from is not null;
+
+-- It was paused by name, and not only with the whole crawl.
+alter table amp_host add has_own_pause boolean not null default false;
+update amp_host set has_own_pause = true where paused and not (select paused from amp_crawl);
+
+create index amp_host_troubled on amp_host (id) where scope <> 'none' and (trouble >= 1 or gave_up_at is not null);

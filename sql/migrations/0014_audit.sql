@@ -20,11 +20,16 @@ create table amp_finding (
     cause text
 );
 create index amp_finding_page on amp_finding (host_id, url_id);
+-- Only the start of a URL is in a key, since a whole one can outgrow a B-tree entry.
+create index amp_finding_problem on amp_finding (problem, (left(target_url, 250) collate "C"), (left(url, 250) collate "C"), id)
+where state = 'open';
 
 -- A host, as the checks last found it.
 create table amp_audit (
     host_id integer primary key,
     pages integer not null,
+    -- How many more URLs are other spellings of those pages, with the same bytes.
+    aliases integer not null,
     -- The last two audits. Checks that only bring the view up to date are none.
     audited_at timestamptz,
     previous_at timestamptz,
@@ -39,5 +44,7 @@ create table amp_audit_state (
     -- How the crawl stood when the checks last ran.
     checked_as text not null,
     -- The checks that had more findings than are kept.
-    cut text[] not null
+    cut text[] not null,
+    -- A digest of each of the user's checks that ran last, so that one which is new or edited is known to be due.
+    own_checks text[] not null
 );

@@ -80,16 +80,14 @@ select amp_finding_id($problem::text, url, target_url), $problem, $severity::tex
 from unnest($urls::text[], $targets::text[], $causes::text[]) g (url, target_url, cause);
 
 -- name: record_findings
-select amp_record_findings(ran => $ran::text[], judged => $judged::text[], external => $external, cut => $cut::text[]);
-
--- name: record_own_checks
-update amp_audit_state set own_checks = $digests::text[];
+select amp_record_findings(
+    ran => $ran::text[], judged => $judged::text[], external => $external, cut => $cut::text[], own_checks => $own_checks::text[]);
 
 -- name: close_audit
 select amp_close_audit($host_ids::integer[], $ran::text[]);
 
 -- name: audit_of_hosts
-select h.name as host, a.pages, a.audited_at, a.previous_at, a.gaps
+select h.name as host, a.pages, a.aliases, a.audited_at, a.previous_at, a.gaps
 from amp_audit a join amp_host h on h.id = a.host_id
 where h.scope <> 'none' and (h.id = any ($host_ids::integer[])) is not false order by h.name;
 

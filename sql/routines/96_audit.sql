@@ -19,6 +19,10 @@ create type amp_listed_url as (host_id integer, url_id bigint, kind text, target
 create or replace function amp_file_key(url text) returns text language sql immutable
 return regexp_replace(url, '(/index\.html?|\.html?|/)(?=\?|$)', '');
 
+-- Whether its suffix tells that a URL is no page, and so hides no links if it goes unread.
+create or replace function amp_names_a_file(url text) returns boolean language sql immutable
+return url ~* '\.(pdf|zip|gz|png|jpe?g|gif|svg|webp|mp[34]|docx?|xlsx?|pptx?)$';
+
 -- What makes a finding the same one from audit to audit. It is stable, as concat_ws is, so that it is inlined.
 create or replace function amp_finding_id(problem text, url text, target_url text) returns uuid language sql stable
 return md5(concat_ws(' ', problem, url, target_url))::uuid;
@@ -136,7 +140,8 @@ begin
     analyze audit_target (is_page, is_stylesheet, source);
 end $$;
 
--- A few pages that want a login, or that scripts fill, are usual. Where they are over a tenth, they hide the site.
+-- A few pages that want a login, that scripts fill, or that are named but not followed are usual. Where they are over a
+-- tenth, they hide the site.
 create or replace function amp_list_gaps() returns void language plpgsql as $$
 begin
     create temp table audit_gap on commit drop as
@@ -154,12 +159,13 @@ begin
         left join amp_derived d on d.product = 'facts' and d.host_id = u.final_host and d.url_id = u.final_id and d.problem is not null
         where u.is_own and (u.seed or t.is_page or u.role = 'sitemap') and not amp_is_for_scripts(u.final_url)
           and (u.state <> 'fetched' or u.reason is not null or u.role = 'probe' or d.problem is not null)
-          and u.final_url !~* '\.(pdf|zip|gz|png|jpe?g|gif|svg|webp|mp[34]|docx?|xlsx?|pptx?)$'
+          and not amp_names_a_file(u.final_url)
         union all
         select host_id, url, 'shell' from audit_page where is_shell and id = principal
         union all
-        select t.host_id, t.url, case when coalesce(u.is_own, h.scope <> 'none', false) then 'unasked'
-                                      when h.scope <> 'none' then 'outside_base' else 'external' end
+        select t.host_id, t.url, case
+            when not coalesce(u.is_own, h.scope <> 'none', false) then case when h.scope <> 'none' then 'outside_base' else 'external' end
+            when t.is_page and not amp_names_a_file(t.url) then 'unfollowed' else 'unasked' end
         from audit_target t left join audit_url u on u.url = t.url
         left join amp_host h on h.name = split_part(coalesce(u.final_url, t.url), '/', 3)
         where t.is_referenced and t.url ~ '^https?://.*/' and not amp_is_for_scripts(t.url)
@@ -167,7 +173,7 @@ begin
     )
     select m.host_id, m.kind, count(*) as count, min(m.url) as example,
            m.kind not in ('unasked', 'external', 'outside_base')
-           and (m.kind not in ('refused', 'shell') or count(*) * 10 > coalesce(p.pages, 0)) as hides_links
+           and (m.kind not in ('refused', 'shell', 'unfollowed') or count(*) * 10 > coalesce(p.pages, 0)) as hides_links
     from missed m left join (select host_id, count(*) as pages from audit_page group by 1) p using (host_id)
     where m.kind is not null group by m.host_id, m.kind, p.pages;
 end $$;
@@ -232,8 +238,8 @@ begin
 end $$;
 
 -- Makes what the checks have put in audit_found the findings. `judged` are the checks that looked at everything.
-create or replace function amp_record_findings(ran text[], judged text[], external boolean, cut text[]) returns void
-language plpgsql as $$
+create or replace function amp_record_findings(ran text[], judged text[], external boolean, cut text[], own_checks text[])
+returns void language plpgsql as $$
 begin
     analyze audit_found (id);
     insert into amp_finding as f (id, host_id, url_id, state, problem, severity, url, target_url, place, cause)
@@ -263,14 +269,16 @@ begin
         from audit_lost l left join audit_url u on u.id = l.url_id where f.id = l.id and l.is_reported;
     end if;
 
-    insert into amp_audit (host_id, pages, gaps)
-    select h.id, coalesce(p.pages, 0), coalesce(g.gaps, '[]') from amp_host h
-    left join (select host_id, count(*) as pages from audit_page where id = principal group by 1) p on p.host_id = h.id
+    insert into amp_audit (host_id, pages, aliases, gaps)
+    select h.id, coalesce(p.pages, 0), coalesce(p.urls - p.pages, 0), coalesce(g.gaps, '[]') from amp_host h
+    left join (select host_id, count(*) filter (where id = principal) as pages, count(*) as urls from audit_page group by 1) p
+           on p.host_id = h.id
     left join (select host_id, jsonb_agg(to_jsonb(g) - 'host_id') as gaps from audit_gap g group by 1) g on g.host_id = h.id
     where h.scope <> 'none'
-    on conflict (host_id) do update set (pages, gaps) = (excluded.pages, excluded.gaps);
-    insert into amp_audit_state (external, checked_as, cut) values (external, amp_crawl_stamp(), cut)
-    on conflict (one) do update set (external, checked_as, cut) = (excluded.external, excluded.checked_as, excluded.cut);
+    on conflict (host_id) do update set (pages, aliases, gaps) = (excluded.pages, excluded.aliases, excluded.gaps);
+    insert into amp_audit_state (external, checked_as, cut, own_checks) values (external, amp_crawl_stamp(), cut, own_checks)
+    on conflict (one) do update
+    set (external, checked_as, cut, own_checks) = (excluded.external, excluded.checked_as, excluded.cut, excluded.own_checks);
 end $$;
 
 -- Ends an audit of these hosts, or with null of all: what is new and what is mended is counted from the one before.

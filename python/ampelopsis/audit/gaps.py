@@ -18,6 +18,7 @@ _WORDS = {
     "filtered": ("page", "left out by a filter on URLs"),
     "trap": ("page", "cut as an endless part of the site"),
     "nofollow": ("page", "behind nofollow links"),
+    "unfollowed": ("page", "pointed at, but not followed by the crawl"),
     "unreadable": ("page", "not wholly read"),
     "shell": ("page", "empty without scripts"),
     "unasked": ("image or other file", "not requested"),

@@ -61,6 +61,8 @@ class Report:
     unchecked_external: int = 0
     # How many URLs are on a folder's host but outside its base. They are never asked.
     outside_base: int = 0
+    # How many more URLs are other spellings of those pages, with the same bytes, as /a/index.html is of /a/.
+    aliases: int = 0
     # The checks that had more findings than are kept.
     cut: list[str] = field(default_factory=list)
     accepted: list[Finding] = field(default_factory=list, repr=False)
@@ -96,6 +98,7 @@ class Report:
             gaps=list(missed.values()),
             unchecked_external=external.number if external else 0,
             outside_base=outside.number if outside else 0,
+            aliases=sum(each.aliases for each in hosts),
             cut=state.cut if state else [],
         )
 
@@ -108,6 +111,11 @@ class Report:
     def claims_orphans(self) -> bool:
         """False if part of the site was not seen, from which any page may have a link."""
         return not any(gap.hides_links for gap in self.gaps)
+
+    @property
+    def extent(self) -> str:
+        """How many pages were checked, in words."""
+        return counted(self.pages, "page") + (f" (at {self.pages + self.aliases:,} URLs)" if self.aliases else "")
 
     def count(self, severity: Severity) -> int:
         return sum(each.severity == severity for each in self.findings)

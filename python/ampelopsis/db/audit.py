@@ -25,6 +25,7 @@ class AuditState(NamedTuple):
 class AuditedHost(NamedTuple):
     host: str
     pages: int
+    aliases: int
     audited_at: datetime | None
     previous_at: datetime | None
     gaps: list[dict[str, Any]]
@@ -157,8 +158,7 @@ def add_findings(session: Session, problem: str, severity: str, causes: Mapping[
 def record(session: Session, ran: list[str], cut: list[str], external: bool, own_checks: list[str]) -> None:
     """Makes what the checks have found the findings."""
     judged = [name for name in ran if name not in cut]
-    session.run("record_findings", ran=ran, judged=judged, external=external, cut=cut)
-    session.run("record_own_checks", digests=own_checks)
+    session.run("record_findings", ran=ran, judged=judged, external=external, cut=cut, own_checks=own_checks)
 
 
 def close(session: Session, host_ids: list[int] | None, ran: list[str]) -> None:

@@ -9,7 +9,6 @@ from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
 from ampelopsis.audit.checks import Check
 from ampelopsis.audit.formats.wording import limits, visible
 from ampelopsis.audit.report import Group, Report, groups
-from ampelopsis.text.figures import counted
 
 # Of one case. CI systems refuse very long texts.
 MAX_PAGES = 200
@@ -19,7 +18,7 @@ MAX_NAME = 250
 def write(file: IO[bytes], report: Report, failing: Collection[str]) -> None:
     """Findings whose severity is not among `failing` are the output of cases that pass."""
     root = Element("testsuites", name="ampelopsis audit")
-    checked = f"Checked {counted(report.pages, 'page')} of {', '.join(report.hosts)}."
+    checked = f"Checked {report.extent} of {', '.join(report.hosts)}."
     stale = [f"Line {line.number} of the accept file is stale: {line.text}" for line in report.stale]
     _add(_first_case(root), "system-out", "\n".join([*limits(report), checked, *stale]))
     found: dict[str, list[tuple[Group, bool]]] = defaultdict(list)

@@ -32,7 +32,7 @@ def show(report: Report, accept_file: str | None = None, written: Sequence[str] 
     totals = ", ".join(counted(report.count(severity), severity) for severity in SEVERITIES)
     totals += f", and {len(report.accepted):,} accepted" if accept_file else ""
     where = report.hosts[0] if len(report.hosts) == 1 else counted(len(report.hosts), "host")
-    say(f"Checked {counted(report.pages, 'page')} of {where}: {totals}.")
+    say(f"Checked {report.extent} of {where}: {totals}.")
     if report.previous_at:
         mended = ", ".join(f"{n:,} {name}" for name, n in Counter(each.problem for each in report.mended).items())
         since = f"{report.previous_at.astimezone():%Y-%m-%d %H:%M}"
