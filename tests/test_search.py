@@ -7,6 +7,7 @@ import random
 import psycopg
 import pytest
 
+from ampelopsis.analysis.search import rank
 from ampelopsis.config.settings import Settings
 from ampelopsis.db import vectors
 from ampelopsis.errors import UsageError
@@ -82,6 +83,10 @@ def test_scores_are_bm25(searchable):
         words = ["w0", *chance.sample(vocabulary[1:], size)]
         best = sorted((sum(score(word, text) for word in words) for text in texts), reverse=True)[:3]
         assert [hit["score"] for hit in crawl.search(" ".join(words), 3, mode="any")] == pytest.approx(best, rel=1e-5)
+
+    for max_scored, flags in [(7, [True] * 7), (41, [False] * 40), (None, [False] * 40)]:
+        ranked = rank(crawl.connect(), crawl.config, "w0 w20", 50, "any", None, max_scored)
+        assert [page.is_of_sample for page in ranked] == flags
 
 
 def test_one_hit_a_page_with_its_passage(searchable, cli):

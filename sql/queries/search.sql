@@ -16,7 +16,7 @@ select * from search_hits($words, $max_rows, $mode, $under);
 select amp_store_terms(host_ids => $host_ids, url_ids => $url_ids);
 
 -- name: rank_by_terms
-select * from amp_rank_by_terms($words, $max_rows, $under);
+select * from amp_rank_by_terms($words, $max_rows, $under, $max_scored);
 
 -- name: show_hits
 select h.url, h.title, k.score::real, h.snippet, h.link

@@ -128,9 +128,12 @@ end;
 --
 -- It goes through the terms from the rarest, and scores the pages that each adds. It ends when the terms that are left
 -- cannot lift a page into the results (MaxScore). Once they cannot make a page the first, they add only `spare` more
--- pages, so a common word beside a rare one does not cost a pass over the crawl.
-create or replace function amp_rank_by_terms(question text, max_results integer, under text) returns setof amp_ranked
+-- pages, so a common word beside a rare one does not cost a pass over the crawl. With `max_scored` it stops at
+-- that many pages in any case, and then says that the results are the best of a sample.
+create or replace function amp_rank_by_terms(question text, max_results integer, under text, max_scored integer = null)
+returns table (host_id integer, url_id bigint, score double precision, digest uuid, is_copy boolean, is_of_sample boolean)
 language plpgsql stable set enable_seqscan = off set jit = off set plan_cache_mode = force_generic_plan as $$
+#variable_conflict use_column
 declare
     asked bigint[];
     weights double precision[];
@@ -139,13 +142,14 @@ declare
     is_settled boolean;
     spare bigint := 2000 + coalesce(max_results, 1e9);
     scored bigint;
+    unspent bigint := max_scored;
     mean_length double precision := (select sum(length) / nullif(sum(pages), 0) from amp_term_totals);
 begin
     select array_agg(term order by weight desc, term), array_agg(weight order by weight desc, term) into asked, weights
     from amp_question_terms(question);
     for n in 1 .. coalesce(cardinality(asked), 0) loop
         reach := 2.2 * (select sum(weight) from unnest(weights[n:]) weight);
-        exit when (best[max_results]).score >= reach or spare = 0;
+        exit when (best[max_results]).score >= reach or spare = 0 or unspent = 0;
         is_settled := coalesce((best[1]).score >= reach, false);
         with page as materialized (
             select t.host_id, t.url_id, (
@@ -155,7 +159,7 @@ begin
                    ) as score, t.digest, t.is_copy
             from amp_page_terms t
             where t.terms @> asked[n:n] and (n = 1 or not t.terms && asked[:n - 1]) and amp_is_under(t.url, under)
-            limit case when is_settled then spare end
+            limit least(case when is_settled then spare end, unspent)
         )
         select (select count(*) from page), array(
             select row(p.*)::amp_ranked from (
@@ -164,8 +168,9 @@ begin
             order by score desc, url_id limit max_results)
         into scored, best;
         spare := spare - case when is_settled then scored else 0 end;
+        unspent := unspent - scored;
     end loop;
-    return query select * from unnest(best);
+    return query select *, coalesce(unspent = 0, false) from unnest(best);
 end $$;
 
 -- The positions of a page's passages that are worth cutting into terms, which is slow: all of a short page's, and of a long

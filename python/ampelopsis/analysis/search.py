@@ -49,10 +49,18 @@ def fuse(rankings: Sequence[Sequence[Ranked]]) -> list[Ranked]:
     return sorted(pages.values(), key=lambda page: (-page.score, page.url_id))
 
 
-def rank(session: Session, config: Config, words: str, limit: int, mode: str, prefix: str | None) -> list[Ranked]:
-    """The best pages in the index as it stands, in any mode but `all`."""
+def rank(
+    session: Session,
+    config: Config,
+    words: str,
+    limit: int,
+    mode: str,
+    prefix: str | None,
+    max_scored: int | None = None,
+) -> list[Ranked]:
+    """The best pages in the index as it stands, in any mode but `all`. `max_scored` bounds the ranking by words."""
     if mode == "any":
-        return index.rank_by_terms(session, words, limit, prefix)
+        return index.rank_by_terms(session, words, limit, prefix, max_scored)
     from ampelopsis.analysis import search_by_meaning  # It brings numpy, which other searches need not wait for.
 
     settings = rules.rulebook(session, config).root
@@ -60,7 +68,7 @@ def rank(session: Session, config: Config, words: str, limit: int, mode: str, pr
         return search_by_meaning.rank(session, settings, words, limit, prefix)
     depth = max(limit, FUSED)
     by_meaning = search_by_meaning.rank(session, settings, words, depth, prefix)
-    return fuse([index.rank_by_terms(session, words, depth, prefix), by_meaning])[:limit]
+    return fuse([index.rank_by_terms(session, words, depth, prefix, max_scored), by_meaning])[:limit]
 
 
 def hits(

@@ -18,9 +18,10 @@ from ampelopsis.web import seeds
 from ampelopsis.web.seeds import Seed
 
 ROWS = 10
-# Until it is asked to rank them all, the mode `all` ranks a sample of the matches, and the others find the best.
+# Until it is asked to rank them all, the mode `all` ranks a sample of the matches, and the others find the best
+# of a larger one.
 MATCHES = 1000
-RANKED = 100
+RANKED, SCORED = 100, 10_000
 DOWNLOADED = 1000
 _COLUMNS = {"url": "text", "title": "text", "score": "float4", "snippet": "text", "link": "text"}
 
@@ -36,6 +37,8 @@ class SearchAnswer:
     is_indexing: bool = False
     is_behind: bool = False
     error: str | None = None
+    # Some matches were not ranked, so better ones may exist.
+    is_sample: bool = False
 
 
 def search(context: RequestContext) -> Response:
@@ -110,15 +113,18 @@ def _in_mode(
     is_running = indexer.running
     behind = indexer.is_behind(session, mode)
     usual = MATCHES if mode == "all" else RANKED
-    most = pages + 1 if context.number("whole") or skip >= usual else usual
+    is_whole = context.number("whole") or skip >= usual
+    most = pages + 1 if is_whole else usual
     if mode == "all":
         found = console_urls.search(session, words, prefix, offset=skip, limit=ROWS, cap=most)
+        is_sample = any(hit.matches >= most for hit in found)
     else:
-        ranked = rank(session, crawl.config, words, most, mode, prefix)
+        ranked = rank(session, crawl.config, words, most, mode, prefix, None if is_whole else SCORED)
+        is_sample = any(page.is_of_sample for page in ranked)
         shown = as_hits(session, ranked[skip : skip + ROWS], words, "\x02\x03")
         found = [SearchHit(hit["url"], hit["title"], len(ranked), hit["snippet"], hit["link"]) for hit in shown]
     error = f"The index could not be brought up to date. {indexer.error}" if behind and indexer.error else None
-    return SearchAnswer(mode, found, most, is_running and behind, behind, error)
+    return SearchAnswer(mode, found, most, is_running and behind, behind, error, is_sample)
 
 
 def _download(context: RequestContext, words: str, mode: str, prefix: str | None) -> Response:

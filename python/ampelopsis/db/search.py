@@ -31,6 +31,8 @@ class Ranked(NamedTuple):
     is_copy: bool
     # Of the passage to show. Without one, the question's words choose.
     position: int | None = None
+    # Its ranking stopped short of some pages that match.
+    is_of_sample: bool = False
 
 
 def marks(session: Session) -> IndexMarks:
@@ -53,9 +55,12 @@ def hits(session: Session, words: str, max_rows: int, mode: str, under: str | No
     return session.dicts("search", words=words.replace("\0", " "), max_rows=max_rows, mode=mode, under=under)
 
 
-def rank_by_terms(session: Session, words: str, max_rows: int, under: str | None) -> list[Ranked]:
-    """The best pages by BM25."""
-    return session.records(Ranked, "rank_by_terms", words=words.replace("\0", " "), max_rows=max_rows, under=under)
+def rank_by_terms(
+    session: Session, words: str, max_rows: int, under: str | None, max_scored: int | None
+) -> list[Ranked]:
+    """The best pages by BM25, of all that match or of the first `max_scored`."""
+    words = words.replace("\0", " ")
+    return session.records(Ranked, "rank_by_terms", words=words, max_rows=max_rows, under=under, max_scored=max_scored)
 
 
 def as_hits(session: Session, pages: list[Ranked], words: str, marks: str) -> list[dict[str, Any]]:
