@@ -1,6 +1,7 @@
 """How records change, move, come and go; and what is no change."""
 
 import json
+from pathlib import Path
 
 from harness import column, until
 from mockweb import ok, reply
@@ -96,6 +97,20 @@ def test_editing_an_extractor_is_no_change(serve, crawled, open_crawl):
     # The shop is redesigned, and the selectors are mended before the next recrawl.
     crawl = open_crawl(extract={"product": PRODUCTS | {"each": "p", "price": "u"}})
     assert shop.after(crawl, p3="<p><i>e</i><u>6</u><p><i>f</i><u>5</u>") == [("f", "p3", "changed", "7", "5")]
+
+
+def test_editing_a_module_that_the_parser_imports_is_no_change(serve, crawled):
+    Path("tax").mkdir()
+    Path("tax/gross.py").write_text("from .rates import RATE\ndef gross(net): return int(net) * RATE")
+    Path("tax/rates.py").write_text("RATE = 2")
+    Path("prices.py").write_text(
+        "from tax import gross\ndef parse(page):\n  yield from page.links()\n"
+        "  yield from ({'price': gross.gross(net)} for net in page.css('b::text').getall())"
+    )
+    shop = Shop(serve, p1="a=1 b=2")
+    crawl = crawled(shop.site.url, parser="prices.py:parse")
+    Path("tax/rates.py").write_text("RATE = 10")
+    assert shop.after(crawl, p1="a=1 b=3") == [("2", "p1", "changed", 20, 30)]
 
 
 def test_versions_that_are_parsed_out_of_order_give_each_change_once(serve, crawled):

@@ -5,6 +5,7 @@ import json
 import zipfile
 from collections import Counter
 
+import pytest
 from warcio import ArchiveIterator
 
 from ampelopsis import Frontier, Link
@@ -100,7 +101,7 @@ def test_a_post_has_retries_redirects_history_and_a_place_in_archives(serve, cra
     assert ")/busy?__wb_method=post&q=a+b " in index
 
     copy = open_crawl(dsn=make_database())
-    copy.import_warc("all.warc.gz")
+    assert copy.import_warc("all.warc.gz").not_get == len(requests)
     assert {page.url.removeprefix(site.url) for page in copy.pages()} == got(site)
     assert elsewhere.targets == []
 
@@ -116,13 +117,14 @@ def test_curl_sends_the_posts_of_a_frontier(serve, dsn):
     assert posted(site) == {("/api", "a=1"): 1}
 
 
-def test_the_answer_to_a_post_is_rendered_and_not_asked_for_again(serve, crawled):
+@pytest.mark.parametrize("render", ["always", "auto"])
+def test_the_answer_to_a_post_is_rendered_and_not_asked_for_again(serve, crawled, render):
     program("chromium")
     site = serve({"/": ok(), "/find": ok("<p id=p></p><script>p.append('at ' + location.href)</script>")})
 
     def parse(page):
         yield Link("/find", method="POST")
 
-    crawl = crawled(site.url, parser=parse, render="always")
+    crawl = crawled(site.url, parser=parse, render=render)
     assert column(crawl, "select text from pages where rendered and url like '%#post-%'") == [f"at {site.url}/find"]
     assert (posted(site), got(site)) == ({("/find", ""): 1}, {"/"})

@@ -84,6 +84,14 @@ def test_a_run_that_is_a_visitors_from_its_start_replaces_nothing(serve, crawled
     assert members.site.targets.count("/refuse") == (way == "form")
 
 
+def test_a_cookie_is_no_proof_of_having_signed_in(serve, cli):
+    members = Members(serve, "teaser")
+    members.action, members.routes["/try"] = "/try", redirect("/", "302 Found", "Set-Cookie: flash=no")
+    cli.ini(f"[root]\nlogin_url = {members.url}/login\nlogin_user = ann\nlogin_password = wrong\n")
+    assert "The login may not have worked" in cli("crawl", members.url).stderr
+    assert members.site.targets.count("/try") == 1
+
+
 def test_a_wrong_password_is_tried_once_over_all_hosts_and_downloaders(serve, cli):
     sites = [Members(serve, address="127.0.0.1") for _ in range(4)]
     cli.ini(f"[root]\nlogin_url = {sites[0].url}/login\nlogin_user = ann\nlogin_password = {PASSWORD}\n")

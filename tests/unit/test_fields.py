@@ -214,6 +214,11 @@ def test_follow():
     assert links("$['next', 'last']", json_page(API)) == ["http://a.org/shop/?page=2"]
     with pytest.raises(ValueError, match="must select URLs, not 1"):
         links("$.page", json_page(API))
+    for url in ("/a", "../a", "HTTP://a.org/A", "items?after=Zm9v", "page2.json", "page/2"):
+        assert len(links("$.next", json_page({"next": url}))) == 1
+    for cursor in ("2", "c_9f3a", "eyJpZCI6/Mn0=", "eyJh.eyJz.SflK", "2030-01-01T00:00:00Z"):
+        with pytest.raises(ValueError, match=f"must select URLs, not '{cursor}'"):
+            links("$.next", json_page({"next": cursor}))
     page = page_of("<b data-more=/2></b><a href=3>x</a><a href=javascript:go()>y</a>")
     assert links("[data-more]::attr(data-more)", page) == ["http://a.org/2"]
     assert links("a", page) == ["http://a.org/shop/3"]

@@ -8,17 +8,19 @@ import pickle
 import sys
 import traceback
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ampelopsis.config import own_modules
 from ampelopsis.errors import UsageError
 
 Function = Callable[..., Any]
 # Among the globals of a function that was pickled: see parser_pickling.py.
 NEIGHBOURS = "__ampelopsis_neighbours__"
+# The user's modules that were first imported by loading a function, each with its file and what that held.
+_imported: dict[str, tuple[Path, bytes | None]] = {}
 
 
 class Source(NamedTuple):
@@ -41,12 +43,13 @@ def label_of(function: Function) -> str:
 
 
 def fingerprint(function: Function) -> str:
-    """Returns a text that changes when a function's file is edited; or, as in a notebook, the function itself."""
+    """Returns a text that changes with a function's file and the user's modules that this imports.
+
+    For a function that has no file, as in a notebook, it changes with the function itself.
+    """
     if (code := getattr(inspect.unwrap(function), "__code__", None)) is None:
         return label_of(function)
-    source = marshal.dumps(code)
-    with suppress(OSError):
-        source = Path(code.co_filename).read_bytes()
+    source = b"".join(own_modules.sources(Path(code.co_filename))) or marshal.dumps(code)
     return f"{code.co_firstlineno} {sha256(source).hexdigest()}"
 
 
@@ -82,10 +85,16 @@ def load(source: Source | Function) -> Function:
     """Imports the function that a Source names, or raises UsageError. A function is returned as it is."""
     if not isinstance(source, Source):
         return source
+    before = set(sys.modules)
     try:
         module = _module(source.place, source.folder)
     except (Exception, SystemExit) as error:
         raise UsageError(f"Cannot load {source.place}: {trace(error)}") from None
+    finally:
+        for name in set(sys.modules) - before:
+            file = Path(getattr(sys.modules[name], "__dict__", {}).get("__file__") or "")
+            if file.suffix == ".py" and own_modules.is_own(file):
+                _imported[name] = file, _held_by(file)
     function: Function | None = getattr(module, source.name, None)
     if not callable(function):
         raise UsageError(f"{source.place} has no function {source.name}.")
@@ -93,8 +102,15 @@ def load(source: Source | Function) -> Function:
 
 
 def forget() -> None:
-    """Makes the next load read each file again."""
+    """Makes the next load read each file again; and the user's modules that it imported, if any has been edited."""
     _module.cache_clear()
+    if any(_held_by(file) != held for file, held in _imported.values()):
+        while _imported:
+            sys.modules.pop(_imported.popitem()[0], None)
+
+
+def _held_by(file: Path) -> bytes | None:
+    return file.read_bytes() if file.is_file() else None
 
 
 def beside(function: Function, name: str) -> Function:

@@ -20,6 +20,10 @@ if TYPE_CHECKING:
     from ampelopsis.readers.json_path import JsonPath
 
 KEYWORDS = ("match", "each", "@key", "@follow")
+# What tells a URL from a cursor, an id or a page's number: its start, a query, an extension, or a path in lower case.
+_URL_IN_JSON = re.compile(
+    r"^(?i:https?:)|^\.{0,2}/|\?|\.(?i:json|x?html?|xml|php|aspx?|jsp)$|^[a-z\d_.-]+/[a-z\d_./-]*$"
+)
 
 
 def reads_json(sections: Mapping[str, Mapping[str, str]] | None) -> bool:
@@ -88,7 +92,7 @@ class Extractor:
             yield from BUILT_IN[self.name](page)
 
     def links(self, page: Page, document: Document | None = None) -> Iterator[str]:
-        """The absolute URLs that @follow selects. Raises PartlyReadError for a value in JSON that is no text."""
+        """The absolute URLs that @follow selects. Raises PartlyReadError for a value in JSON that is no URL."""
         follow, context = self._follow, _context(page, document)
         if follow is None or not self.applies_to(page.url):
             return
@@ -96,9 +100,10 @@ class Extractor:
             from ampelopsis.readers.json_path import roots
 
             found = [each for root in roots(page) for each in follow.items(root) if each]
-            if odd := [each for each in found if not isinstance(each, str)]:
-                raise PartlyReadError(f"@follow must select URLs, not {odd[0]!r:.100}")
-            yield from _urls(found, context)
+            yield from _urls([each for each in found if _is_url(each)], context)
+            if odd := [each for each in found if not _is_url(each)]:
+                hint = "To make a URL of a cursor, an id or a page's number, write a parser"
+                raise PartlyReadError(f"@follow must select URLs, not {odd[0]!r:.100}. {hint}")
         elif page.content_type in HTML:
             yield from selectors.apply(page, None, [(follow, True)], lambda root: _urls(follow.matches(root), context))
 
@@ -131,6 +136,10 @@ class Extractor:
         if any(field.type in NEED_LXML for field in self.columns):
             return read(page.html)
         return selectors.apply(page, each, [(selector, field.many) for field, selector in fields], read)
+
+
+def _is_url(value: Any) -> bool:
+    return isinstance(value, str) and bool(_URL_IN_JSON.search(value.strip()))
 
 
 def _urls(found: list[Any], context: PageContext) -> Iterator[str]:

@@ -31,6 +31,7 @@ def import_command(crawl: Crawl, paths: Sequence[str]) -> int:
         (done.older, "left out as older than the crawl's last response for the URL; import into a new crawl to keep"),
         (done.unresolved, "left out as revisits of a body that the crawl lacks; import its file too"),
         (done.filtered, "left out by url_blacklist_rx or max_url_len"),
+        (done.not_get, "left out as answers to POST or another method than GET; db backup keeps a crawl's POSTs"),
     ):
         if number:
             say(f"  {number:,} {what}")

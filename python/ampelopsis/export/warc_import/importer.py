@@ -40,6 +40,8 @@ class Imported:
     problems: list[str] = field(default_factory=list)
     # Read in spite of a wrong length.
     mended: int = 0
+    # Answers to a POST or another method than GET. They are left out, or a recrawl would send what an archive says.
+    not_get: int = 0
 
 
 class Importer:
@@ -64,14 +66,16 @@ class Importer:
 
         def all_records() -> Iterator[Record]:
             for file in files:
-                yield from warc_records.responses(file, limit, complain=lambda _: None)
+                yield from (each for each in warc_records.responses(file, limit, lambda _: None) if each.answers_get)
 
         with scratch.tables(originals.TABLES) as tables:
             self._originals = originals.Originals(tables, all_records, largest)
             for file in files:
                 spoiled = []
                 for record in warc_records.responses(file, limit, done.problems.append):
-                    if record.matches_digest:
+                    if not record.answers_get:
+                        done.not_get += 1
+                    elif record.matches_digest:
                         self._take(record)
                         done.mended += record.mended
                     else:

@@ -27,6 +27,8 @@ class Record(NamedTuple):
     matches_digest: bool
     # Whether the length that it states was wrong.
     mended: bool
+    # False for the answer to a POST, a HEAD or the like.
+    answers_get: bool = True
 
     @property
     def kind(self) -> str:
@@ -102,17 +104,17 @@ def _records(archive: ArchiveFile, limit: int, complain: Callable[[str], None]) 
 
 
 def responses(archive: ArchiveFile, limit: int, complain: Callable[[str], None]) -> Iterator[Record]:
-    """Yields a file's response and revisit records, except those that answer a request other than GET."""
+    """Yields a file's response and revisit records."""
     held = request = None
     for record in _records(archive, limit, complain):
         if record.kind == "request":
             request = record
             if held and _rules_out(request, held):
-                held = None
+                held = held._replace(answers_get=False)
         elif record.kind in ("response", "revisit"):
             if held:
                 yield held
-            held = None if request and _rules_out(request, record) else record
+            held = record._replace(answers_get=False) if request and _rules_out(request, record) else record
     if held:
         yield held
 

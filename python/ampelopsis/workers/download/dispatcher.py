@@ -121,7 +121,7 @@ class Dispatcher:
         elif now >= origin.expires:
             if self._may_start(lease, claim.url, has_turn):
                 self._request_robots(lease, origin, claim, now)
-        elif lease.settings.render == "always" and claim.role == "page" and not self._renders:
+        elif lease.settings.render != "never" and not self._renders and _is_for_driver(lease, claim):
             lease.needs_browser = True
             lease.retire()
             self._timer.soon()
@@ -280,6 +280,11 @@ class Dispatcher:
             answered(Response(now, now, now, error=client.refusal, may_pass=False))
         else:
             self._fetcher.fetch_robots(client, TransferRequest(url, origin_robots.body_limit, slot.on_sent, answered))
+
+
+def _is_for_driver(lease: HostLease, claim: Claim) -> bool:
+    """A driver repeats the request for a page that turns out to be a shell, which it must not do with a POST."""
+    return claim.role == "page" and (lease.settings.render == "always" or bool(claim.post))
 
 
 def _has_address_rate(lease: HostLease) -> bool:

@@ -65,6 +65,7 @@ class HostSession:
         # The last sign-in may have been with a wrong password, so there must be no other.
         self._is_unsure = False
         self._is_proven = False
+        self._may_warn = bool(self._is_meant or settings.cookie_file) and not settings.logged_out_rx
         self._refusals = 0
         self.errand: Errand[None] | None = None
         # The errand's next step; or, while that is None, what came of its last.
@@ -93,6 +94,7 @@ class HostSession:
             if not (outcome.verdict or outcome.location):
                 self._witness.note(claim, response, outcome)
                 self._refusals = 0
+                self._warn_if_visitor(claim.url)
             return outcome
         can_check = self._settings.login_url or self._witness.url or not sign
         is_final = is_trial and (sign or not outcome.location or self._followed == claim.id)
@@ -102,6 +104,16 @@ class HostSession:
             self.errand = self.errand or self._check(claim, sign, outcome.location)
             return None
         return Outcome(claim.role, self._refused(sign), retry_after=outcome.retry_after) if sign else outcome
+
+    def _warn_if_visitor(self, url: str) -> None:
+        """Sites give visitors cookies too, and some show members the link to sign in: only the user can tell."""
+        if self._may_warn and self._witness.seems_for_visitors and not self._is_proven:
+            self._may_warn = False
+            log.warning(
+                "The login may not have worked: %s offers to sign in, and not to sign out. "
+                "To settle it, set logged_out_rx to words that only a visitor gets.",
+                logins.place_of(url),
+            )
 
     def _watches(self, claim: Claim, response: Response) -> bool:
         if claim.role == "probe" or claim.is_guessed_sitemap or self._clients.withholds_login(claim.url):

@@ -143,7 +143,7 @@ class SignIn:
             return SignInResult("refused", f"it led to {place}, and {sign}")
         if (page.reports_error and landing.outcome.body) or _FAILED_URL.search(target_of(landing.url)):
             return SignInResult("refused", f"{place} reported an error")
-        return SignInResult("accepted" if has_changed else "unsure")
+        return SignInResult("accepted" if has_changed and not page.offers_sign_in else "unsure")
 
 
 def _failure(kind: Literal["unsent", "lost"], answer: Answer) -> SignInResult:

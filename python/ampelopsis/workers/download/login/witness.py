@@ -29,6 +29,8 @@ class Witness:
         self.url: str | None = None
         # What shows that the page is only for those who are signed in. Such a one is kept.
         self._offers_sign_out = self._is_private = False
+        # The last page that it read offers to sign in, and none has offered to sign out.
+        self.seems_for_visitors = False
         self._pages_read = self._followed = 0
         # The targets of redirects: whether each leads to signing in, or None if it has only been seen.
         self._is_gate: dict[str, bool | None] = {}
@@ -40,7 +42,9 @@ class Witness:
         self.url = claim.url
         if self._pages_read < PAGES_TO_READ and outcome.media_type in http.HTML and not outcome.rendered:
             self._pages_read += 1
-            self._offers_sign_out = Answer(claim.url, response, outcome).page.offers_sign_out
+            page = Answer(claim.url, response, outcome).page
+            self._offers_sign_out = page.offers_sign_out
+            self.seems_for_visitors = page.offers_sign_in and not page.offers_sign_out
             if self._offers_sign_out:
                 self._sign_ins.keep_witness(self._host_id, claim.id)
 
