@@ -7,6 +7,12 @@ from (select * from amp_host where name = $name and (scope <> 'none' or pages > 
       where domain = (select domain from amp_host where name = $name) and seed_name = $name and name <> $name) h
 order by name <> $name, name;
 
+-- name: removal_skipped
+select k.id, (select count(*) from (
+    select from unnest($reasons::text[]) r (name), lateral (select from amp_url where reason = r.name and host_id = k.id offset 0) u
+    limit $cap) s)
+from unnest($host_ids::integer[]) k (id);
+
 -- name: removal_domain_seed
 -- Another seeded host whose match_domain would keep one of these in scope.
 select (select s.name from unnest($host_ids::integer[]) k (id), amp_host_at(k.id) h,

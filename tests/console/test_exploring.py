@@ -47,7 +47,14 @@ def test_the_tabs_of_a_url_after_a_recrawl(cli, dsn, serve, crawled, screen):
         "/long": [ok("".join(f"<p>{line}" for line in each)) for each in (lines, edited)],
         "/new": [ok("<pre>" + "\n".join(f"{word} {n}" for n in range(1600))) for word in ("old", "new")],
         "/tagged": [
-            ok("<p>Same.", "text/html", 'ETag: "1"', "X-Visit: first"),
+            ok(
+                "<p>Same.",
+                "text/html",
+                'ETag: "1"',
+                "X-Visit: first",
+                "Set-Cookie: id=one;\r\n more",
+                "set-cookie: nameless",
+            ),
             reply("304 Not Modified", "X-Visit: 2"),
         ],
         "/down": [ok(), b""],
@@ -78,10 +85,16 @@ def test_the_tabs_of_a_url_after_a_recrawl(cli, dsn, serve, crawled, screen):
     tab("/wide", "links")
     assert every(screen, "#outward", "a.url")[1:-2] == [url.removeprefix("http://") for url in outside]
 
+    screen.open(console, "/page", url=site.url + "/wide", tab="links", part=1)
+    expect(page.locator("#outward .pager")).to_contain_text("101 to 133 of 133")
+    screen.press("Previous", "link")
+    expect(page.locator("#outward .pager")).to_contain_text("1 to 100 of 133")
+
     tab("/tagged", "headers")
     expect(main.locator("h2")).to_have_text("HTTP/1.1 304 Not Modified")
     screen.press("another response", "link")
     expect(page.get_by_role("row", name="X-Visit")).to_contain_text("first")
+    expect(page.get_by_role("row", name="Set-Cookie").locator("td")).to_have_text(["id=(hidden)", "(hidden)"])
     tab("/down", "headers")
     expect(main.locator("h2")).to_have_text("No response")
 

@@ -41,6 +41,9 @@ def test_a_long_list_has_every_page_and_a_query_for_the_same_rows(cli, serve, cr
     screen.press("Next", "link")
     expect(screen.page.locator(".pager")).to_contain_text("1,051 to 1,060 of 1,060")
 
+    screen.open(console, "/remove", host=site.host)
+    expect(screen.main).to_contain_text("0 queued, 1 failed, 1,000+ skipped")
+
     pages = [console.text("/problems", kind="skipped", skip=skip) for skip in range(0, 1061, 25)]
     assert len({path for page in pages for path in re.findall(r"/(no/\d+|deeper)</a>", page)}) == 1061
     for fields, rows in [({}, 1061), ({"reason": "too_deep", "host": site.host}, 1)]:

@@ -16,7 +16,7 @@ def test_a_site_goes_for_good_without_javascript(cli, dsn, serve, chromium):
     address = moved.host.partition(":")[0]
     old = serve({"/": redirect(f"{moved.url}/")}, address)
     kept = serve({"/": links(f"{moved.url}/1", f"{old.url}/", "/a"), "/a": ok("<p>Kept")}, address)
-    with Crawl(dsn=dsn, delay=0, parsers=1) as crawl:
+    with Crawl(dsn=dsn, delay=0, parsers=1, url_blacklist_rx="/7$") as crawl:
         crawl.seed(old.url, kept.url)
         crawl.run()
         cli.settings |= {"parsers": 1}
@@ -26,9 +26,10 @@ def test_a_site_goes_for_good_without_javascript(cli, dsn, serve, chromium):
             page.goto(f"{console.url}hosts")
             page.get_by_role("link", name=f"Remove {old.host}").click()
             expect(page.locator("tbody td.lead")).to_have_text([old.host, moved.host])
-            expect(page.locator("main")).to_contain_text("11 stored pages")
+            expect(page.locator("main")).to_contain_text("10 stored pages")
+            expect(page.locator("td[data-label=Skipped]")).to_have_text(["0", "1"])
             assert "Nothing was removed" in console.post("/remove", host=old.host, hosts=1).text
-            assert crawl.status().pages == 13
+            assert crawl.status().pages == 12
             page.get_by_role("button", name="Remove the site").click()
             expect(page.locator("tbody td.lead a.url")).to_have_text([kept.host])
         until(lambda: "Removing" not in console.text("/hosts"))

@@ -31,11 +31,15 @@ def test_a_mistyped_seed_is_kept_and_a_refusing_site_has_failed(cli, serve, watc
     screen.press("Start")
     expect(screen.heading).to_have_text("Failed")
     expect(screen.page.locator("#figures")).to_contain_text("Check that the site is up, and the port.")
+    expect(screen.main).not_to_contain_text("Started")
+    expect(screen.main).to_contain_text("No page has been requested. Failures at robots.txt are not counted")
+    expect(screen.main).not_to_contain_text("No answer")
     screen.check_fit()
 
     serve({"/": ok()}, closed.host.partition(":")[0], port=closed.port)
     screen.press(f"Retry {closed.host}")
     expect(screen.heading).to_have_text("Complete")
+    expect(screen.page.get_by_role("status")).to_have_text("Queued 1 URL again.")
 
 
 def test_each_site_that_failed_says_why(cli, serve, crawled, screen):
@@ -105,11 +109,13 @@ def test_a_long_retry_after_is_waited_out(cli, serve, watcher, screen):
     expect(screen.page.locator("#phase")).to_contain_text("Press Start")
     screen.press("Start")
     expect(screen.page.locator("#phase")).to_contain_text("goes on by itself")
+    expect(screen.page.get_by_role("status")).to_contain_text("Started.")
     assert site.targets == ["/"]
 
     watcher.sql("update amp_url set due_at = null where state = 'queued'")  # Two hours pass.
     watcher.sql("update amp_host set next_fetch_at = now()")
     expect(screen.heading).to_have_text("Complete")
+    expect(screen.page.get_by_role("status")).to_have_count(0)
     assert watcher.status().pages == 1
 
 

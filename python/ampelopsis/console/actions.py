@@ -1,10 +1,9 @@
-"""The actions behind the console's buttons. Each returns a sentence for the next page to show."""
+"""The actions behind the console's buttons. Each returns a notice for the next page to show."""
 
 import re
-import secrets
 from collections.abc import Callable
 
-from starlette.responses import RedirectResponse, Response
+from starlette.responses import Response
 
 from ampelopsis.console import rule_form
 from ampelopsis.console.context import Notice, RequestContext
@@ -23,25 +22,26 @@ def _given(context: RequestContext, name: str) -> list[str]:
     return [text] if (text := context.text(name)) else []
 
 
-def _go_on(context: RequestContext, crawl: Crawl, host: str) -> str:
-    """Starts the console's own crawl after an action on one host, or on all, and says what became of it.
+def _go_on(context: RequestContext, crawl: Crawl, host: str, done: str) -> Notice:
+    """Starts the console's own crawl after an action on one host, or on all, and adds to `done` what became of it.
 
     A run takes up every site, so an action on one does not start a crawl that was stopped with work left on others.
     """
     session, status, runner = crawl.connect(), crawl.status(), context.console.runner
     if runner.running:
         runner.start()
-        return ""
+        return Notice(done)
     if status.downloaders or not (status.outlook == "working" or console_sites.has_unpaused_work(session)):
-        return ""
+        return Notice(done)
     if host and (others := console_sites.queued_elsewhere(session, lookup.host_ids(session, host) or [])):
         urls = counted(others, "URL")
-        return f" The crawl stays stopped, since Start also fetches {urls} of other sites. Pause those to spare them."
+        why = f"The crawl stays stopped, since Start also fetches {urls} of other sites. Pause those to spare them."
+        return Notice(done, while_stopped=why)
     runner.start()
-    return f" The crawl has started, with {counted(status.queued, 'URL')} queued."
+    return Notice(done, while_running=f"The crawl has started, with {counted(status.queued, 'URL')} queued.")
 
 
-def seed(context: RequestContext, crawl: Crawl) -> str:
+def seed(context: RequestContext, crawl: Crawl) -> Notice:
     """Adds the typed seeds, under the rules typed with them. If any is bad, it raises UsageError and adds none."""
     found = seeds.from_line(context.text("seeds"))
     good, bad = [each for each in found if isinstance(each, Seed)], [e.problem for e in found if isinstance(e, BadSeed)]
@@ -54,56 +54,53 @@ def seed(context: RequestContext, crawl: Crawl) -> str:
     added = crawl.seed(good)
     if context.console.runner.running:
         context.console.runner.start()
-    return f"Added {counted(added, 'seed')}." if added else "The crawl has that already."
+    return Notice(f"Added {counted(added, 'seed')}." if added else "The crawl has that already.")
 
 
-def start(context: RequestContext, crawl: Crawl) -> str:
+def start(context: RequestContext, crawl: Crawl) -> Notice:
     """Starts crawling in the console's child process."""
     crawl.connect()
     context.console.runner.start()
-    return "Started. Closing the console stops the crawl, and loses nothing."
+    return Notice(while_running="Started. Closing the console stops the crawl, and loses nothing.")
 
 
-def stop(context: RequestContext, crawl: Crawl) -> str:
+def stop(context: RequestContext, crawl: Crawl) -> Notice:
     """Stops the console's child process."""
     context.console.runner.stop()
-    return "Stopped. Nothing is lost: Start goes on from here."
+    return Notice(while_stopped="Stopped. Nothing is lost: Start goes on from here.")
 
 
-def pause(context: RequestContext, crawl: Crawl) -> str:
+def pause(context: RequestContext, crawl: Crawl) -> Notice:
     """Pauses one host, or all."""
     crawl.pause(*_given(context, "host"))
-    return f"Paused {context.text('host') or 'every site'}."
+    return Notice(f"Paused {context.text('host') or 'every site'}.")
 
 
-def resume(context: RequestContext, crawl: Crawl) -> str:
+def resume(context: RequestContext, crawl: Crawl) -> Notice:
     """Resumes one host, or undoes the pause of all. Sites that were paused one by one stay so, unless `own` is set."""
     if (host := context.text("host")) or context.text("own"):
         crawl.resume(*_given(context, "host"))
-        return f"Resumed {host or 'every site'}.{_go_on(context, crawl, host)}"
+        return _go_on(context, crawl, host, f"Resumed {host or 'every site'}.")
     hosts.set_paused(crawl.connect(), None, False, keep_own=True)
     kept = console_sites.own_pauses(crawl.connect())
     said = f"Resumed, but {counted(kept, 'site keeps its', 'sites keep their')} own pause." if kept else None
-    return (said or "Resumed every site.") + _go_on(context, crawl, "")
+    return _go_on(context, crawl, "", said or "Resumed every site.")
 
 
-def _report_queued(context: RequestContext, crawl: Crawl, urls: int, host: str) -> str:
+def _report_queued(context: RequestContext, crawl: Crawl, urls: int, host: str) -> Notice:
     """Starts the crawl if URLs were queued again, and says how many were."""
-    said = f"Queued {counted(urls, 'URL')} again.{_go_on(context, crawl, host) if urls else ''}"
-    paused = waiting(crawl.connect()).paused
-    return (
-        f"{said} {counted(paused, 'URL waits', 'URLs wait')} on paused sites, until you resume them."
-        if paused
-        else said
-    )
+    said = f"Queued {counted(urls, 'URL')} again."
+    if paused := waiting(crawl.connect()).paused:
+        said += f" {counted(paused, 'URL waits', 'URLs wait')} on paused sites, until you resume them."
+    return _go_on(context, crawl, host, said) if urls else Notice(said)
 
 
-def recrawl(context: RequestContext, crawl: Crawl) -> str:
+def recrawl(context: RequestContext, crawl: Crawl) -> Notice:
     """Queues the pages of one host, or of all, to be fetched again."""
     return _report_queued(context, crawl, crawl.queue_again(*_given(context, "host")), context.text("host"))
 
 
-def retry(context: RequestContext, crawl: Crawl) -> str:
+def retry(context: RequestContext, crawl: Crawl) -> Notice:
     """Queues one URL again, or the failed URLs of a host or a reason."""
     if url := context.text("url"):
         urls = console_urls.fetch_again(crawl.connect(), url)
@@ -112,7 +109,7 @@ def retry(context: RequestContext, crawl: Crawl) -> str:
     return _report_queued(context, crawl, urls, context.text("host"))
 
 
-ACTIONS: dict[str, Callable[[RequestContext, Crawl], str]] = {
+ACTIONS: dict[str, Callable[[RequestContext, Crawl], Notice]] = {
     action.__name__: action for action in (seed, start, stop, pause, resume, recrawl, retry)
 }
 
@@ -121,13 +118,11 @@ def act(context: RequestContext) -> Response:
     """Runs the action that the path names, and redirects back to the page that had the button."""
     if not (action := ACTIONS.get(context.request.path_params["action"])):
         return error_page(404, "There is no such action", "Start from the overview.")
-    key = secrets.token_hex(6)
     try:
         with context.console.writing() as crawl:
-            notice = Notice(key, action(context, crawl), False)
+            notice = action(context, crawl)
     except AmpelopsisError as error:
         typed = " ".join(map(without_password, context.text("seeds").split(" ")))
-        notice = Notice(key, str(error), True, typed, rule_form.edited(context))
-    context.console.notices.append(notice)
+        notice = Notice(str(error), is_error=True, seeds=typed, rules=rule_form.edited(context))
     back = context.text("back") if re.fullmatch(r"/[a-z]*(\?[!-~]*)?", context.text("back")) else "/"
-    return RedirectResponse(f"{back}{'&' if '?' in back else '?'}said={key}", 303)
+    return context.tell(back, notice)

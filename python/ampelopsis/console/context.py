@@ -18,7 +18,7 @@ from ampelopsis.console.crawl_process import CrawlProcess
 from ampelopsis.console.indexer import BackgroundIndexer
 from ampelopsis.console.remover import BackgroundRemover
 from ampelopsis.console.sampler import Sampler
-from ampelopsis.console.templating import render
+from ampelopsis.console.templating import render, with_fields
 from ampelopsis.crawl import Crawl
 from ampelopsis.db import console_overview, console_removal
 from ampelopsis.db.session import Session
@@ -28,11 +28,13 @@ CONNECTIONS = 4
 
 
 class Notice(NamedTuple):
-    """The outcome of a form. Only its key goes in the next page's address, so no link can forge one."""
+    """The outcome of a form. Only a key to it goes in the next page's address, so no link can forge one."""
 
-    key: str
-    text: str
-    is_error: bool
+    text: str = ""
+    # These follow the text only for as long as the console's own crawl runs, or does not.
+    while_running: str = ""
+    while_stopped: str = ""
+    is_error: bool = False
     # The seeds and the edited rules of a refused form, for its fields to show again.
     seeds: str = ""
     rules: Mapping[str, str] = {}
@@ -65,7 +67,7 @@ class Console:
         self.config = config
         self._ini = _read_ini(config)
         self.csrf = secrets.token_urlsafe(24)
-        self.notices: deque[Notice] = deque(maxlen=50)
+        self.notices: deque[tuple[str, Notice]] = deque(maxlen=50)
         self.query_slots = threading.BoundedSemaphore(2)
         self._crawls = [ReadOnlyCrawl(config) for _ in range(CONNECTIONS)]
         self._idle: LifoQueue[Crawl] = LifoQueue()
@@ -142,18 +144,18 @@ class RequestContext:
     @property
     def notice(self) -> Notice | None:
         """The outcome of the form that led here."""
-        return next((each for each in self.console.notices.copy() if each.key == self.text("said")), None)
+        return dict(self.console.notices.copy()).get(self.text("said"))
 
-    def tell(self, path: str, text: str) -> Response:
-        """Ends a form that went well: redirects to a page, which shows this text."""
-        self.console.notices.append(notice := Notice(secrets.token_hex(6), text, False))
-        return RedirectResponse(f"{path}?said={notice.key}", 303)
+    def tell(self, address: str, notice: Notice) -> Response:
+        """Ends a form: redirects to a page, which shows the notice."""
+        self.console.notices.append((key := secrets.token_hex(6), notice))
+        return RedirectResponse(with_fields(address, said=key), 303)
 
     def render(self, template: str, status_code: int = 200, **values: Any) -> Response:
         """Renders a template with the values that every page needs."""
         url = self.request.url.remove_query_params(["said", "poll"])
         here = f"{url.path}?{url.query}" if url.query else url.path
         values["removal"] = self.console.remover.progress
-        return render(
-            template, status_code, csrf=self.console.csrf, notice=self.notice, here=here, path=url.path, **values
-        )
+        if notice := self.notice:
+            values["for_now"] = notice.while_running if self.console.runner.running else notice.while_stopped
+        return render(template, status_code, csrf=self.console.csrf, notice=notice, here=here, path=url.path, **values)

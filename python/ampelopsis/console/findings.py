@@ -98,4 +98,4 @@ def _of_problem(
         found = console_results.findings_by_target(session, problem, any_fragment, skip, ROWS + 1)
     else:
         found = console_results.findings(session, problem, target or None, any_fragment, skip, ROWS + 1)
-    return {"listed": Screenful(found, skip), "total": total, "is_grouped": is_grouped}
+    return {"listed": Screenful(found, skip, None if is_grouped else total), "total": total}

@@ -18,9 +18,9 @@ class Tally:
     is_exact: bool = True
 
     @classmethod
-    def capped(cls, number: int) -> "Tally":
-        """For a count that stopped once it was past MOST."""
-        return cls(min(number, MOST), number <= MOST)
+    def capped(cls, number: int, most: int = MOST) -> "Tally":
+        """For a count that stopped once it was past `most`."""
+        return cls(min(number, most), number <= most)
 
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(self.number + other.number, self.is_exact and other.is_exact)
@@ -33,9 +33,25 @@ class Tally:
 
 
 class Screenful(Generic[T]):
-    """The rows to show, of those `found` after `skip` others. One more than ROWS means that there is a next page."""
+    """The rows to show, of those `found` after `skip` others. More than `size` of them means that there is a next page.
 
-    def __init__(self, found: Sequence[T], skip: int) -> None:
-        self.rows, self.skip = found[:ROWS], skip
-        self.previous = max(skip - ROWS, 0) if skip else None
-        self.next = skip + ROWS if found[ROWS:] else None
+    The address has `skip` in `field`, so that the lists of one screen are paged apart.
+    """
+
+    def __init__(
+        self, found: Sequence[T], skip: int, total: Tally | None = None, size: int = ROWS, field: str = "skip"
+    ) -> None:
+        self.rows, self.skip, self.total, self.field = found[:size], skip, total, field
+        self.previous = max(skip - size, 0) if skip else None
+        self.next = skip + size if len(found) > size else None
+
+    @staticmethod
+    def of(entries: Sequence[T], skip: int, size: int = ROWS, field: str = "skip") -> "Screenful[T]":
+        """For a list that is at hand whole."""
+        skip = within(len(entries), skip, size)
+        return Screenful(entries[skip : skip + size + 1], skip, Tally(len(entries)), size, field)
+
+
+def within(total: int, skip: int, size: int = ROWS) -> int:
+    """How many entries to skip: as asked, or to the last page if the list has since become shorter."""
+    return skip if skip < total else max(total - 1, 0) // size * size

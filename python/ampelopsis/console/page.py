@@ -11,12 +11,12 @@ from ampelopsis.analysis.version_diff import diff
 from ampelopsis.analysis.why import MAX_TRAIL
 from ampelopsis.console import downloads, page_markdown
 from ampelopsis.console.context import RequestContext
-from ampelopsis.console.list_part import ListPart
-from ampelopsis.console.listing import ROWS
+from ampelopsis.console.listing import ROWS, Screenful, Tally, within
 from ampelopsis.db import console_urls
 from ampelopsis.db.console_urls import PageDetails
 from ampelopsis.db.history import version_list
 from ampelopsis.db.session import Session
+from ampelopsis.web.http import without_cookie_values
 from ampelopsis.web.urls import host_of
 
 Values = dict[str, Any]
@@ -31,43 +31,43 @@ COUNTED_LINKS = 5000
 
 
 def _text(context: RequestContext, session: Session, page: PageDetails) -> Values:
-    text = console_urls.text(session, page)
-    part = ListPart.nearest(context.number("part"), CHARACTERS, len(text))
-    return {"text": part.of(text), "part": part}
+    return {"text": Screenful.of(console_urls.text(session, page), context.number("skip"), CHARACTERS)}
 
 
 def _links_in(context: RequestContext, session: Session, page: PageDetails) -> Values:
-    number = context.number("inward", 10_000_000)
-    count = console_urls.count_links_in(session, page, cap=number * LINKS_IN + COUNTED_LINKS)
-    part = ListPart.nearest(number, LINKS_IN, count.pages)
-    inward = console_urls.links_in(session, page, offset=part.start, limit=part.size) if count.pages else []
-    return {"inward": inward, "inward_part": part, "is_exact": count.is_exact}
+    asked = context.number("inward", 10**9)
+    total = Tally(*console_urls.count_links_in(session, page, cap=asked + COUNTED_LINKS))
+    skip = within(total.number, asked, LINKS_IN)
+    found = console_urls.links_in(session, page, offset=skip, limit=LINKS_IN + 1) if total.number else []
+    return {"inward": Screenful(found, skip, total, LINKS_IN, "inward")}
 
 
 def _links(context: RequestContext, session: Session, page: PageDetails) -> Values:
-    part = ListPart.nearest(context.number("part"), LINKS_OUT, console_urls.count_links_out(session, page))
-    outward = console_urls.links_out(session, page, offset=part.start, limit=part.size)
-    return {"outward": outward, "part": part} | _links_in(context, session, page)
+    # An address may also name a page of the list by its number.
+    asked = context.number("skip") if context.text("skip") else context.number("part") * LINKS_OUT
+    total = console_urls.count_links_out(session, page)
+    skip = within(total, asked, LINKS_OUT)
+    found = console_urls.links_out(session, page, offset=skip, limit=LINKS_OUT + 1)
+    return {"outward": Screenful(found, skip, Tally(total), LINKS_OUT)} | _links_in(context, session, page)
 
 
 def _headers(context: RequestContext, session: Session, page: PageDetails) -> Values:
     attempts = console_urls.responses(session, page)
     place = attempts.index(asked) if (asked := context.number("attempt")) in attempts else 0
     response = console_urls.response(session, page, attempts[place]) if attempts else None
+    # A session's cookie is as good as a password.
+    head = without_cookie_values((response and response.head) or "")
     # Only these end a line: read as Latin-1, a value may hold others that `splitlines` would take.
-    status_line, *lines = re.split(r"\r?\n(?![ \t])", ((response and response.head) or "").strip("\r\n"))
-    fields = []
-    for name, _, value in (line.partition(":") for line in lines):
-        # A session's cookie is as good as a password.
-        hidden = name.strip().lower() == "set-cookie"
-        fields.append((name, f"{value.partition('=')[0]}=(hidden)" if hidden else value))
+    status_line, *lines = re.split(r"\r?\n(?![ \t])", head.strip("\r\n"))
+    fields = [line.partition(":")[::2] for line in lines]
     return {"response": response, "status_line": status_line, "fields": fields, "attempts": attempts, "place": place}
 
 
 def _items(context: RequestContext, session: Session, page: PageDetails) -> Values:
-    part = ListPart.nearest(context.number("part"), ROWS, console_urls.count_items(session, page))
-    items = console_urls.items(session, page, offset=part.start, limit=part.size, length=ITEM_LENGTH)
-    return {"items": items, "part": part}
+    total = console_urls.count_items(session, page)
+    skip = within(total, context.number("skip"))
+    found = console_urls.items(session, page, offset=skip, limit=ROWS + 1, length=ITEM_LENGTH)
+    return {"items": Screenful(found, skip, Tally(total))}
 
 
 def _versions(context: RequestContext, session: Session, page: PageDetails) -> Values:
@@ -78,15 +78,11 @@ def _versions(context: RequestContext, session: Session, page: PageDetails) -> V
     pair = [attempts[attempts.index(chosen) - 1], chosen] if chosen else []
     # The first two lines name the versions.
     lines = list(diff(session, context.console.config, page.url, pair))[2:]
-    part = ListPart.nearest(context.number("part"), ROWS, len(kept))
-    diff_part = ListPart.nearest(context.number("lines"), DIFF_LINES, len(lines))
     return {
-        "versions": part.of(kept[::-1]),
-        "part": part,
+        "versions": Screenful.of(kept[::-1], context.number("skip")),
         "first": attempts[0] if attempts else None,
         "chosen": chosen,
-        "diff": diff_part.of(lines),
-        "diff_part": diff_part,
+        "diff": Screenful.of(lines, context.number("lines"), DIFF_LINES, "lines"),
         "signs": Counter(line[0] for line in lines),
     }
 
@@ -114,7 +110,7 @@ def page(context: RequestContext) -> Response:
             tab = "text" if found.version else "why"
         values = TABS[tab](context, session, found) if found else {}
         if found and tab == "why":
-            values = {"part": ListPart.nearest(context.number("part"), ROWS, len(why.attempts)), "max_trail": MAX_TRAIL}
+            values = {"attempts": Screenful.of(why.attempts[::-1], context.number("skip")), "max_trail": MAX_TRAIL}
             values |= _links_in(context, session, found) if why.state == "failed" else {}
     return context.render(
         "page.html", 200 if found else 404, why=why, page=found, host=host_of(why.url), tab=tab, tabs=TABS, **values

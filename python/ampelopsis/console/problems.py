@@ -4,6 +4,7 @@ from starlette.responses import Response
 
 from ampelopsis.analysis.advice import advice_for
 from ampelopsis.console.context import RequestContext
+from ampelopsis.console.listing import Screenful, Tally
 from ampelopsis.db import console_overview, console_urls
 from ampelopsis.db.session import Session
 from ampelopsis.errors import UsageError
@@ -34,23 +35,18 @@ def problems(context: RequestContext) -> Response:
         only_host = host_id(session, host) if host else None
         counts = console_urls.count_reasons(session, KINDS[kind], only_host, cap=most + 1)
         reasons = [reason] if reason else list(counts)
-        rows = console_urls.problems(session, reasons, only_host, offset=skip, limit=ROWS, referrers=REFERRERS + 1)
-    listed = [counts.get(name, 0) for name in reasons]
-    total, is_exact = sum(min(count, most) for count in listed), max(listed, default=0) <= most
-    if not (is_exact or host or len(reasons) < len(counts) or kind == "flawed"):
-        total, is_exact = status.failed if kind == "failed" else status.skipped, True
+        rows = console_urls.problems(session, reasons, only_host, offset=skip, limit=ROWS + 1, referrers=REFERRERS + 1)
+    tallies = {name: Tally.capped(count, most) for name, count in counts.items()}
+    total = sum((tallies.get(name, Tally(0)) for name in reasons), Tally(0))
+    if not (total.is_exact or host or len(reasons) < len(counts) or kind == "flawed"):
+        total = Tally(status.failed if kind == "failed" else status.skipped)
     return context.render(
         "problems.html",
         kind=kind,
         reason=reason,
         host=host,
-        counts=counts,
-        rows=rows,
-        skip=skip,
-        step=ROWS,
-        most=most,
-        total=total,
-        is_exact=is_exact,
+        counts=tallies,
+        listed=Screenful(rows, skip, total, ROWS),
         referrers=REFERRERS,
         queued=status.queued,
         query=console_overview.problems_query([reason] if reason else KINDS[kind], host),

@@ -24,9 +24,10 @@ def records(context: RequestContext) -> Response:
             return context.render("records.html", chosen=None)
         if shows_unread:
             values = console_results.unread_values(session, chosen.name, skip, ROWS + 1)
-            shown = {"listed": Screenful(values, skip), "table": None}
+            shown = {"listed": Screenful(values, skip, Tally.capped(chosen.unread)), "table": None}
         else:
-            listed = Screenful(console_results.current_records(session, chosen.name, skip, ROWS + 1, MAX_CELL), skip)
+            found = console_results.current_records(session, chosen.name, skip, ROWS + 1, MAX_CELL)
+            listed = Screenful(found, skip, Tally.capped(chosen.records))
             shown = {"listed": listed, "table": RecordTable(chosen.fields, listed.rows)}
     if downloads.asked(context):
         return _download(context, chosen, shows_unread)

@@ -5,13 +5,12 @@ from starlette.responses import Response
 from ampelopsis.config.precedence import changes, show
 from ampelopsis.config.settings import ROOT, Sections
 from ampelopsis.console import rule_form
-from ampelopsis.console.context import RequestContext
+from ampelopsis.console.context import Notice, RequestContext
+from ampelopsis.console.listing import Screenful
 from ampelopsis.console.rule_form import LABELS, RefusedRulesError
 from ampelopsis.db import tasks
 from ampelopsis.errors import UsageError
 from ampelopsis.text.figures import counted
-
-SITE_RULES = 50
 
 
 def welcome(context: RequestContext, stored: tuple[Sections, Sections] = ({}, {})) -> Response:
@@ -27,10 +26,15 @@ def welcome(context: RequestContext, stored: tuple[Sections, Sections] = ({}, {}
 
 def rules(context: RequestContext, refusal: UsageError | None = None) -> Response:
     """Shows the form, and the rules that single sites have. After a `refusal` the form keeps what was typed."""
-    console, offset = context.console, context.number("offset")
+    console = context.console
     stored, stored_origins = rule_form.remembered(console)
     sections, origins = console.config.over(stored, stored_origins)
-    of_sites = [(host, name) for host in sorted(sections.keys() - {ROOT}) for name in LABELS if name in sections[host]]
+    of_sites = [
+        (host, name, show(name, sections[host][name]), origins[host][name])
+        for host in sorted(sections.keys() - {ROOT})
+        for name in LABELS
+        if name in sections[host]
+    ]
     return context.render(
         "rules.html",
         400 if refusal else 200,
@@ -43,13 +47,7 @@ def rules(context: RequestContext, refusal: UsageError | None = None) -> Respons
             {each.name for each in changes(stored, sections) if each.before != each.after} - LABELS.keys()
         ),
         running=console.runner.running,
-        site_rules=[
-            (host, name, show(name, sections[host][name]), origins[host][name])
-            for host, name in of_sites[offset : offset + SITE_RULES]
-        ],
-        offset=offset,
-        step=SITE_RULES,
-        total=len(of_sites),
+        site_rules=Screenful.of(of_sites, context.number("skip")),
     )
 
 
@@ -65,13 +63,16 @@ def save(context: RequestContext) -> Response:
         status, is_judging = crawl.status(), tasks.open_ids(crawl.connect(), "rules", "depth")
     left = f"{counted(status.queued, 'URL is', 'URLs are')} queued"
     left += ", and more may be as the crawl goes through those that it skipped" if is_judging else ""
-    if console.runner.running or status.downloaders:
-        said.append("The running crawl follows these rules.")
+    text = " ".join(said)
+    if console.runner.running:
+        notice = Notice(text, while_running="The running crawl follows these rules.")
+    elif status.downloaders:
+        notice = Notice(f"{text} Workers that are running follow these rules.")
     elif not (status.queued or status.unparsed or is_judging):
-        said.append("No URL is queued.")
+        notice = Notice(f"{text} No URL is queued.")
     elif context.text("start"):
         console.runner.start()
-        said.append(f"Started: {left}.")
+        notice = Notice(text, while_running=f"Started: {left}.")
     else:
-        said.append(f"{left}. Nothing is fetched until you start it.")
-    return context.tell("/" if context.text("start") else "/rules", " ".join(said))
+        notice = Notice(text, while_stopped=f"{left}. Nothing is fetched until you start it.")
+    return context.tell("/" if context.text("start") else "/rules", notice)

@@ -7,7 +7,7 @@ from starlette.responses import Response
 from ampelopsis.console import click_tree
 from ampelopsis.console.click_tree import Node
 from ampelopsis.console.context import RequestContext
-from ampelopsis.console.list_part import ListPart
+from ampelopsis.console.listing import Screenful
 from ampelopsis.console.problems import host_id
 from ampelopsis.console.radial_layout import lay_out
 from ampelopsis.console.rules_page import welcome
@@ -39,8 +39,8 @@ def _way_from_the_front(session: Session, host: int, centre: ClickTarget) -> lis
     return [referrer] if referrer else []
 
 
-def _address(page: ClickTarget, way: list[int], part: int = 0) -> str:
-    return link("/structure", url=page.url, up=".".join(map(str, way[-MAX_WAY:])), part=part)
+def _address(page: ClickTarget, way: list[int]) -> str:
+    return link("/structure", url=page.url, up=".".join(map(str, way[-MAX_WAY:])))
 
 
 def structure(context: RequestContext) -> Response:
@@ -61,8 +61,8 @@ def structure(context: RequestContext) -> Response:
         rings = list(click_tree.rings(session, host, centre))
 
         branches = sorted(rings[0].nodes if rings else [], key=lambda node: -(node.leads_to or 0))
-        part = ListPart.nearest(context.number("part"), BRANCHES, len(branches))
-        dots, radii = lay_out(centre, list(part.of(branches)), rings[1:]) if branches else ([], [])
+        listed = Screenful.of(branches, context.number("skip"), BRANCHES)
+        dots, radii = lay_out(centre, list(listed.rows), rings[1:]) if branches else ([], [])
         titles = console_structure.titles(session, host, [dot.node.page.id for dot in dots])
 
         way = [int(each) for each in re.findall(r"[0-9]{1,18}", context.text("up"))[-MAX_WAY:]]
@@ -75,10 +75,9 @@ def structure(context: RequestContext) -> Response:
         dots=dots,
         radii=radii,
         titles=titles,
-        branches=part.of(branches),
+        branches=listed,
         unmeasured=sum(node.page.is_stored and node.leads_to is None for node in branches),
-        part=part,
-        part_address=lambda number: _address(page, way, number),
+        address=_address(page, way),
         centred_on=lambda node: _address(node.page, way + [each.page.id for each in node.ancestors()]),
         up=above and _address(above, way[:-1]),
         hosts=hosts,

@@ -10,7 +10,7 @@ from ampelopsis.analysis import extractor_trial
 from ampelopsis.analysis.extractor_trial import TrialResult, TriedExtractor
 from ampelopsis.console import downloads
 from ampelopsis.console.context import RequestContext
-from ampelopsis.console.listing import ROWS, Screenful
+from ampelopsis.console.listing import Screenful
 from ampelopsis.console.record_table import RecordTable, field_names
 from ampelopsis.db import console_results, rules
 from ampelopsis.db.item_view_queries import free_name
@@ -35,10 +35,10 @@ def trial(context: RequestContext) -> Response:
     name = (
         context.text("extractor") if context.text("extractor") in result.extractors else next(iter(result.extractors))
     )
-    chosen, skip = result.extractors[name], context.number("skip")
+    chosen = result.extractors[name]
     if downloads.asked(context):
         return _download(context, name, chosen)
-    listed = Screenful(chosen.records[skip : skip + ROWS + 1], skip)
+    listed = Screenful.of(chosen.records, context.number("skip"))
     return context.render(
         "trial.html",
         url=url,

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from ampelopsis.db.session import Session
+from ampelopsis.model import SKIPPED_REASONS
 
 
 class SiteHost(NamedTuple):
@@ -25,6 +26,12 @@ class Removal(NamedTuple):
 def hosts_of(session: Session, site: str) -> list[SiteHost]:
     """Lists a host, and those that its seeds redirected to. Its name on another port is another site."""
     return session.records(SiteHost, "removal_hosts", name=site)
+
+
+def count_skipped(session: Session, host_ids: list[int], *, cap: int) -> dict[int, int]:
+    """Counts each host's skipped URLs, no further than `cap`."""
+    rows = session.rows("removal_skipped", host_ids=host_ids, reasons=list(SKIPPED_REASONS), cap=cap)
+    return {row[0]: row[1] for row in rows}
 
 
 def domain_seed(session: Session, host_ids: list[int]) -> str | None:

@@ -5,10 +5,12 @@ const POLL_MS = 2000;
 const FOCUSABLE = "a, button";
 let pressing = false;
 
+// A reload does not repeat a form's notice. Polls do ask for it, since it may say how the crawl stands.
 const address = new URL(location);
-if (address.searchParams.has("said")) {
-  address.searchParams.delete("said");
-  history.replaceState(null, "", address);
+const shown = new URL(location);
+if (shown.searchParams.has("said")) {
+  shown.searchParams.delete("said");
+  history.replaceState(null, "", shown);
 }
 address.searchParams.set("poll", "1");
 
