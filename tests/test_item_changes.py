@@ -77,6 +77,21 @@ def test_keyed_records_change_move_come_and_go(serve, crawled):
     assert column(crawl, "select count(*) from amp_item_change") == [0]
 
 
+def test_a_record_that_is_back_is_compared_with_what_it_was(serve, crawled, open_crawl):
+    shop = Shop(serve, p1="a=1 b=2", p2="c=3", p3="d=4")
+    extract = {"product": PRODUCTS, "unkeyed": {"match": "p2", "price": "b"}}
+    crawl = crawled(shop.site.url, extract=extract)
+    assert {row[2] for row in shop.after(crawl, p1="<p>Back soon", p2=404, p3=404)} == {"gone"}
+    assert shop.after(crawl, p1="a=0 b=2", p2="c=1") == [
+        *(("1", "p2", "changed", "3", "1"), ("1", "p2", "new")),
+        *(("a", "p1", "changed", "1", "0"), ("a", "p1", "new")),
+        ("b", "p1", "new"),
+        *(("c", "p2", "changed", "3", "1"), ("c", "p2", "new")),
+    ]
+    edited = open_crawl(extract=extract | {"product": PRODUCTS | {"price": "."}})
+    assert shop.after(edited, p3="d=4") == [("d", "p3", "new")]
+
+
 def test_editing_an_extractor_is_no_change(serve, crawled, open_crawl):
     shop = Shop(serve, p1="a=1 b=2", p2="c=3 d=4", p3="e=5")
     crawl = crawled(shop.site.url, extract={"product": {"each": "li", "price": "b"}})

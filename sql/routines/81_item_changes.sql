@@ -61,15 +61,42 @@ returns table (before amp_sighting, after amp_sighting) language sql immutable a
     group by identity, nth
 $$;
 
--- What a pair comes to, with no cursor yet.
+-- What a record that has come held when it last went, if the same code read both. With no key, only a page's first is looked for.
+create or replace function amp_record_that_went(s amp_sighting) returns jsonb language plpgsql stable as $$
+declare
+    went amp_item_change;
+begin
+    if s.key is not null then
+        select * into went from amp_item_change c
+        where c.host_id = s.host_id and md5(c.key) = md5(s.key) and c.key is not null and c.extractor = s.extractor
+        order by c.cursor desc limit 1;
+    elsif s.position = 1 then
+        select * into went from amp_item_change c
+        where (c.host_id, c.url_id, c.extractor, c.position) = (s.host_id, s.url_id, s.extractor, 1) and c.key is null
+        order by c.cursor + 0 desc limit 1;
+    end if;
+    if went.change is distinct from 'gone' then
+        return null;
+    end if;
+    return (select went.old
+            from amp_whole_version_before(s.host_id, went.url_id, (
+                select min(f.attempt) from amp_fetch f
+                where (f.host_id, f.url_id) = (s.host_id, went.url_id) and f.fetched_at >= went.changed_at)) d
+            where d.recipe = s.recipe);
+end $$;
+
+-- What a pair comes to, with no cursor yet. A record that is back is new, and has changed if it differs from what it was.
 create or replace function amp_changes_between(before amp_sighting, after amp_sighting) returns setof amp_item_change
-language sql immutable as $$
+language sql stable as $$
     select null::bigint, after.url_id, after.seen_at, after.host_id, after.position, after.extractor, after.key, 'changed', f.*
     from amp_changed_fields(before.data, after.data, before.stored_data) f where before.recipe is not distinct from after.recipe
        and before.url_id is not null and after.url_id is not null
     union all
     select null, after.url_id, after.seen_at, after.host_id, after.position, after.extractor, after.key, 'new', null, null, after.data
     where before.url_id is null
+    union all
+    select null, after.url_id, after.seen_at, after.host_id, after.position, after.extractor, after.key, 'changed', f.*
+    from amp_record_that_went(after) was, amp_changed_fields(was, after.data, null) f where before.url_id is null and was is not null
     union all
     select null, before.url_id, before.seen_at, before.host_id, before.position, before.extractor, before.key, 'gone', null, before.data, null
     where after.url_id is null and before.data is not null
@@ -93,7 +120,7 @@ begin
         where last.host_id = c.host_id and md5(last.key) = md5(c.key) and last.key is not null and last.extractor = c.extractor
           and (last.field = c.field or last.field is null)
         order by last.cursor desc limit 1) is not true
-    order by changed_at, url_id, extractor, position, field;
+    order by changed_at, url_id, extractor, position, field nulls first;
 end $$;
 
 -- Compares what these attempts brought, a version that was read to its end or the news that the page is gone, with the

@@ -16,7 +16,7 @@ class Progress:
 
     def __init__(self, start: Status) -> None:
         self._started = self._logged = monotonic()
-        self._recent = deque([(self._started, start.pages)], maxlen=20)
+        self._recent = deque([(self._started, start)], maxlen=20)
         self._last = start
 
     @property
@@ -27,9 +27,10 @@ class Progress:
     def show(self, status: Status) -> None:
         """Updates the live line, or logs a line if one is due."""
         now = monotonic()
-        since, pages = self._recent[0]
-        self._recent.append((now, status.pages))
-        rate = figures.rate((status.pages - pages) / (now - since))
+        since, then = self._recent[0]
+        self._recent.append((now, status))
+        # A page that is fetched again adds none to the pages, and one that has gone takes one away.
+        rate = figures.rate(max(status.pages - then.pages, status.fetched - then.fetched, 0) / (now - since))
         line = (
             f"{figures.counted(status.pages, 'page')}  {rate}/s  {status.queued:,} queued  "
             f"{status.failed:,} failed  {status.skipped:,} skipped  {figures.size(status.body_bytes)}"
