@@ -88,3 +88,14 @@ def test_markup_that_was_always_broken_fails_no_later_run(serve, crawled):
 def test_a_parser_that_always_fails_is_loud(shop, crawled, caplog):
     crawled(shop.url, parser=lambda page: page.price)
     assert "Parsing failed on 1 of 1 page" in caplog.text and "AttributeError" in caplog.text
+
+
+def test_python_is_told_of_an_empty_stream_and_of_a_view_that_is_behind(shop, open_crawl, caplog):
+    crawl = open_crawl(max_depth=0)
+    crawl.seed(shop.url + "/broken")
+    assert list(crawl.stream()) == []
+    assert "/broken gave no page (HTTP 404" in caplog.text
+    crawl.seed(shop.url + PRODUCTS[0])
+    crawl.run()
+    assert crawl.sql("select * from passages") == []
+    assert "The index is 1 page behind. To bring it up to date: crawl.index()" in caplog.text

@@ -14,7 +14,7 @@ from ampelopsis.audit.accept.file import open_accept_file
 from ampelopsis.audit.report import Report
 from ampelopsis.config import Config
 from ampelopsis.config.rulebook import Rulebook
-from ampelopsis.control import alerting, auditing, folders, indexing, logins, maintenance, queue, searching
+from ampelopsis.control import alerting, auditing, folders, indexing, logins, maintenance, queue, searching, staleness
 from ampelopsis.control import rules as rule_changes
 from ampelopsis.control.runs import Runs
 from ampelopsis.control.seeding import SeedArguments
@@ -290,8 +290,10 @@ class Crawl:
         return arrow.table(self.connect(), statement)
 
     def sql(self, statement: str, params: Sequence[Any] | None = None) -> list[dict[str, Any]]:
-        """Runs a query, with %s for each of `params`."""
-        return query.run(self.connect(), statement, params)
+        """Runs a query, with %s for each of `params`. It logs a warning if a view that it reads is behind."""
+        rows = query.run(self.connect(), statement, params)
+        staleness.warn(self.connect(), self.config, statement)
+        return rows
 
     def why(self, url: str) -> Explanation:
         """Tells what became of any URL, and how it was found."""

@@ -9,8 +9,9 @@ from contextlib import contextmanager, suppress
 
 from ampelopsis.analysis import pages
 from ampelopsis.config import Config
-from ampelopsis.db import history
+from ampelopsis.db import history, hosts
 from ampelopsis.db.lookup import Connect
+from ampelopsis.db.session import Session
 from ampelopsis.errors import DatabaseLostError
 from ampelopsis.model import Status
 from ampelopsis.readers.page import Page
@@ -23,6 +24,12 @@ OnStatus = Callable[[Status], None]
 Work = Callable[["Runs", OnStatus | None], Status]
 # How often a stream looks for new pages, when it has yielded all.
 POLL_SECONDS = 0.05
+
+
+def _tell_why_empty(session: Session) -> None:
+    """A stream gives no Status, so it would end without a word."""
+    for seed in hosts.seeds_without_pages(session)[:5]:
+        log.warning("%s gave no page (%s).", seed.url, seed.detail or seed.reason or "it led to none")
 
 
 class _BackgroundRun:
@@ -115,7 +122,8 @@ class Runs:
                         log.warning("The crawl had failed before its stream was left: %s", error)
                     raise
             self._streamed = None
-            run.result.result()
+            if not run.result.result().pages:
+                _tell_why_empty(connect())
 
     async def awaited(self, work: Work, progress: OnStatus | None) -> Status:
         """Runs the crawl, and calls `progress` on the event loop. If it is cancelled, the workers end first."""

@@ -1,22 +1,19 @@
 """The command sql."""
 
-import re
 import signal
 import subprocess
 import sys
 
 import click
 
-from ampelopsis.audit import checks
 from ampelopsis.cli.options import again, with_crawl
 from ampelopsis.cli.output import tables
 from ampelopsis.cli.output.terminal import note, say
-from ampelopsis.config.products import PRODUCTS
+from ampelopsis.control import staleness
 from ampelopsis.crawl import Crawl
-from ampelopsis.db import audit, binaries, indexing, query
+from ampelopsis.db import binaries, query
 from ampelopsis.db.files import examples
 from ampelopsis.errors import UsageError
-from ampelopsis.text.figures import counted
 
 
 def _list_examples() -> None:
@@ -33,8 +30,8 @@ def _list_examples() -> None:
 def sql(crawl: Crawl, statement: str | None, form: str, example: str | None) -> int:
     """Run a query; with none, open psql.
 
-    The views are urls, pages, links, broken_links, fetches, hosts, items, item_history, changes,
-    contents, passages, findings, duplicates, parameters, inbox and workers.
+    The views are urls, pages, links, broken_links, fetches, hosts, items, items_NAME, item_changes,
+    item_history, changes, contents, passages, findings, alerts, duplicates and more.
 
     \b
       ampelopsis sql "select url, title from pages limit 10"
@@ -56,15 +53,6 @@ def sql(crawl: Crawl, statement: str | None, form: str, example: str | None) -> 
         return subprocess.call([binaries.psql(), crawl.database.url()], env=crawl.database.environment())
     statement = sys.stdin.read().removeprefix("\ufeff") if statement is None else statement
     tables.WRITERS[form](query.stream(session, statement, as_text=form in ("table", "csv")))
-    # A word is enough to go by, since all that follows from it is a notice.
-    words = set(re.findall(r"\w+", statement.lower()))
-    read = [name for name, spec in PRODUCTS.items() if words.intersection(spec.views)]
-    if "facts" in read and not checks.are_current(crawl.connect(), crawl.config.local):
-        said = "This crawl has not been audited."
-        if state := audit.state(crawl.connect()):
-            change = "A check of yours is new or edited" if state.is_current else "The crawl has moved"
-            said = f"{change} since the checks ran."
-        note(f"{said} To check it: {again('audit')}")
-    elif read and (behind := indexing.backlog(crawl.connect(), read)):
-        note(f"The index is {counted(behind, 'page')} behind. To bring it up to date: {again('index')}")
+    if notice := staleness.notice(crawl.connect(), crawl.config, statement, again):
+        note(notice)
     return 0
