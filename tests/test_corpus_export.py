@@ -77,6 +77,11 @@ def test_a_reader_makes_what_the_index_lacks(site, crawled, dsn, caplog):
         assert "behind, and this role can only read" in caplog.text
 
 
+def test_an_export_that_could_read_no_page_fails(site, cli):
+    done = cli("crawl", site.url, "--set", "content_selector=.nowhere", "-o", "corpus/", status=1)
+    assert "content_selector matches nothing" in done.stderr and "the export is empty" in done.stderr
+
+
 def test_a_page_with_a_problem_is_told(site, crawled, caplog):
     crawl = crawled(site.url)
     crawl.sql("update amp_body set frame = 'x' where hash = (select content_hash from amp_fetch where size = 27)")

@@ -15,7 +15,7 @@ from ampelopsis.cli.output.terminal import Meter, live, note
 from ampelopsis.control import auditing
 from ampelopsis.crawl import Crawl
 from ampelopsis.db import read_only
-from ampelopsis.errors import UsageError
+from ampelopsis.errors import AmpelopsisError, UsageError
 from ampelopsis.export.exporter import FORMATS, Export
 from ampelopsis.export.output_files import STDOUT
 from ampelopsis.text.figures import counted
@@ -55,6 +55,8 @@ def run_export(crawl: Crawl, job: Export) -> None:
     done = crawl.export(job, progress=RateMeter(unit, "exported").count, catching_up=catching_up)
     files = f": {counted(done.written, 'file')} written, {done.removed:,} removed" if job.format == "markdown" else ""
     note(f"Exported {counted(done.count, unit)} to {'standard output' if done.path == STDOUT else done.path}{files}.")
+    if done.unreadable and not done.count:
+        raise AmpelopsisError("No page has Markdown, so the export is empty. The view contents says why.")
 
 
 def then_export(function: Callable[..., int | None]) -> Callable[..., int | None]:

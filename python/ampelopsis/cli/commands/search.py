@@ -58,4 +58,4 @@ def search(crawl: Crawl, words: Sequence[str], limit: int, mode: str | None, und
     for number, hit in enumerate(hits, 1):
         say(f"{number:2}. {hit['title'] or '(no title)'}\n    {hit['link']}\n    {hit['snippet']}\n")
     if not hits:
-        note("No page has those words.")
+        note(f"No page{f' under {under}' * bool(under)} has those words. Very common ones, such as 'the', are ignored.")
