@@ -78,6 +78,13 @@ def test_the_stage_runs_beside_a_crawl(serve, crawled):
     assert one(crawl, "select count(markdown) from contents") == 2
 
 
+def test_the_first_pages_can_be_searched_before_the_last_are_read(serve, crawled):
+    crawl = crawled(site_of(serve, {f"/{n}": article(f"Page {n}") for n in range(120)}).url, parsers=1)
+    assert crawl.index() == 121
+    commits = column(crawl, "select product from amp_derived group by product, xmin::text order by xmin::text::bigint")
+    assert commits == ["content", "terms", "content", "terms"]
+
+
 def test_a_consumer_of_the_feed_ends_with_the_corpus(serve, crawled, cli, open_crawl):
     pages = {f"/{n}": article(f"Page {n}") for n in range(60)}
     site = site_of(serve, pages)

@@ -19,6 +19,8 @@ class ProductSpec(NamedTuple):
     made_from: str | None = None
     # The views that show it.
     views: tuple[str, ...] = ()
+    # It is cheap, so its jobs go first. A page then has it soon after its source, and not once all pages have that.
+    is_prompt: bool = False
 
 
 # Each comes after the one that it is made from.
@@ -29,7 +31,7 @@ PRODUCTS = {
         settings=("content", "content_selector", "content_exclude", "passage_size", "obey_nofollow"),
         views=("contents", "passages", "content_changes_since"),
     ),
-    "terms": ProductSpec("ampelopsis.workers.index.terms:TermsProduct", version=2, made_from="content"),
+    "terms": ProductSpec("ampelopsis.workers.index.terms:TermsProduct", version=2, made_from="content", is_prompt=True),
     "vectors": ProductSpec(
         "ampelopsis.workers.index.vectors:VectorsProduct", version=1, settings=("embedding_model",), made_from="content"
     ),
@@ -48,7 +50,7 @@ def usual(rules: Sections, asked_for: list[str]) -> tuple[str, ...]:
 
 
 def with_sources(names: tuple[str, ...] | list[str]) -> tuple[str, ...]:
-    """These products and those that they are made from, in the order in which they are made."""
+    """These products and those that they are made from, each after its source."""
     wanted = set(names)
     for name, spec in reversed(PRODUCTS.items()):
         if name in wanted and spec.made_from:

@@ -38,6 +38,7 @@ class Indexer(Worker):
     def rules_changed(self) -> None:
         names = self.mode.products or products.usual(self.rules.sections, indexing.asked_for(self.session))
         self._names = products.with_sources(names)
+        self._by_priority = sorted(self._names, key=lambda name: not PRODUCTS[name].is_prompt)
         self._product = cache(lambda name: resolve_name(PRODUCTS[name].maker)(self.session, self.rules, self.config))
         for name in self._names:
             indexing.want(self.session, name, self.rules)
@@ -58,7 +59,7 @@ class Indexer(Worker):
                     self.on_heartbeat(self.registration.heartbeat())
                     indexing.apply_removals(session, self._names)
                 session.hinted = False
-                if job := indexing.claim(session, self.registration.id, self._names, as_of):
+                if job := indexing.claim(session, self.registration.id, self._by_priority, as_of):
                     self._do(job)
                 elif self._more_may_come and not self.mode.single_action:
                     self.wait(0 if session.hinted else max(self.next_beat - monotonic(), 0))
