@@ -89,4 +89,4 @@ select amp_index_mark() is distinct from indexed_as from amp_index_state;
 -- name: console_columns
 select v.name, obj_description(c.oid, 'pg_class') as description,
        array(select attname::text from pg_attribute where attrelid = c.oid and attnum > 0 order by attnum) as columns
-from unnest($views::text[]) v (name) join pg_class c on c.oid = to_regclass(v.name);
+from unnest($views::text[]) v (name) join pg_class c on c.oid = to_regclass(v.name) order by c.relname;

@@ -37,6 +37,10 @@ begin
             select scheme || '://' || h.name || '/robots.txt' as url, null as reason, null as detail into cause
             from amp_robots where host_id = h.id and failures > 0 and body is null limit 1;
         end if;
+        -- A URL has no timer once its next try is due, or when it has had its last.
+        if not found and h.trouble >= 1 then
+            return json_build_object('kind', kind, 'reason', null, 'detail', null);
+        end if;
     elsif h.pages = 0 and h.seed_name = h.name then
         kind := 'no_page';
         select coalesce(d.url, s.url) as url, coalesce(d.reason, s.reason) as reason, coalesce(d.detail, s.detail) as detail into cause

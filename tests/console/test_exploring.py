@@ -133,6 +133,8 @@ def test_structure(cli, serve, crawled, screen, monkeypatch):
         "/big": redirect("/big/"),
         "/big/": links(*outside, "/", *big),
         "/small/": links(*small),
+        "/big/269": links("/last"),
+        "/last": ok("<title>\u200b\u200f</title>"),
         "/big/7": links("/deep", "/small/1"),
         "/deep": links("/deeper"),
         "/loop": redirect("/loop"),
@@ -146,9 +148,9 @@ def test_structure(cli, serve, crawled, screen, monkeypatch):
     centre = page.locator(".heading a.url")
 
     screen.open(console, "/structure")
-    expect(page.locator("#picture h2")).to_have_text("316 URLs")
-    expect(page.locator("#picture")).to_contain_text("4 at 1 click, 310 at 2 clicks, 1 at 3 clicks.")
-    expect(page.locator("#picture")).to_contain_text("The picture is a sample of 266")
+    expect(page.locator("#picture h2")).to_have_text("317 URLs")
+    expect(page.locator("#picture")).to_contain_text("4 at 1 click, 310 at 2 clicks, 2 at 3 clicks.")
+    expect(page.locator("#picture")).to_contain_text("The picture is a sample of 267")
     assert page.locator("#branches li").evaluate_all("rows => rows.map(row => row.textContent)") == [
         f"{site.host}/big/leads to 270\xa0›",
         f"{site.host}/small/leads to 40\xa0›",
@@ -167,6 +169,10 @@ def test_structure(cli, serve, crawled, screen, monkeypatch):
         expect(centre).to_have_text(site.host + path)
         screen.press("Up one level", "link")
     expect(centre).to_have_text(site.host + "/")
+
+    screen.open(console, "/structure", url=site.url + "/big/269")
+    screen.press(site.host + "/last", "link")
+    expect(screen.heading).to_have_text(site.host + "/last")
 
     # From a URL's own page, the way up is the picture's, whichever page the crawl first found it on.
     screen.open(console, "/structure", url=site.url + "/deeper")

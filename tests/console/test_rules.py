@@ -34,6 +34,7 @@ def test_a_crawl_starts_with_rules_and_later_gets_wider_ones(cli, dsn, serve, sc
     refusal = cli("status", "--set", "max_depth=one", status=2).stderr.partition("--set: ")[2].strip()
     assert refusal.startswith("max_depth must be")
     expect(page.get_by_role("alert")).to_contain_text(refusal)
+    expect(page.locator("[aria-invalid]")).to_have_attribute("name", "max_depth")
     expect(seed).to_have_value(f"{site.url}/docs/")
     expect(exclude).to_have_value("print")
     expect(folder).to_be_checked()
@@ -44,7 +45,11 @@ def test_a_crawl_starts_with_rules_and_later_gets_wider_ones(cli, dsn, serve, sc
     assert (column(crawl, RULES), crawl.status().outlook) == ([{}], "unseeded")
 
     seed.fill(f"{site.url}/docs/")
-    screen.press("Add seed")
+    sent = []
+    page.on("request", lambda request: request.method == "POST" and sent.append(request))
+    page.get_by_role("button", name="Add seed").dblclick(delay=30)
+    expect(page.get_by_role("status")).to_have_text("Added 1 seed.")
+    assert len(sent) == 1
     found = run_by("Start")
     assert (crawl.status().pages, found["/docs/c"]) == (2, "skipped page_limit")
     assert (found["/docs/print"], found["/shop"]) == ("skipped filtered", "skipped off_scope")
@@ -68,6 +73,10 @@ def test_a_crawl_starts_with_rules_and_later_gets_wider_ones(cli, dsn, serve, sc
     depth.fill("")
     exclude.fill("")
     folder.uncheck()
+    page.locator("[name=csrf]").evaluate("field => field.value = 'that of an earlier console'")
+    screen.press("Save")
+    expect(page.get_by_role("alert")).to_contain_text("has restarted")
+    assert crawl.rules().root.max_depth == 1
     found = run_by("Save and start")
     assert {found[path] for path in ("/docs/deep", "/docs/print", "/shop")} == {"fetched"}
     console.stop()

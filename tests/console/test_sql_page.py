@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from ampelopsis.console.sql_page import Place, place_of
+from ampelopsis.db.schema import VIEWS
 from console.drivers import PHONE, Console
 from harness import Cli
 from mockweb import links, ok
@@ -95,6 +96,7 @@ def test_a_session_at_the_sql_box(own_cli, serve, screen):
     expect(cells).to_have_text(["kept"])
     screen.open(console, "/sql")
     expect(editor).to_have_value("select 'kept'")
+    expect(page.locator(".pairs th")).to_have_text(sorted(VIEWS))
 
     # A role that may only read cannot index the new page.
     own_cli("crawl", site.url + "/new")

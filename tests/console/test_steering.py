@@ -85,6 +85,21 @@ def test_each_site_that_failed_says_why(cli, serve, crawled, screen):
         assert cells.locator("td.n").all_inner_texts()[:3] == list(map(str, row.values()))
 
 
+def test_a_site_that_is_down_with_urls_left_is_marked(cli, serve, screen):
+    def go_down(_):
+        site.close()
+        return b""
+
+    site = serve({"/": links(*(f"/{n}" for n in range(30))), "/0": go_down})
+    console = Console(cli, "--set", "parsers=1", "--set", "max_retries=0", "--set", "retry_delay=1h")
+    console.post("/do/seed", seeds=site.url)
+    screen.open(console)
+    screen.press("Start")
+    expect(screen.heading).to_have_text("Waiting")
+    expect(site_row(screen, site)).to_contain_text("Its last request failed.")
+    expect(site_row(screen, site).locator(".badge")).to_have_text("Trying again")
+
+
 def test_a_site_that_signed_the_crawl_out_says_so(cli, serve, crawled):
     form = ok('<form method="post"><input name="user"><input type="password" name="password"></form>')
     site = serve({"/": redirect("/login"), "/login": form})

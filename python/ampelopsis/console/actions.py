@@ -61,7 +61,7 @@ def start(context: RequestContext, crawl: Crawl) -> Notice:
     """Starts crawling in the console's child process."""
     crawl.connect()
     context.console.runner.start()
-    return Notice(while_running="Started. Closing the console stops the crawl, and loses nothing.")
+    return Notice(while_running="Started. You may close this tab. The crawl stops with the console, and loses nothing.")
 
 
 def stop(context: RequestContext, crawl: Crawl) -> Notice:
@@ -123,6 +123,7 @@ def act(context: RequestContext) -> Response:
             notice = action(context, crawl)
     except AmpelopsisError as error:
         typed = " ".join(map(without_password, context.text("seeds").split(" ")))
-        notice = Notice(str(error), is_error=True, seeds=typed, rules=rule_form.edited(context))
+        rules, problems = rule_form.edited(context), rule_form.problems_in(error)
+        notice = Notice(str(error), is_error=True, seeds=typed, rules=rules, problems=problems)
     back = context.text("back") if re.fullmatch(r"/[a-z]*(\?[!-~]*)?", context.text("back")) else "/"
     return context.tell(back, notice)

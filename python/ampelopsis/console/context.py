@@ -35,9 +35,10 @@ class Notice(NamedTuple):
     while_running: str = ""
     while_stopped: str = ""
     is_error: bool = False
-    # The seeds and the edited rules of a refused form, for its fields to show again.
+    # The seeds and the edited rules of a refused form, for its fields to show again, and what is wrong with each rule.
     seeds: str = ""
     rules: Mapping[str, str] = {}
+    problems: Mapping[str, str] = {}
 
 
 class ReadOnlyCrawl(Crawl):

@@ -2,8 +2,9 @@
 
 A screen shows `menu` from templates/downloads.html, whose links are its own address with `download=FORMAT`. If
 `asked` is true, its view returns one of the `of_` functions, outside `Console.reading`.
- A file is written whole, with no name on disk, before any
-of it is sent. So a failure gives an error page and never half a file, and nothing is left behind.
+
+A file is written whole, with no name on disk, before any of it is sent. So a failure gives an error page and never
+half a file, and nothing is left behind.
 """
 
 import re

@@ -54,7 +54,9 @@ def lay_out(centre: Node, branches: list[Node], outer: list[Ring]) -> tuple[list
 def _sample(ring: Ring, parents: list[Dot], room: int) -> list[Dot]:
     """Hangs dots for a ring's nodes from their parents. Each keeps its share, so a big section looks big."""
     dots = {dot.node: dot for dot in parents}
-    family = [(node.parent, node) for node in ring.nodes if node.parent in dots]
+    # Those that lead further go first, or the next ring might have nothing to hang from.
+    nodes = sorted(ring.nodes, key=lambda node: not node.leads_to)
+    family = [(node.parent, node) for node in nodes if node.parent in dots]
     sizes, taken = Counter(parent for parent, _ in family), Counter[Node]()
     turns = []
     for parent, node in family:

@@ -60,6 +60,11 @@ class RefusedRulesError(UsageError):
         self.problems = problems
 
 
+def problems_in(error: Exception | None) -> dict[str, str]:
+    """What an error says of single fields."""
+    return error.problems if isinstance(error, RefusedRulesError) else {}
+
+
 def remembered(console: Console) -> tuple[Sections, Sections]:
     """The crawl's rules and their origins, which are empty until there is a crawl."""
     try:

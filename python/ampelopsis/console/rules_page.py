@@ -7,7 +7,7 @@ from ampelopsis.config.settings import ROOT, Sections
 from ampelopsis.console import rule_form
 from ampelopsis.console.context import Notice, RequestContext
 from ampelopsis.console.listing import Screenful
-from ampelopsis.console.rule_form import LABELS, RefusedRulesError
+from ampelopsis.console.rule_form import LABELS
 from ampelopsis.db import tasks
 from ampelopsis.errors import UsageError
 from ampelopsis.text.figures import counted
@@ -15,16 +15,16 @@ from ampelopsis.text.figures import counted
 
 def welcome(context: RequestContext, stored: tuple[Sections, Sections] = ({}, {})) -> Response:
     """Asks for the first seed, and for the rules to start with. The action `seed` takes both."""
-    notice = context.notice
+    notice = context.notice or Notice()
     return context.render(
         "welcome.html",
         rule_fields=rule_form.fields(context.console.config, *stored),
-        typed=notice.rules if notice else {},
-        problems={},
+        typed=notice.rules,
+        problems=notice.problems,
     )
 
 
-def rules(context: RequestContext, refusal: UsageError | None = None) -> Response:
+def rules(context: RequestContext, refusal: UsageError | None = None, status_code: int = 200) -> Response:
     """Shows the form, and the rules that single sites have. After a `refusal` the form keeps what was typed."""
     console = context.console
     stored, stored_origins = rule_form.remembered(console)
@@ -37,11 +37,11 @@ def rules(context: RequestContext, refusal: UsageError | None = None) -> Respons
     ]
     return context.render(
         "rules.html",
-        400 if refusal else 200,
+        status_code,
         rule_fields=rule_form.fields(console.config, stored, stored_origins),
         typed=rule_form.edited(context) if refusal else {},
         refusal=refusal,
-        problems=refusal.problems if isinstance(refusal, RefusedRulesError) else {},
+        problems=rule_form.problems_in(refusal),
         ini_has_changed=console.ini_has_changed,
         unapplied=sorted(
             {each.name for each in changes(stored, sections) if each.before != each.after} - LABELS.keys()
@@ -51,13 +51,19 @@ def rules(context: RequestContext, refusal: UsageError | None = None) -> Respons
     )
 
 
+def stale(context: RequestContext) -> Response:
+    """Answers a form from before the console started: it keeps what was typed, and stores nothing."""
+    refusal = UsageError("Nothing was changed. The console has restarted since this page was opened. Save again.")
+    return rules(context, refusal, 403)
+
+
 def save(context: RequestContext) -> Response:
     """Stores the edited rules, all or none, and says what came of it."""
     console = context.console
     try:
         given = rule_form.read(console, rule_form.edited(context))
     except UsageError as refusal:
-        return rules(context, refusal)
+        return rules(context, refusal, 400)
     with console.writing() as crawl:
         said = [str(change) for change in rule_form.store(console, crawl, given)] or ["No rule has changed."]
         status, is_judging = crawl.status(), tasks.open_ids(crawl.connect(), "rules", "depth")

@@ -65,7 +65,7 @@ FORMS: dict[str, View] = {
     "/do/{action}": actions.act,
 }
 # What answers a form whose CSRF token is wrong, where that keeps what was typed. These views change nothing.
-STALE_FORMS: dict[str, View] = {"/sql": sql_page.stale}
+STALE_FORMS: dict[str, View] = {"/sql": sql_page.stale, "/rules": rules_page.stale}
 
 
 async def _fields(request: Request) -> dict[str, str]:

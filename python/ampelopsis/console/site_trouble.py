@@ -32,6 +32,8 @@ def diagnose(site: SiteRow) -> Diagnosis | None:
     if reason == "off_scope" and url:
         advice = Advice(f"To follow it, add the seed {url}", None)
         return Diagnosis(label, f"Its seed redirects to another site, {host_of(url)}.", advice)
+    if reason is None and url is None:
+        return Diagnosis(label, "Its last request failed.", None)
     if reason is None:
         return Diagnosis(label, f"{url} {'led to no page' if kind == 'no_page' else 'could not be read'}.", None)
     if reason == "dns":

@@ -1,5 +1,6 @@
 """Templates, and how they show values. Everything is escaped: no template marks a value as safe."""
 
+import unicodedata
 from datetime import UTC, datetime
 from importlib.util import find_spec
 from pathlib import Path
@@ -93,6 +94,13 @@ def bare(url: str) -> str:
     return url.partition("://")[2] or url
 
 
+def name_of(url: str, title: str | None, length: int) -> str:
+    """What to call a page, in at most `length` characters: its title or, if none of that can be seen, its URL."""
+    can_be_seen = any(unicodedata.category(each)[0] in "LNPS" for each in (title or "")[:length])
+    name = title if title and can_be_seen else bare(url)
+    return name if len(name) <= length else name[: length - 1] + "…"
+
+
 _templates = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
     autoescape=True,
@@ -102,9 +110,8 @@ _templates = jinja2.Environment(
 )
 _templates.filters.update({each.__name__: each for each in (reason, number, counted, size, ago, stamp, tone, bare)})
 _templates.tests["web"] = is_web
-_templates.globals["link"] = link
-_templates.globals.update(with_fields=with_fields, table_formats=table_formats, format_labels=FORMAT_LABELS)
-_templates.globals["diagnose"] = diagnose
+_templates.globals.update({each.__name__: each for each in (link, with_fields, table_formats, name_of, diagnose)})
+_templates.globals["format_labels"] = FORMAT_LABELS
 
 
 def render(template: str, status_code: int = 200, **values: Any) -> Response:

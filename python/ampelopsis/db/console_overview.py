@@ -92,5 +92,5 @@ def problems_query(reasons: Sequence[str], host: str) -> str:
 
 
 def view_columns(session: Session, views: Sequence[str]) -> list[ViewColumns]:
-    """Describes those of the named views that exist."""
+    """Describes those of the named views that exist, by name."""
     return session.records(ViewColumns, "console_columns", views=list(views))

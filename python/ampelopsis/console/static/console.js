@@ -53,6 +53,11 @@ setTimeout(poll, POLL_MS / 2);
 addEventListener("pointerdown", () => (pressing = true));
 for (const name of ["pointerup", "pointercancel", "contextmenu"]) addEventListener(name, () => (pressing = false));
 
+// The second half of a double click would send a form again, and its answer would be the one shown.
+addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("button")?.form) event.preventDefault();
+});
+
 addEventListener("submit", (event) => {
   const question = event.target.dataset.confirm;
   if (question && !confirm(question)) event.preventDefault();
