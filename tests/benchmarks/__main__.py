@@ -20,7 +20,7 @@ from compat.releases import in_history, install
 from harness import ROOT
 
 ON_PAGES = ("web", "extract", "markdown")
-ON_MANUALS = {"docs", "storage", "corpus", "audit", "folders"}
+ON_MANUALS = {"docs", "storage", "corpus", "formats", "audit", "folders"}
 
 parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
 parser.add_argument("names", nargs="*", metavar="NAME", help=" ".join(WORKLOADS))

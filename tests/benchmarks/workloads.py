@@ -18,6 +18,7 @@ import psycopg
 from benchmarks.audit import audit, audit_folders
 from benchmarks.broad import broad
 from benchmarks.corpus import corpus
+from benchmarks.formats import formats
 from benchmarks.markdown import markdown
 from benchmarks.measure import COMMAND, Cost, database, database_of, measure, one, scratch
 from benchmarks.search import search
@@ -331,6 +332,7 @@ WORKLOADS = {
     "seeding": seeding,
     "storage": storage,
     "corpus": corpus,
+    "formats": formats,
     "audit": audit,
     "folders": audit_folders,
     "crowded": crowded,
