@@ -91,7 +91,9 @@ def test_a_site_that_is_down_with_urls_left_is_marked(cli, serve, screen):
         return b""
 
     site = serve({"/": links(*(f"/{n}" for n in range(30))), "/0": go_down})
-    console = Console(cli, "--set", "parsers=1", "--set", "max_retries=0", "--set", "retry_delay=1h")
+    # A second connection, made just as the site closes, might go on being answered.
+    settings = ["parsers=1", "max_retries=0", "retry_delay=1h", "max_conn_per_host=1"]
+    console = Console(cli, *(f"--set={each}" for each in settings))
     console.post("/do/seed", seeds=site.url)
     screen.open(console)
     screen.press("Start")

@@ -94,6 +94,7 @@ def overview(context: RequestContext) -> Response:
         latest=latest,
         hosts=sites[:SITES],
         failed_sites=[site for site in sites if site.trouble and site.trouble.is_final],
+        has_trouble=any(site.trouble for site in sites),
         is_every_site=len(sites) < NOTABLE,
         workers=workers[:WORKERS],
         more_workers=len(workers) > WORKERS,
