@@ -11,6 +11,7 @@ import planted_site
 from ampelopsis import UsageError
 from ampelopsis.audit.checks import built_in
 from ampelopsis.audit.report import groups
+from ampelopsis.errors import NothingToAuditError
 from ampelopsis.export.values import to_json
 from harness import column
 from mockweb import ok, redirect, reply, robots, urlset
@@ -116,6 +117,7 @@ def test_it_says_first_what_it_missed_and_claims_no_orphans(serve, cli):
     site.close()
     done = cli("audit", site.url, "--fail-on", "never", status=1)
     assert "No page could be read" in done.stderr and done.stdout == ""
+    assert f"{site.url}/ was not fetched: " in done.stderr
     assert "5" in cli("sql", "select count(*) from findings").stdout
 
 
@@ -177,6 +179,59 @@ def test_each_audit_asks_again_about_files_and_leaves_other_sites_alone(serve, o
         ["broken_asset", "broken_link"],
         [],
     )
+
+
+def test_sitemaps_that_lie_and_pages_that_only_an_old_address_leads_to(serve, open_crawl):
+    def stub(target):
+        return ok(f"<meta http-equiv=refresh content='0; url={target}'>")
+
+    site = serve({f"/{name}": ok(page(name)) for name in ("lone", "moved", "shown")})
+    listed = [f"{site.url}/{name}" for name in ("lone", "was-lone", "was-shown", "soft")]
+    parts = "".join(f"<sitemap><loc>{site.url}/{name}.xml</loc></sitemap>" for name in ("pages", "lost", "html"))
+    site.routes |= {
+        "/": ok(page("Home", to("/was-moved", "/shown", "/ping"))),
+        "/ping": reply("204 No Content", "Content-Type: text/html"),
+        "/soft": ok(page("Page not found")),
+        "/robots.txt": robots(f"Sitemap: {site.url}/index.xml\r\nsitemap:{site.url}/old.xml # 2019"),
+        "/index.xml": ok(f"<sitemapindex>{parts}</sitemapindex>", "application/xml"),
+        "/pages.xml": ok(urlset(*listed), "application/xml"),
+        "/html.xml": ok(page("Welcome")),
+    } | {f"/was-{name}": stub(name) for name in ("lone", "moved", "shown")}
+    crawl = open_crawl()
+    for _ in range(2):
+        assert {(each.problem, each.url, each.target_url) for each in crawl.audit(site.url).findings} == {
+            (problem, site.url + url, target and site.url + target)
+            for problem, url, target in [
+                ("orphan", "/lone", None),
+                ("soft_404", "/soft", None),
+                ("sitemap_not_indexable", "/old.xml", None),
+                *(("sitemap_not_indexable", "/index.xml", each) for each in ("/lost.xml", "/html.xml")),
+                *(("sitemap_not_indexable", "/pages.xml", each) for each in ("/was-lone", "/was-shown", "/soft")),
+            ]
+        }
+
+
+def test_nothing_is_mended_by_a_failure_or_a_login(serve, open_crawl):
+    site = serve({"/a": ok(page("Same", "One")), "/b": ok(page("Same", "Two")), "/login": ok(page("Sign in"))})
+    site.routes |= {
+        "/copy": ok(page("Twin")),
+        "/c": ok(page("Twin")),
+        "/mine": ok(page("Mine", "<p id=x>" + to("/gone"))),
+    }
+    site.routes["/"] = ok(page("Home", to("/a", "/b", "/c", "/copy", "/mine#x")))
+    crawl = open_crawl()
+    first = crawl.audit(site.url, accept="known.txt", update_accept=True)
+    assert {"duplicate_title", "duplicate_page", "broken_link"} <= {each.problem for each in first.accepted}
+
+    site.routes |= dict.fromkeys(("/b", "/c"), reply("403 Forbidden")) | {"/mine": redirect("/login?next=/mine")}
+    site.routes["/login?next=/mine"] = site.routes["/login"]
+    second = crawl.audit(site.url, accept="known.txt")
+    assert (second.mended, second.stale, {each.problem for each in second.findings}) == ([], [], {"unverified_link"})
+    assert f"1 page not read, because the site redirects to a login: {site.url}/mine" in map(str, second.gaps)
+
+    site.routes["/"] = redirect("/login")
+    with pytest.raises(NothingToAuditError, match="redirects to a login"):
+        crawl.audit(site.url)
 
 
 def test_a_build_fails_only_on_what_is_not_accepted_and_never_keeps_an_old_report(serve, cli, open_crawl):

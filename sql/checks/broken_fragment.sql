@@ -5,7 +5,7 @@
 with link as materialized (
     select r.*, t.final_id from audit_reference r join audit_url t on t.url = r.target join audit_page p on p.id = t.final_id
     where r.kind = 'link' and r.value is not null and not starts_with(r.url, r.target || '#')
-      and not (t.sets_fragment or p.is_shell or p.is_stub or p.not_found is not null)
+      and not (t.sets_fragment or t.wants_login or p.is_shell or p.is_stub or p.not_found is not null)
 ), anchor as materialized (
     select url_id, unnest(ids) as id from amp_fact where url_id in (select final_id from link)
 )

@@ -57,6 +57,18 @@ select amp_add_probes(sites => $sites, offers => $offers, since => to_timestamp(
 -- name: audited_pages
 select count(*) from audit_page where (host_id = any ($host_ids::integer[])) is not false;
 
+-- name: audit_redirects
+select u.url, u.final_url from audit_url u join audit_answer a using (id) where u.hops > 0 and a.is_own;
+
+-- name: mark_wanting_login
+update audit_url set wants_login = true where url in (select unnest($urls::text[]));
+
+-- name: all_seeds_want_login
+-- Where a seed redirects to is a seed too, so they are counted by where they end.
+select coalesce(bool_and(wants_login), false) from (
+    select bool_or(wants_login) as wants_login from audit_url
+    where seed and (host_id = any ($host_ids::integer[])) is not false group by final_id) ends;
+
 -- name: prepare_checks
 select amp_prepare_checks();
 

@@ -5,7 +5,7 @@
 --   audit_reference  what those pages, their stylesheets and the sitemaps point at
 --   audit_target     each URL that they point at
 --
--- amp_prepare_checks adds, once nothing more is to be asked:
+-- Once nothing more is to be asked, the caller marks each audit_url that `wants_login`, and amp_prepare_checks adds:
 --
 --   audit_gap            what could not be looked at
 --   audit_distinct_page  each indexable page, with the original of which it is a duplicate, or else itself
@@ -74,7 +74,7 @@ begin
     select s.url, s.host_id, s.id, s.seed, coalesce(r.hops, 0) as hops, coalesce(r.sets_fragment, false) as sets_fragment,
            e.url as final_url, e.host_id as final_host, e.id as final_id, e.is_own, e.is_stale, e.role, e.state, e.reason,
            e.status, e.version, e.depth, case when e.redirect_id is null then e.verdict else 'unknown' end as verdict,
-           concat(e.cause, case when r.hops > 0 then ', after a redirect to ' || e.url end) as cause
+           concat(e.cause, case when r.hops > 0 then ', after a redirect to ' || e.url end) as cause, false as wants_login
     from audit_answer s left join route r on r.start = s.id join audit_answer e on e.id = coalesce(r.id, s.id);
     analyze audit_url (id, final_id, verdict, hops, role, is_own, is_stale, reason);
 end $$;
@@ -93,7 +93,7 @@ begin
         join amp_fact f on f.host_id = a.host_id and f.url_id = a.id
         join amp_document d on d.host_id = a.host_id and d.url_id = a.id and d.attempt = a.version
         join amp_fetch b on b.host_id = a.host_id and b.url_id = a.id and b.attempt = a.version
-        where a.is_own and a.role = 'page' and a.state in ('fetched', 'queued')
+        where a.is_own and a.role = 'page' and a.state in ('fetched', 'queued') and b.status not in (204, 205)
     )
     select p.*, k.*, not (p.noindex or k.is_copy or p.is_stub or p.not_found is not null) and p.id = p.principal as is_indexable
     from page p left join audit_url c on c.url = p.canonical left join page t on t.id = c.final_id, lateral (
@@ -104,13 +104,13 @@ begin
     analyze audit_page (id, host_id, principal, is_indexable, is_shell, is_stub, not_found);
 end $$;
 
--- `listings` are the references in sitemaps and stylesheets.
+-- `listings` are the references in sitemaps and stylesheets. Those to the parts of a sitemap index are of kind `part`.
 create or replace function amp_list_references(listings amp_listed_url[]) returns void language plpgsql as $$
 begin
     create temp table audit_listing on commit drop as
     select a.url, l.* from unnest(listings) l join audit_answer a on a.id = l.url_id;
     -- A stylesheet that nothing uses any longer has no findings.
-    delete from audit_listing where kind <> 'sitemap' and url_id not in (
+    delete from audit_listing where kind not in ('sitemap', 'part') and url_id not in (
         with recursive used (id) as (
             select u.final_id from (select distinct target from amp_references where kind = 'stylesheet') r
             join audit_url u on u.url = r.target
@@ -124,7 +124,7 @@ begin
     from audit_page p join amp_references r on r.host_id = p.host_id and r.url_id = p.id where p.id = p.principal
     union all
     select url, url_id, kind, target, null, null, case when kind = 'sitemap' then '<loc>' else 'url()' end, null
-    from audit_listing;
+    from audit_listing where kind <> 'part';
 
     -- A page has a link from another unless both its first and its last source are itself.
     create temp table audit_target on commit drop as
@@ -135,7 +135,7 @@ begin
     from (select p.host_id, p.principal, r.kind, string_to_table(r.targets, E'\n')
           from audit_page p join amp_reference r on r.host_id = p.host_id and r.url_id = p.id
           where r.kind in ('link', 'frame', 'canonical', 'alternate', 'asset', 'stylesheet', 'malformed')
-          union all select host_id, url_id, kind, target from audit_listing) r (host_id, source, kind, target)
+          union all select host_id, url_id, kind, target from audit_listing where kind <> 'part') r (host_id, source, kind, target)
     group by target;
     analyze audit_target (is_page, is_stylesheet, source);
 end $$;
@@ -163,6 +163,9 @@ begin
         union all
         select host_id, url, 'shell' from audit_page where is_shell and id = principal
         union all
+        select u.host_id, u.url, 'sign_in' from audit_url u left join audit_target t using (url)
+        where u.wants_login and (u.seed or t.is_page)
+        union all
         select t.host_id, t.url, case
             when not coalesce(u.is_own, h.scope <> 'none', false) then case when h.scope <> 'none' then 'outside_base' else 'external' end
             when t.is_page and not amp_names_a_file(t.url) then 'unfollowed' else 'unasked' end
@@ -173,7 +176,7 @@ begin
     )
     select m.host_id, m.kind, count(*) as count, min(m.url) as example,
            m.kind not in ('unasked', 'external', 'outside_base')
-           and (m.kind not in ('refused', 'shell', 'unfollowed') or count(*) * 10 > coalesce(p.pages, 0)) as hides_links
+           and (m.kind not in ('refused', 'sign_in', 'shell', 'unfollowed') or count(*) * 10 > coalesce(p.pages, 0)) as hides_links
     from missed m left join (select host_id, count(*) as pages from audit_page group by 1) p using (host_id)
     where m.kind is not null group by m.host_id, m.kind, p.pages;
 end $$;
@@ -256,17 +259,25 @@ begin
     if exists (select from audit_lost) then
         analyze audit_lost (id, url_id);
         delete from amp_finding f using audit_lost l where f.id = l.id and not l.is_reported;
+        create temp table audit_unseen on commit drop as
+        select id, url from audit_url where wants_login or not (hops > 0 or verdict = 'ok' or coalesce(status, 0) in (404, 410));
+        analyze audit_unseen;
         update amp_finding f set state = case
             when l.problem <> all (judged) or l.problem = 'orphan' and l.host_id in (select host_id from audit_gap where hides_links)
-                 or not (u.id is null or u.hops > 0 or u.verdict = 'ok' or u.status in (404, 410))
+                 or l.url_id in (select id from audit_unseen)
+                 -- A duplicate is not mended because its twin went unseen.
+                 or l.problem = 'duplicate_page' and l.target_url in (select url from audit_unseen)
+                 or (l.host_id, l.problem, l.cause) in (
+                     select host_id, problem, cause from audit_lost
+                     where problem in ('duplicate_title', 'duplicate_description') and url_id in (select id from audit_unseen))
                  or l.id in (
                      select l.id from audit_lost l
                      join audit_reference r on r.source_id = l.url_id and r.target = split_part(l.target_url, '#', 1)
                      join audit_url t on t.url = r.target
-                     where (t.verdict = 'unknown' or t.verdict = 'unverified' or t.verdict = 'broken' and l.problem = 'broken_fragment')
+                     where (t.verdict in ('unknown', 'unverified') or t.wants_login or t.verdict = 'broken' and l.problem = 'broken_fragment')
                        and l.problem not in ('missing_alt', 'mixed_content'))
             then 'unjudged' else 'mended' end
-        from audit_lost l left join audit_url u on u.id = l.url_id where f.id = l.id and l.is_reported;
+        from audit_lost l where f.id = l.id and l.is_reported;
     end if;
 
     insert into amp_audit (host_id, pages, aliases, gaps)

@@ -120,6 +120,16 @@ def test_an_image_may_need_no_words(image):
     assert found(f"<img src=a.png {image}>", "no_alt") == []
 
 
+def test_what_a_style_hides_is_neither_an_image_nor_a_heading():
+    facts = read("<h1>Shop</h1><div style='color: red; DISPLAY: none'><h1>Cart</h1><img src=a.png></div>")
+    assert (facts.h1_count, [each.kind for each in facts.references]) == (1, ["asset"])
+
+
+def test_a_button_does_not_excuse_a_link_with_the_same_href():
+    links = found("<a href=#faq onclick=show()>Show</a><a href=#faq>Questions</a>", "link")
+    assert [(each.value, each.place) for each in links if each.value] == [("faq", "link “Questions”")]
+
+
 def test_a_page_with_too_many_references_is_refused(monkeypatch):
     monkeypatch.setattr(references, "MAX_REFERENCES", 10)
     with pytest.raises(ValueError, match="over 10 references"):

@@ -11,6 +11,7 @@ _WORDS = {
     "queued": ("page", "still to be fetched"),
     "failed": ("page", "not read, because the request failed"),
     "refused": ("page", "not read, because the site refused or wants a login"),
+    "sign_in": ("page", "not read, because the site redirects to a login"),
     "robots": ("page", "disallowed by robots.txt"),
     "page_limit": ("page", "past page_limit"),
     "too_deep": ("page", "past max_depth"),

@@ -35,9 +35,9 @@ class ListingReader:
     def _in_sitemap(self, file: ListingFile, body: bytes) -> dict[str, str]:
         # The crawl has recorded why one cannot be read. A feed promises nothing of its entries.
         with suppress(ValueError):
-            pages = [] if sitemaps.is_feed(body) else sitemaps.read(body, file.url).pages
-            clean = (without_noise(url) if self._rules.for_host(host_of(url)).cut_traps else url for url in pages)
-            return dict.fromkeys(clean, "sitemap")
+            read = sitemaps.Sitemap() if sitemaps.is_feed(body) else sitemaps.read(body, file.url)
+            clean = (without_noise(url) if self._rules.for_host(host_of(url)).cut_traps else url for url in read.pages)
+            return dict.fromkeys(clean, "sitemap") | dict.fromkeys(read.sitemaps, "part")
         return {}
 
 

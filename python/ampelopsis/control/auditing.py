@@ -1,12 +1,13 @@
 """Running an audit: crawl the site, ask about what its pages point at, and run the checks."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from datetime import datetime
 
 from ampelopsis.audit import checks
 from ampelopsis.audit.listings import ListingReader
 from ampelopsis.audit.report import Report
 from ampelopsis.config import Config
+from ampelopsis.config.rulebook import Rulebook
 from ampelopsis.control import folders, indexing
 from ampelopsis.db import audit, rules, urls
 from ampelopsis.db import indexing as index_queue
@@ -15,7 +16,7 @@ from ampelopsis.db.lookup import Connect
 from ampelopsis.errors import NothingToAuditError
 from ampelopsis.policy.scope import MAX_REDIRECTS
 from ampelopsis.store.bodies import unpacker_for
-from ampelopsis.web.urls import normalize
+from ampelopsis.web.urls import host_of, normalize
 
 # Each round of questions follows one more redirect to another host, or one more import of a stylesheet.
 MAX_ROUNDS = MAX_REDIRECTS
@@ -77,6 +78,12 @@ class Audit:
                     raise NothingToAuditError("No page could be read, so there is nothing to audit.")
                 questions = self._open_questions(host_ids, external) if since and rounds_left else []
                 if not questions:
+                    audit.mark_wanting_login(session, _wanting_login(audit.redirects(session), book))
+                    if is_audit and audit.all_seeds_want_login(session, host_ids):
+                        raise NothingToAuditError(
+                            "The site redirects to a login, so there is nothing to audit. "
+                            "Set login_url or cookie_file, or name a public page as a seed."
+                        )
                     checks.run(session, self._checks, external)
                     if is_audit:
                         audit.close(session, host_ids, list(self._checks))
@@ -93,6 +100,16 @@ class Audit:
         """Of two questions about one URL, the one that stores its body answers both."""
         found = sorted(audit.questions(self._connect(), host_ids, external), key=lambda each: each.role != "probe")
         return list({q.url: q for q in found if q.url not in self._asked and normalize(q.url) == q.url}.values())
+
+
+def _wanting_login(redirects: Mapping[str, str], book: Rulebook) -> list[str]:
+    """Those of these URLs whose redirects end at a login, and that are not just another address of one."""
+    from ampelopsis.policy.logins import is_sign_in_url  # It brings the HTML parser, which most commands do not need.
+
+    def is_login(url: str) -> bool:
+        return is_sign_in_url(book.for_host(host_of(url)), url)
+
+    return [url for url, end in redirects.items() if is_login(end) and not is_login(url)]
 
 
 def catch_up(

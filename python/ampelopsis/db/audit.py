@@ -133,6 +133,20 @@ def count_pages(session: Session, host_ids: list[int] | None) -> int:
     return int(session.value("audited_pages", host_ids=host_ids))
 
 
+def redirects(session: Session) -> dict[str, str]:
+    """Where each URL of the crawl's own hosts that redirects ends."""
+    return dict(session.rows("audit_redirects"))
+
+
+def mark_wanting_login(session: Session, urls: list[str]) -> None:
+    """Tells the checks that these redirect to a login, and so were not seen."""
+    session.run("mark_wanting_login", urls=urls)
+
+
+def all_seeds_want_login(session: Session, host_ids: list[int] | None) -> bool:
+    return bool(session.value("all_seeds_want_login", host_ids=host_ids))
+
+
 def begin_checks(session: Session) -> None:
     session.run("prepare_checks")
 

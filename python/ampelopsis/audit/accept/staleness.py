@@ -21,7 +21,8 @@ class AuditCoverage:
         by_id = {each.id: each for each in answers}
         self._answered: dict[str, bool] = {}
         for each in answers:
-            self._note(each.url, _ends_in_answer(each, by_id))
+            may_want_login = "sign_in" in self._gaps and each.redirect_id is not None
+            self._note(each.url, _ends_in_answer(each, by_id) and not may_want_login)
         for gap in report.gaps:
             self._note(gap.example, False)
         self._unverified = {

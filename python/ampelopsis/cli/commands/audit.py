@@ -101,7 +101,11 @@ def audit_command(
             raise NothingToAuditError(
                 f"{paths[0]!r} has no HTML page that can be read. Build the site first."
             ) from None
-        summary.report_failed_hosts(crawl, crawl.status(), {host_of(seed.url) for seed in seeds}, strict=False)
+        if not summary.report_failed_hosts(crawl, crawl.status(), {host_of(seed.url) for seed in seeds}, strict=False):
+            # A host that gave pages to an earlier audit is not among those.
+            for outcome in (crawl.why(seed.url) for seed in seeds[: summary.MAX_LISTED]):
+                if outcome.reason:
+                    terminal.note(f"{outcome.url} was not fetched: {outcome.detail or outcome.reason}.")
         raise
     terminal.live("")
     for file in reports:

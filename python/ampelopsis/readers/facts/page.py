@@ -16,7 +16,7 @@ from ampelopsis.web.urls import normalize
 MAX_STUB_TEXT = 500
 _TAGS = tuple({*assets.TAGS, "a", "area", "iframe", "frame", "form", "meta", "h1"})
 _STYLED = '[style*="url(" i]'
-_UNSEEN = '[hidden],[aria-hidden="true"],noscript,dialog'
+_UNSEEN = '[hidden],[aria-hidden="true"],[style*="display:none" i],[style*="display: none" i],noscript,dialog'
 _NAMING = ("alt", "aria-label", "aria-labelledby", "title")
 
 
@@ -135,4 +135,4 @@ def _lacks_alt(image: Element) -> bool:
     if any(image.attr(name) is not None for name in _NAMING) or image.attr("role") in ("presentation", "none"):
         return False
     is_pixel = {image.attr("width"), image.attr("height")} <= {"0", "1"}
-    return not (is_pixel or "display:none" in (image.attr("style") or "").replace(" ", "") or image.closest(_UNSEEN))
+    return not (is_pixel or image.closest(_UNSEEN))

@@ -65,11 +65,11 @@ class References:
     def add_flaw(self, kind: Kind, target: str, place: str, flaw: str) -> None:
         self._keep(PageReference(kind, target, place, flaw=flaw))
 
-    def add_link(self, href: str, anchor: Element) -> None:
-        if href in self._seen_links:
+    def add_link(self, written: str, anchor: Element) -> None:
+        if written in self._seen_links:
             return
-        self._seen_links.add(href)
-        href = href.strip()
+        self._seen_links.add(written)
+        href = written.strip()
         target = self._resolve(href)
         if flaw := typos.flaw_of(href, self.base, is_web_address=target is not None):
             if "{{" not in href or not anchor.closest(_CLIENT_TEMPLATE):
@@ -78,7 +78,8 @@ class References:
             fragment = href.partition("#")[2]
             if not _PLAIN_FRAGMENT.fullmatch(fragment):
                 fragment = join_url("http://host/", "#" + fragment).partition("#")[2]
-            is_control = target == self._url and _is_control(anchor)
+            if is_control := target == self._url and _is_control(anchor):
+                self._seen_links.discard(written)  # A plain link with the same href still needs its target.
             self._keep(
                 PageReference("link", target, _place_of(anchor), fragment, "" if is_control else _id_in(fragment))
             )
