@@ -234,6 +234,16 @@ def test_nothing_is_mended_by_a_failure_or_a_login(serve, open_crawl):
         crawl.audit(site.url)
 
 
+def test_a_copy_under_a_query_is_mended_by_dropping_the_link(serve, open_crawl):
+    front = [ok(page("Home", to("/hub", *more))) for more in (["/shoes?sort=1"], [])]
+    shoes = ok(page("Shoes", to("#top")))
+    site = serve({"/": front, "/hub": ok(page("Hub", to("/shoes"))), "/shoes": shoes, "/shoes?sort=1": shoes})
+    crawl = open_crawl()
+    first, second = crawl.audit(site.url), crawl.audit(site.url)
+    assert short(first.findings, site.url) == {("duplicate_page", "/shoes?sort=1", "/shoes")}
+    assert (second.findings, len(second.mended)) == ([], 1)
+
+
 def test_a_build_fails_only_on_what_is_not_accepted_and_never_keeps_an_old_report(serve, cli, open_crawl):
     away = serve({}).url
     site = serve({"/": ok(page("Home", to("/gone", "/old", "/out", away))), "/out": redirect(away + "/x")})

@@ -192,11 +192,19 @@ end $$;
 create or replace function amp_prepare_checks() returns void language plpgsql as $$
 begin
     perform amp_list_gaps();
+    -- A page still answers to a query that nothing names any longer. That is no orphan and no duplicate.
+    update audit_page p set is_indexable = false
+    where strpos(url, '?') > 0 and not seed and split_part(url, '?', 1) in (select url from audit_page)
+      and host_id not in (select host_id from audit_gap where hides_links)
+      and not exists (select from audit_url u join audit_target t using (url) join audit_page a on a.id = u.final_id
+                      where a.principal = p.id and (t.first_source <> p.id or t.last_source <> p.id))
+      and not exists (select from audit_listing where target = p.url);
     -- A translation is no duplicate, even where its words have not been translated. So pages are compared by `edition`.
     create temp table audit_distinct_page on commit drop as
     select p.url, p.host_id, p.id, p.title, p.description, k.edition,
            first_value(p.id) over (partition by p.host_id, k.edition, p.digest, md5(p.description), md5(m.targets), md5(f.targets)
-                                   order by not p.seed, p.depth, length(p.url), p.url collate "C") as original
+                                   order by not p.seed, strpos(p.url, '?') > 0, p.depth, length(p.url), p.url collate "C")
+               as original
     from audit_page p
     left join (select source_id, min(value) as language from audit_reference
                where kind = 'alternate' and amp_file_key(amp_path(target)) = amp_file_key(amp_path(url)) group by 1) a on a.source_id = p.id
