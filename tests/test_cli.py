@@ -81,6 +81,15 @@ def test_stopping_gives_everything_back(serve, cli, watcher, signum, status):
     assert cli.status()["pages"] == 111
 
 
+def test_a_stopped_audit_says_so_and_writes_no_report(serve, cli):
+    site = serve({"/": Stream(raw("200 OK", "Content-Type: text/html"), b".")})
+    audit = cli.start("audit", site.url, "-o", "report.html")
+    until(lambda: site.targets)
+    os.killpg(audit.pid, signal.SIGINT)
+    assert "Stopped, with no report." in finished(audit, 130)
+    assert not (cli.folder / "report.html").exists()
+
+
 def test_seeds_from_arguments_files_and_standard_input(cli):
     (cli.folder / "list.txt").write_text("a.invalid\nnot a host\n\nhttp://b.invalid/x\nmailto:c@d.invalid\n")
     done = cli("seed", "--from", "list.txt", "c.invalid", status=2)

@@ -96,6 +96,9 @@ def audit_command(
                 progress=crawling,
                 indexing=indexing,
             )
+    except KeyboardInterrupt:
+        terminal.note(f"Stopped, with no report. {'Nothing is' if is_temporary() else 'The pages so far are'} kept.")
+        raise
     except NothingToAuditError:
         if paths:
             raise NothingToAuditError(
