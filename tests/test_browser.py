@@ -114,6 +114,15 @@ def test_what_the_browser_may_do(serve, crawled):
     assert "made=here" in requests["/leaving"].header("cookie")
 
 
+def test_a_navigation_does_not_slip_out_as_its_tab_closes(serve, crawled):
+    restless = ok("<script>setInterval(() => location = '/shut/page', 4)</script>")
+    routes = {"/": links(*(f"/restless/{n}" for n in range(12))), "/restless/*": restless}
+    site = serve(routes | {"/robots.txt": robots("User-agent: *\nDisallow: /shut")})
+    crawl = crawled(site.url, render="always")
+    assert outcomes(crawl, site)["/shut/page"] == "skipped robots"
+    assert "/shut/page" not in site.targets
+
+
 def test_settings_say_when_a_page_is_ready_and_a_hung_one_fails_alone(serve, crawled):
     late = "<script>setTimeout(() => document.body.insertAdjacentHTML('beforeend', '<b>late</b>'), 700)</script>x"
     endless = """<b></b><p style='height:2000px'>0<script>let n = 0; onscroll = () =>

@@ -6,7 +6,7 @@ import shutil
 import signal
 import threading
 from collections.abc import Callable, Coroutine
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -17,6 +17,7 @@ from ampelopsis.errors import UsageError
 from ampelopsis.model import Verdict
 from ampelopsis.workers.download.chromium import guard, proxies, trust
 from ampelopsis.workers.download.chromium.login_tab import LoginTab
+from ampelopsis.workers.download.chromium.navigations import NavigationGate
 from ampelopsis.workers.download.chromium.tab import RenderJob, Tab
 from ampelopsis.workers.download.curl import cookies
 
@@ -53,6 +54,7 @@ class Browser:
         self._playwright: playwright.Playwright | None = None
         self._browser: playwright.Browser | None = None
         self._pid = self._guard_port = 0
+        self._navigations = NavigationGate()
         self._contexts: dict[object, playwright.BrowserContext] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         threading.Thread(target=self._loop.run_forever, daemon=True).start()
@@ -116,7 +118,9 @@ class Browser:
             self._playwright = self._playwright or await trust.start_playwright(self._ca_file)
             try:
                 browser = await self._launch(self._playwright.chromium)
-                processes = await (await browser.new_browser_cdp_session()).send("SystemInfo.getProcessInfo")
+                session = await browser.new_browser_cdp_session()
+                processes = await session.send("SystemInfo.getProcessInfo")
+                await self._navigations.install(session)
             except playwright.Error as error:
                 raise UsageError(f"{self._program} did not start: {error.message[:1500]}") from None
             self._pid = next(each["id"] for each in processes["processInfo"] if each["type"] == "browser")
@@ -176,7 +180,8 @@ class Browser:
                     with suppress(playwright.Error):  # Chromium is stricter than curl.
                         await context.add_cookies([cookie])
                 page = await context.new_page()
-                source = await (LoginTab if job.signs_in else Tab)(page, job, self._may_be_private).render()
+                with self._navigations.open_for(page) if job.signs_in else nullcontext():
+                    source = await (LoginTab if job.signs_in else Tab)(page, job, self._may_be_private).render()
                 job.cookies = list(map(cookies.from_browser, await context.cookies(None if job.signs_in else job.url)))
                 return source
         except TimeoutError:
