@@ -90,6 +90,16 @@ def test_a_stopped_audit_says_so_and_writes_no_report(serve, cli):
     assert not (cli.folder / "report.html").exists()
 
 
+def test_a_stopped_recrawl_says_that_its_export_is_still_to_do(serve, cli):
+    site = serve({"/": [links(), Stream(raw("200 OK", "Content-Type: text/html"), b".")]})
+    cli("crawl", site.url)
+    recrawl = cli.start("recrawl", "-o", "pages.csv")
+    until(lambda: site.targets.count("/") == 2)
+    os.killpg(recrawl.pid, signal.SIGINT)
+    assert "the next run needs -o pages.csv too" in finished(recrawl, 130)
+    assert not (cli.folder / "pages.csv").exists()
+
+
 def test_seeds_from_arguments_files_and_standard_input(cli):
     (cli.folder / "list.txt").write_text("a.invalid\nnot a host\n\nhttp://b.invalid/x\nmailto:c@d.invalid\n")
     done = cli("seed", "--from", "list.txt", "c.invalid", status=2)

@@ -79,8 +79,12 @@ def then_export(function: Callable[..., int | None]) -> Callable[..., int | None
         if is_temporary():  # A mistake that showed only at the end would cost the whole crawl.
             crawl.apply_rules()
             job.check(crawl.connect())
-        with redirect_stdout(sys.stderr if job.path == STDOUT else sys.stdout):
-            status = function(crawl, **arguments)
+        try:
+            with redirect_stdout(sys.stderr if job.path == STDOUT else sys.stdout):
+                status = function(crawl, **arguments)
+        except KeyboardInterrupt:
+            note(f"Nothing was exported. For that, the next run needs -o {job.path} too.")
+            raise
         # A crawl that got nothing must not replace an earlier export with an empty one.
         if status and not crawl.status().pages:
             note(f"There are no pages, so nothing is exported to {job.path}.")
