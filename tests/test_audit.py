@@ -1,6 +1,7 @@
 """Audits of sites that are served."""
 
 import json
+import re
 import subprocess
 from pathlib import Path
 from xml.etree import ElementTree
@@ -11,10 +12,11 @@ import planted_site
 from ampelopsis import UsageError
 from ampelopsis.audit.checks import built_in
 from ampelopsis.audit.report import groups
+from ampelopsis.db import audit
 from ampelopsis.errors import NothingToAuditError
 from ampelopsis.export.values import to_json
 from harness import column
-from mockweb import ok, redirect, reply, robots, urlset
+from mockweb import ok, redirect, reply, robots, tree, urlset
 from planted_site import page, short, static
 
 
@@ -145,6 +147,17 @@ def test_a_new_check_needs_no_new_crawl(serve, crawled, open_crawl, cli):
             open_crawl(check={"mine": {"query": query}}).audit()
     crawl.purge(site.url + "/a")
     assert column(crawl, "select url from findings") == []
+
+
+def test_no_check_is_planned_for_the_square_of_the_pages(serve, crawled):
+    crawl = crawled(serve(tree(3)).url)
+    pages, session = crawl.status().pages, crawl.connect()
+    crawl.audit()
+    with audit.prepared(session, None, False, None, [], []):
+        audit.begin_checks(session)
+        for name, text in audit.check_files().items():
+            plan = str(session.connection.execute(f"explain {text}").fetchall())
+            assert max(map(int, re.findall(r"rows=(\d+)", plan))) <= 6 * pages, name
 
 
 def test_it_says_which_urls_are_one_page_and_which_pages_were_not_followed(serve, open_crawl):

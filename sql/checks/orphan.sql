@@ -16,9 +16,10 @@ with linked as materialized (
 ), reached as (
     select principal from judged where not is_in_doubt
     union all
-    select j.principal from judged j join audit_reference r on r.target = j.url
-    where exists (select from judged where is_in_doubt)
-      and j.is_in_doubt and r.kind <> 'sitemap' and r.source_id <> j.principal and r.source_id not in (select id from idle_stub)
+    select principal from judged j
+    where exists (select from judged where is_in_doubt) and is_in_doubt and exists (
+        select from audit_reference r
+        where r.target = j.url and r.kind <> 'sitemap' and r.source_id <> j.principal and r.source_id not in (select id from idle_stub))
 )
 select url, null as target_url, null as place, 'no other page links to it' as cause
 from audit_page p

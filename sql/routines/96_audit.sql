@@ -11,6 +11,8 @@
 --   audit_distinct_page  each indexable page, with the original of which it is a duplicate, or else itself
 --
 -- A verdict is `ok`, `broken`, `unverified` (the answer says nothing of the link) or `unknown` (it was not asked).
+--
+-- Analyze a column on which checks join. Otherwise the planner expects rows by the square of the pages, and sets memory aside for them.
 
 drop type if exists amp_listed_url cascade;
 create type amp_listed_url as (host_id integer, url_id bigint, kind text, target text);
@@ -76,7 +78,7 @@ begin
            e.status, e.version, e.depth, case when e.redirect_id is null then e.verdict else 'unknown' end as verdict,
            concat(e.cause, case when r.hops > 0 then ', after a redirect to ' || e.url end) as cause, false as wants_login
     from audit_answer s left join route r on r.start = s.id join audit_answer e on e.id = coalesce(r.id, s.id);
-    analyze audit_url (id, final_id, verdict, hops, role, is_own, is_stale, reason);
+    analyze audit_url (url, id, final_id, verdict, hops, role, is_own, is_stale, reason);
 end $$;
 
 -- Of several spellings of one file, one is the `principal`. Only it has findings.
@@ -137,7 +139,7 @@ begin
           where r.kind in ('link', 'frame', 'canonical', 'alternate', 'asset', 'stylesheet', 'malformed')
           union all select host_id, url_id, kind, target from audit_listing where kind <> 'part') r (host_id, source, kind, target)
     group by target;
-    analyze audit_target (is_page, is_stylesheet, source);
+    analyze audit_target (url, is_page, is_stylesheet, source);
 end $$;
 
 -- A few pages that want a login, that scripts fill, or that are named but not followed are usual. Where they are over a
