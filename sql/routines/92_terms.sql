@@ -132,7 +132,8 @@ end;
 -- that many pages in any case, and then says that the results are the best of a sample.
 create or replace function amp_rank_by_terms(question text, max_results integer, under text, max_scored integer = null)
 returns table (host_id integer, url_id bigint, score double precision, digest uuid, is_copy boolean, is_of_sample boolean)
-language plpgsql stable set enable_seqscan = off set jit = off set plan_cache_mode = force_generic_plan as $$
+language plpgsql stable
+set enable_seqscan = off set synchronize_seqscans = off set jit = off set plan_cache_mode = force_generic_plan as $$
 #variable_conflict use_column
 declare
     asked bigint[];
@@ -140,6 +141,7 @@ declare
     best amp_ranked[] := '{}';
     reach double precision;
     is_settled boolean;
+    is_common boolean;
     spare bigint := 2000 + coalesce(max_results, 1e9);
     scored bigint;
     unspent bigint := max_scored;
@@ -151,14 +153,17 @@ begin
         reach := 2.2 * (select sum(weight) from unnest(weights[n:]) weight);
         exit when (best[max_results]).score >= reach or spare = 0 or unspent = 0;
         is_settled := coalesce((best[1]).score >= reach, false);
+        -- The index lists every match before it gives the first. Where most pages match, reading the table can stop sooner.
+        is_common := (select pages * 2 > (select sum(pages) from amp_term_totals) from amp_term where term = asked[n]);
         with page as materialized (
             select t.host_id, t.url_id, (
                        select sum(q.weight * 2.2 * count / (count + 1.2 * (0.25 + 0.75 * t.length / mean_length)))
                        from unnest(asked[n:], weights[n:]) q (term, weight),
                             lateral (select t.counts[array_position(t.terms, q.term)] offset 0) c (count)
                    ) as score, t.digest, t.is_copy
-            from amp_page_terms t
-            where t.terms @> asked[n:n] and (n = 1 or not t.terms && asked[:n - 1]) and amp_is_under(t.url, under)
+            from (select * from amp_page_terms where not is_common and terms @> asked[n:n]
+                  union all select * from amp_page_terms where is_common and asked[n] = any (terms)) t
+            where (n = 1 or not t.terms && asked[:n - 1]) and amp_is_under(t.url, under)
             limit least(case when is_settled then spare end, unspent)
         )
         select (select count(*) from page), array(
