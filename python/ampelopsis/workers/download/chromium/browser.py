@@ -118,9 +118,9 @@ class Browser:
             self._playwright = self._playwright or await trust.start_playwright(self._ca_file)
             try:
                 browser = await self._launch(self._playwright.chromium)
-                session = await browser.new_browser_cdp_session()
-                processes = await session.send("SystemInfo.getProcessInfo")
-                await self._navigations.install(session)
+                devtools = await browser.new_browser_cdp_session()
+                processes = await devtools.send("SystemInfo.getProcessInfo")
+                await self._navigations.install(devtools)
             except playwright.Error as error:
                 raise UsageError(f"{self._program} did not start: {error.message[:1500]}") from None
             self._pid = next(each["id"] for each in processes["processInfo"] if each["type"] == "browser")

@@ -17,17 +17,17 @@ class NavigationGate:
     def __init__(self) -> None:
         self._asked: dict[Page, set[str]] = {}
 
-    async def install(self, browser_session: CDPSession) -> None:
+    async def install(self, devtools: CDPSession) -> None:
         async def decide(held: dict[str, Any]) -> None:
             request = {"requestId": held["requestId"]}
             with suppress(Error):  # The browser has dropped the request.
                 if any(held["request"]["url"] in urls for urls in self._asked.values()):
-                    await browser_session.send("Fetch.continueRequest", request)
+                    await devtools.send("Fetch.continueRequest", request)
                 else:
-                    await browser_session.send("Fetch.failRequest", request | {"errorReason": "Aborted"})
+                    await devtools.send("Fetch.failRequest", request | {"errorReason": "Aborted"})
 
-        browser_session.on("Fetch.requestPaused", decide)
-        await browser_session.send("Fetch.enable", {"patterns": [{"resourceType": "Document"}]})
+        devtools.on("Fetch.requestPaused", decide)
+        await devtools.send("Fetch.enable", {"patterns": [{"resourceType": "Document"}]})
 
     @contextmanager
     def open_for(self, page: Page) -> Iterator[None]:
