@@ -27,18 +27,24 @@ function replace(old, fresh) {
   candidates.find((each) => name(each) === name(focused))?.focus({ preventScroll: true });
 }
 
+// A reload would cancel a form, a link or a download that is on its way, so the new page takes this one's place.
+function turnInto(page) {
+  document.title = page.title;
+  document.body.replaceWith(page.body);
+  document.querySelector("[autofocus]")?.focus();
+  keepDraft();
+}
+
 async function refresh() {
   const response = await fetch(address, { signal: AbortSignal.timeout(30000) });
-  if (response.status === 401) return location.reload();
   if (response.status >= 500) throw new Error(response.statusText);
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   const csrf = page.querySelector("[name=csrf]");
   if (csrf) document.querySelectorAll("[name=csrf]").forEach((field) => (field.value = csrf.value));
-  for (const old of document.querySelectorAll("[data-live]")) {
-    const fresh = page.getElementById(old.id);
-    if (!fresh) return location.reload();
-    if (!("reload" in old.dataset)) replace(old, fresh);
-  }
+  const parts = [...document.querySelectorAll("[data-live]")].map((old) => [old, page.getElementById(old.id)]);
+  if (response.status === 401 || parts.some(([, fresh]) => !fresh)) return turnInto(page);
+  // A part marked data-keep holds what is being typed, and is watched only for its going.
+  for (const [old, fresh] of parts) if (!("keep" in old.dataset)) replace(old, fresh);
 }
 
 async function poll() {
@@ -71,11 +77,13 @@ addEventListener("keydown", (event) => {
 });
 
 // The query outlasts a visit to another page, and a sign-in after a restart.
-const editor = document.querySelector("[data-draft]");
-if (editor) {
+function keepDraft() {
+  const editor = document.querySelector("[data-draft]");
+  if (!editor) return;
   if (editor.dataset.draft === "restore") editor.value = sessionStorage.getItem("query") || editor.value;
   for (const name of ["input", "submit"]) editor.form.addEventListener(name, () => sessionStorage.setItem("query", editor.value));
   // The server counts characters, and a selection counts UTF-16 units.
   const caret = [...editor.value].slice(0, editor.dataset.caret ?? 0).join("").length;
   if (caret) editor.setSelectionRange(caret, caret);
 }
+keepDraft();
