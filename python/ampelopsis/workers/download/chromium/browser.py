@@ -6,7 +6,7 @@ import shutil
 import signal
 import threading
 from collections.abc import Callable, Coroutine
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -16,8 +16,8 @@ from ampelopsis.config.settings import Settings
 from ampelopsis.errors import UsageError
 from ampelopsis.model import Verdict
 from ampelopsis.workers.download.chromium import guard, proxies, trust
+from ampelopsis.workers.download.chromium.gate import Gate
 from ampelopsis.workers.download.chromium.login_tab import LoginTab
-from ampelopsis.workers.download.chromium.navigations import NavigationGate
 from ampelopsis.workers.download.chromium.tab import RenderJob, Tab
 from ampelopsis.workers.download.curl import cookies
 
@@ -54,7 +54,7 @@ class Browser:
         self._playwright: playwright.Playwright | None = None
         self._browser: playwright.Browser | None = None
         self._pid = self._guard_port = 0
-        self._navigations = NavigationGate()
+        self._gate = Gate()
         self._contexts: dict[object, playwright.BrowserContext] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         threading.Thread(target=self._loop.run_forever, daemon=True).start()
@@ -120,7 +120,7 @@ class Browser:
                 browser = await self._launch(self._playwright.chromium)
                 devtools = await browser.new_browser_cdp_session()
                 processes = await devtools.send("SystemInfo.getProcessInfo")
-                await self._navigations.install(devtools)
+                await self._gate.install(devtools)
             except playwright.Error as error:
                 raise UsageError(f"{self._program} did not start: {error.message[:1500]}") from None
             self._pid = next(each["id"] for each in processes["processInfo"] if each["type"] == "browser")
@@ -180,8 +180,12 @@ class Browser:
                     with suppress(playwright.Error):  # Chromium is stricter than curl.
                         await context.add_cookies([cookie])
                 page = await context.new_page()
-                with self._navigations.open_for(page) if job.signs_in else nullcontext():
-                    source = await (LoginTab if job.signs_in else Tab)(page, job, self._may_be_private).render()
+                if job.signs_in:
+                    login = LoginTab(page, job, self._may_be_private)
+                    async with self._gate.open_for(page, login.may_load):
+                        source = await login.render()
+                else:
+                    source = await Tab(page, job, self._may_be_private).render()
                 job.cookies = list(map(cookies.from_browser, await context.cookies(None if job.signs_in else job.url)))
                 return source
         except TimeoutError:

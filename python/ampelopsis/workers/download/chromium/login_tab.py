@@ -56,11 +56,16 @@ class LoginTab:
         page.on("requestfinished", self._ended)
         page.on("requestfailed", self._ended)
         await page.route("**/*", self._route)
+        await page.route_web_socket(self._is_foreign_socket, lambda socket: None)  # It seems open, and leads nowhere.
         with suppress(TimeoutError):
             await asyncio.wait_for(self._sign_in(), self._job.settings.render_timeout)
         self._job.landed_at = normalize(page.url) or self._login_url
         source: str = await page.evaluate(_SERIALISE)
         return source.encode("utf-8", "replace")
+
+    def may_load(self, url: str) -> bool:
+        """Whether a request that is no navigation may go to this URL."""
+        return not self._is_typed or self._may_get_password(url)
 
     async def _sign_in(self) -> None:
         page, settings = self._page, self._job.settings
@@ -124,6 +129,9 @@ class LoginTab:
         url = normalize(target)
         source = source or normalize(self._page.url) or self._login_url
         return url is not None and logins.may_get_password(self._login_url, source, url)
+
+    def _is_foreign_socket(self, url: str) -> bool:
+        return not self._may_get_password("http" + url.removeprefix("ws"))
 
     async def _route(self, route: Route) -> None:
         with suppress(Error):  # The tab has closed.
