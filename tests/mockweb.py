@@ -3,11 +3,14 @@
 import itertools
 import socket
 import ssl
+import struct
 import threading
 import time
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
+
+SO_TIMESTAMP = 29  # Linux's number for it, which the socket module does not name.
 
 
 @dataclass
@@ -97,6 +100,7 @@ class Server:
 
     def __init__(self, address="127.0.0.1", port=0):
         self._socket = socket.create_server((address, port), backlog=512)
+        self._socket.setsockopt(socket.SOL_SOCKET, SO_TIMESTAMP, 1)
         self.host = f"{address}:{self._socket.getsockname()[1]}"
         self.port = self._socket.getsockname()[1]
         self._connections = set()
@@ -120,6 +124,19 @@ class Server:
             with suppress(OSError):
                 each.shutdown(socket.SHUT_RDWR)
         self._socket.close()
+
+
+def next_arrival(connection):
+    """Waits for data, and says when the kernel got it, on the monotonic clock.
+
+    A server's thread may wake much later, as when the tests' process collects garbage. By its own clock that request
+    would be late, and the gap before the next too short.
+    """
+    _, stamps, *_ = connection.recvmsg(1, 64, socket.MSG_PEEK)
+    if not stamps:
+        return None
+    seconds, microseconds = struct.unpack("ll", stamps[0][2])
+    return time.monotonic() - (time.time() - seconds - microseconds / 1e6)
 
 
 def read_head(file):
@@ -179,9 +196,12 @@ class Site(Server):
             connection.sendall(raw("400 Bad Request"))
             return
         with connection, connection.makefile("rb") as file:
-            while head := read_head(file):
+            while True:
+                arrived = None if encrypted else next_arrival(connection)
+                if not (head := read_head(file)):
+                    return
                 target = head.split(b"\r\n")[0].split(b" ", 1)[1].rsplit(b" ", 1)[0].decode("latin-1")
-                request = Request(time.monotonic(), target, head, number, encrypted)
+                request = Request(arrived or time.monotonic(), target, head, number, encrypted)
                 request.body = file.read(int(request.header("content-length") or 0))
                 response = self.answer(request)
                 if isinstance(response, Stream):
