@@ -10,7 +10,7 @@ import pytest
 
 from ampelopsis.readers.html.shells import is_shell
 from harness import children, column, finished, outcomes, program, until
-from mockweb import links, ok, redirect, reply, robots, slowly
+from mockweb import links, ok, raw, redirect, reply, robots, slowly
 from pki import Certificate
 from test_setups import Proxy
 
@@ -143,6 +143,17 @@ def test_a_page_that_the_site_could_not_finish_is_tried_again(serve, crawled):
     crawl.recrawl()
     assert column(crawl, "select text from pages") == ["Good"]
     assert crawl.why(site.url).detail.startswith("HTTP 503 for /api")
+
+
+@pytest.mark.parametrize("login", [{}, {"extra_header": "X-Key: k"}])
+def test_a_page_whose_script_broke_off_is_not_taken_for_empty(serve, crawled, login):
+    script, cut = ok("document.write('Good')", "text/javascript"), raw("200 OK", "Content-Length: 99", body=b"docu")
+    site = serve({"/": ok("<body><script src=/app.js></script>"), "/app.js": script})
+    crawl = crawled(site.url, render="always", render_quiet=0, max_retries=0, **login)
+    site.routes["/app.js"] = cut
+    crawl.recrawl()
+    assert column(crawl, "select text from pages") == ["Good"]
+    assert crawl.why(site.url).detail.startswith("the connection failed for /app.js")
 
 
 def test_a_page_that_did_without_is_stored_and_modules_know_their_address(serve, crawled):

@@ -188,6 +188,15 @@ def test_a_form_that_scripts_make_is_sent_by_the_browser(serve, crawled, open_cr
     assert other.log == [] and "the password was to go to" in crawl.why(members.url).detail
 
 
+def test_a_form_that_the_browser_sent_and_the_site_dropped_is_not_called_refused(serve, crawled):
+    program("chromium")
+    members = Members(serve, form=SCRIPTED_FORM)
+    members.action, members.routes["/drop"] = "/drop", b""
+    crawl = crawled(members.url, render="always", render_quiet=0.1, **members.login)
+    assert "/drop failed: the form got no answer" in crawl.why(members.url).detail
+    assert members.site.targets.count("/drop") == 1
+
+
 REPORTER = """<iframe id=inner></iframe><script>
 let typed; addEventListener("input", event => typed = event.target.value);
 const post = path => fetch(away + path, {method: "POST", body: typed, mode: "no-cors", keepalive: true});

@@ -7,10 +7,11 @@ from urllib.parse import quote, quote_plus
 
 from playwright.async_api import Error, Locator, Page, Request, Route
 
+from ampelopsis.model import Verdict
 from ampelopsis.policy import logins, scope
 from ampelopsis.web.urls import host_of, normalize
 from ampelopsis.workers.download.chromium.guard import MayBePrivate
-from ampelopsis.workers.download.chromium.tab import RenderJob
+from ampelopsis.workers.download.chromium.tab import RenderJob, fetch_for
 from ampelopsis.workers.download.curl.client import private_by_name
 
 _PASSWORD = "input[type=password]:visible"
@@ -166,10 +167,10 @@ class LoginTab:
             return
         for _ in range(scope.MAX_REDIRECTS):
             try:
-                response = await route.fetch(
-                    url=url, headers=request.headers | self._extra_headers(url), max_redirects=0
-                )
+                response = await fetch_for(route, url, self._extra_headers(url))
             except Error:
+                if self._is_typed and self._is_in(request):
+                    self._job.lack = Verdict("connect", f"{logins.place_of(url)} failed: the form got no answer")
                 break
             target = normalize(response.headers.get("location", ""), url)
             if response.status not in (307, 308) or not target or request.method == "GET":

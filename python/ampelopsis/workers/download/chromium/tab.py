@@ -1,11 +1,12 @@
 """One page in one tab. The page itself was fetched by curl, like any other, and is handed to the browser."""
 
 import asyncio
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 from time import monotonic
 
-from playwright.async_api import Error, Page, Request, Response, Route
+from playwright.async_api import APIResponse, Error, Page, Request, Response, Route
 
 from ampelopsis.config.settings import Settings
 from ampelopsis.model import Verdict
@@ -20,6 +21,8 @@ _HEAVY = ("image", "font", "media")
 _DROPPED = ("content-encoding", "content-length", "transfer-encoding", "content-disposition", "set-cookie")
 _DATA = ("xhr", "fetch")
 _BUSY_STATUSES = (429, 502, 503, 504)
+# Chromium's errors for a request that the network lost, as against one that the page or a rule called off.
+_LOST = re.compile("CONNECTION_|EMPTY_RESPONSE|TIMED_OUT|LENGTH_MISMATCH|INCOMPLETE_CHUNKED|HTTP2_|NETWORK_CHANGED")
 # The page, and any list in it that scrolls by itself.
 _SCROLL = """() => [...document.querySelectorAll("*")].filter(box => {
     if (box.scrollHeight <= box.clientHeight) return false;
@@ -59,7 +62,7 @@ class RenderJob:
     cookies: list[str]
     # The cookies and headers hold a login that must not travel over plain HTTP.
     https_only: bool
-    # What the tab met: the site was too busy for a script or its data, and for how long; the page reloaded itself.
+    # What the tab met: a request that it needed failed, and how long the site asks to wait; the page reloaded itself.
     lack: Verdict | None = None
     retry_after: float | None = None
     reloaded: bool = False
@@ -69,6 +72,19 @@ class RenderJob:
     landed_at: str = ""
     submitted: bool = False
     barred: str | None = None
+
+
+def _path(url: str) -> str:
+    return target_of(url).partition("?")[0][:200]
+
+
+async def fetch_for(route: Route, url: str, headers: dict[str, str]) -> APIResponse:
+    """Has Playwright make the browser's request, to this URL and with these headers added, following no redirect.
+
+    Behind a proxy, its Node.js drops a TLS connection whose server answers very fast, so a GET is tried again.
+    """
+    retries = 4 if route.request.method == "GET" else 0
+    return await route.fetch(url=url, headers=route.request.headers | headers, max_redirects=0, max_retries=retries)
 
 
 class Tab:
@@ -85,7 +101,7 @@ class Tab:
         page.on("request", self._started)
         page.on("response", self._answered)
         page.on("requestfinished", self._ended)
-        page.on("requestfailed", self._ended)
+        page.on("requestfailed", self._failed)
         await page.route("**/*", self._route)
         await page.goto(self._job.url, wait_until="commit", timeout=0)
         with suppress(TimeoutError):
@@ -128,14 +144,22 @@ class Tab:
     def _is_own(self, url: str | None) -> bool:
         return url is not None and url.split("/")[:3] == self._job.url.split("/")[:3]
 
+    def _is_needed(self, request: Request) -> bool:
+        return request.method == "GET" and request.resource_type in ("script", *_DATA) and self._is_own(request.url)
+
     def _answered(self, response: Response) -> None:
-        is_needed = response.request.method == "GET" and response.request.resource_type in ("script", *_DATA)
         if response.status == 401 and response.request.resource_type in _DATA and self._is_own(response.url):
-            self._job.unauthorized = f"its scripts got HTTP 401 for {target_of(response.url).partition('?')[0][:200]}"
-        if response.status in _BUSY_STATUSES and is_needed and self._is_own(response.url):
-            path = target_of(response.url).partition("?")[0][:200]
+            self._job.unauthorized = f"its scripts got HTTP 401 for {_path(response.url)}"
+        if response.status in _BUSY_STATUSES and self._is_needed(response.request):
+            path = _path(response.url)
             self._job.lack = Verdict("http_error", f"HTTP {response.status} for {path}, which its scripts need")
             self._job.retry_after = http.retry_after(response.headers) or self._job.retry_after
+
+    def _failed(self, request: Request) -> None:
+        if self._is_needed(request) and _LOST.search(request.failure or ""):
+            lost = f"the connection failed for {_path(request.url)}, which its scripts need"
+            self._job.lack = self._job.lack or Verdict("bad_response", lost)
+        self._ended(request)
 
     def _ended(self, request: Request) -> None:
         self._pending.discard(request)
@@ -177,15 +201,15 @@ class Tab:
                 for name, _, value in (line.partition(":") for line in settings.extra_header)
             }
             try:
-                response = await route.fetch(headers=request.headers | extra, max_redirects=0)
+                response = await fetch_for(route, request.url, extra)
                 # A script or a style must learn its own address, so only data is followed here.
                 for _ in range(5 if request.method == "GET" and request.resource_type in _DATA else 0):
                     onward = normalize(response.headers.get("location", ""), response.url)
-                    if response.status not in http.REDIRECTS or not self._is_own(onward):
+                    if response.status not in http.REDIRECTS or not onward or not self._is_own(onward):
                         break
-                    response = await route.fetch(url=onward, headers=request.headers | extra, max_redirects=0)
+                    response = await fetch_for(route, onward, extra)
             except Error:
-                await route.abort()
+                await route.abort("connectionfailed")
             else:
                 await route.fulfill(response=response)
         else:

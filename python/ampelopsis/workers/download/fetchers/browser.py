@@ -95,6 +95,7 @@ class BrowserFetcher(CurlFetcher):
         job = RenderJob(home, 200, {}, b"", login, jar, https_only, signs_in=True)
 
         def landed(got: bytes | Verdict) -> None:
+            got = job.lack or got
             if isinstance(got, bytes):
                 client.load_cookies(job.cookies)
             done(got if isinstance(got, Verdict) else BrowserLanding(job.landed_at, got, job.submitted, job.barred))
