@@ -6,6 +6,7 @@ import pytest
 from ampelopsis import Crawl
 from ampelopsis.config.settings import Settings
 from ampelopsis.db.frontier import Registration
+from ampelopsis.db.status import reason_counts
 from harness import column, until
 from mockweb import tree
 
@@ -97,3 +98,15 @@ def test_a_downloader_waits_for_parsers_that_fall_behind(serve, cli, watcher):
     stalled.leave()
     until(lambda: watcher.status().queued == 0)
     downloader.terminate()
+
+
+def test_counting_reasons_reads_each_url_once_when_one_reason_is_the_rule(backlog, dsn):
+    with psycopg.connect(dsn, autocommit=True) as connection:
+        connection.execute("update amp_url set state = 'skipped', reason = 'page_limit'")
+        connection.execute("vacuum analyze amp_url")
+
+    def count():
+        with Crawl(dsn=dsn) as crawl:
+            assert reason_counts(crawl.connect()) == [("skipped", "page_limit", BACKLOG)]
+
+    assert read_by(dsn, count) < 4 * BACKLOG

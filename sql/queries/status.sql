@@ -30,9 +30,10 @@ select exists (select from amp_worker w where amp_is_alive(w));
 select array(select unnest(claimed_jobs) from amp_worker w where amp_is_alive(w));
 
 -- name: reasons
--- It names the reasons, so that the plan uses their index whatever the statistics say.
+-- It asks for each reason as a range, so that the plan uses their index whatever the statistics say. With `=`, a crawl
+-- in which most URLs have one reason would be read whole for each of the others.
 select u.* from unnest($reasons::text[]) r (name),
-     lateral (select state, reason, count(*) as urls from amp_url where reason = r.name group by 1, 2) u
+     lateral (select state, reason, count(*) as urls from amp_url where reason between r.name and r.name group by 1, 2) u
 order by 1, 3 desc, 2;
 
 -- name: skipped_documents
