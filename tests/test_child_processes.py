@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from ampelopsis.workers import child
-from harness import column, finished, until
+from harness import children, column, finished, until
 from mockweb import links, ok
 
 
@@ -44,6 +44,19 @@ def test_a_crawl_outlives_its_fork_server(serve, open_crawl, watcher):
         until(lambda: watcher.status().pages)
         os.kill(child._fork_server().pid, signal.SIGKILL)
         assert running.result().pages == 21
+
+
+@pytest.mark.parametrize("stage", ["download", "parse"])
+def test_a_run_replaces_a_stage_that_left_while_there_is_work(serve, cli, watcher, stage):
+    """Each worker judges for itself that the run is over, and work may fall due between two such judgements."""
+    site = serve({"/": links(*range(20)), "/*": ok("<p>Leaf")})
+    running = cli.start("crawl", site.url, "--set", "delay=0.1", "--set", "parsers=1")
+    named = f"select name from workers where stage = '{stage}'"
+    [first] = until(lambda: site.targets and column(watcher, named))
+    [worker] = [pid for pid in children(running.pid) if first.endswith(str(pid))]
+    os.kill(worker, signal.SIGTERM)
+    until(lambda: set(column(watcher, named)) - {first})
+    assert "21 pages" in finished(running)
 
 
 THREADED = """

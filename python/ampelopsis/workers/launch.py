@@ -121,11 +121,20 @@ def run(
     supervisor = Supervisor(config, replace(mode, whole_crawl=stages is None), fetched)
     pruned_at, told = time.monotonic(), False
 
+    def replace_leavers() -> None:
+        """Work may fall due after one stage has found the run over, and the others would wait for it for ever."""
+        gone = [stage for stage in ("download", *parse_stages(config)) if not supervisor.has(stage)]
+        if gone and status.counters(connect()).outlook == "working":
+            for stage in gone:
+                supervisor.start(stage)
+
     def tick() -> None:
         nonlocal pruned_at, told
         if stopping.is_set():
             raise Stopped
         with suppress(DatabaseLostError):
+            if stages is None and not mode.single_action:
+                replace_leavers()
             if supervisor.has("download") and not supervisor.has("drive") and status.needs_browser(connect()):
                 if stages is None:
                     check_browser(config)
