@@ -189,9 +189,21 @@ class Site(Server):
     def _speaks_tls(self, connection):
         return bool(self._tls)
 
+    def _shake_hands(self, connection):
+        """After a refusal it reads on. To close with data unread sends a reset, which may overtake the alert."""
+        with connection.dup() as spare:
+            try:
+                return self._tls.wrap_socket(connection, server_side=True)
+            except ssl.SSLError:
+                spare.shutdown(socket.SHUT_WR)
+                spare.settimeout(5)
+                while spare.recv(65536):
+                    pass
+                raise
+
     def serve(self, connection, number):
         if encrypted := self._speaks_tls(connection):
-            connection = self._tls.wrap_socket(connection, server_side=True)
+            connection = self._shake_hands(connection)
         elif connection.recv(1, socket.MSG_PEEK) == b"\x16":  # A TLS handshake, on a plain port.
             connection.sendall(raw("400 Bad Request"))
             return
